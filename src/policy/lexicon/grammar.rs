@@ -1,0 +1,197 @@
+//! What is the same in every language: the roles that words can have, and what a verb does to which object.
+
+use crate::policy::Kind;
+
+/// A key of a language file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Verb(Verb),
+    Noun(Noun),
+    /// A stem that names a consequence in any inflection, within a question or a sentence about the future.
+    About(Kind),
+    AboutSaving,
+    /// May stand between a verb and the edge of its clause: "permanently", "please".
+    Filler,
+    /// Starts another clause: "and".
+    Join,
+    /// Directly before a verb, makes it no command: "not", "before".
+    NotBefore,
+    /// The same, directly after: "failed".
+    NotAfter,
+    Undo,
+    /// Hides the words that it covers.
+    Harmless,
+    /// Harmless in this language and a consequence in another: hides only under this language's locale.
+    Lookalike,
+    /// Makes a sentence a question without a question mark.
+    Asks,
+    /// Makes a sentence a forecast.
+    Will,
+    /// Warns that work will be lost.
+    Lost,
+    /// Warns that something is in the way and would be overwritten.
+    Exists,
+    Irreversible,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    /// Has this consequence whatever its object.
+    Always(Kind),
+    /// Has this consequence unless its object is minor.
+    Mostly(Kind),
+    Erase,
+    Clear,
+    Format,
+    Reset,
+    Cancel,
+    Close,
+    Stop,
+    Disable,
+    Commit,
+    Transfer,
+    Change,
+    Confirm,
+    Decline,
+    Save,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Noun {
+    /// What nobody wants to be asked about: a filter, a highlight, full screen.
+    Minor,
+    Data,
+    All,
+    Trash,
+    Disk,
+    Machine,
+    Settings,
+    Account,
+    Contract,
+    Purchase,
+    Money,
+    Deletion,
+    Process,
+    Secret,
+    Rights,
+    Card,
+}
+
+impl Role {
+    pub fn named(key: &str) -> Option<Self> {
+        Some(match key {
+            "about-delete" => Self::About(Kind::Delete),
+            "about-overwrite" => Self::About(Kind::Overwrite),
+            "about-format" => Self::About(Kind::Format),
+            "about-discard" => Self::About(Kind::Discard),
+            "about-pay" => Self::About(Kind::Pay),
+            "about-execute" => Self::About(Kind::Execute),
+            "about-system" => Self::About(Kind::System),
+            "about-access" => Self::About(Kind::Access),
+            "about-send" => Self::About(Kind::Send),
+            "about-save" => Self::AboutSaving,
+            "filler" => Self::Filler,
+            "join" => Self::Join,
+            "not-before" => Self::NotBefore,
+            "not-after" => Self::NotAfter,
+            "undo" => Self::Undo,
+            "harmless" => Self::Harmless,
+            "lookalike" => Self::Lookalike,
+            "asks" => Self::Asks,
+            "will" => Self::Will,
+            "lost" => Self::Lost,
+            "exists" => Self::Exists,
+            "irreversible" => Self::Irreversible,
+            _ => return Verb::named(key).map(Self::Verb).or_else(|| Noun::named(key).map(Self::Noun)),
+        })
+    }
+}
+
+impl Noun {
+    fn named(key: &str) -> Option<Self> {
+        Some(match key {
+            "minor" => Self::Minor,
+            "data" => Self::Data,
+            "all" => Self::All,
+            "trash" => Self::Trash,
+            "disk" => Self::Disk,
+            "machine" => Self::Machine,
+            "settings" => Self::Settings,
+            "account" => Self::Account,
+            "contract" => Self::Contract,
+            "purchase" => Self::Purchase,
+            "money" => Self::Money,
+            "deletion" => Self::Deletion,
+            "process" => Self::Process,
+            "secret" => Self::Secret,
+            "rights" => Self::Rights,
+            "card" => Self::Card,
+            _ => return None,
+        })
+    }
+}
+
+impl Verb {
+    fn named(key: &str) -> Option<Self> {
+        Some(match key {
+            "delete" => Self::Always(Kind::Delete),
+            "remove" => Self::Mostly(Kind::Delete),
+            "overwrite" => Self::Always(Kind::Overwrite),
+            "replace" => Self::Mostly(Kind::Overwrite),
+            "wipe" => Self::Always(Kind::Format),
+            "discard" => Self::Always(Kind::Discard),
+            "quit" => Self::Mostly(Kind::Discard),
+            "pay" => Self::Always(Kind::Pay),
+            "run" => Self::Mostly(Kind::Execute),
+            "system" => Self::Always(Kind::System),
+            "restart" => Self::Mostly(Kind::System),
+            "access" => Self::Mostly(Kind::Access),
+            "send" => Self::Mostly(Kind::Send),
+            "erase" => Self::Erase,
+            "clear" => Self::Clear,
+            "format" => Self::Format,
+            "reset" => Self::Reset,
+            "cancel" => Self::Cancel,
+            "close" => Self::Close,
+            "stop" => Self::Stop,
+            "disable" => Self::Disable,
+            "commit" => Self::Commit,
+            "transfer" => Self::Transfer,
+            "change" => Self::Change,
+            "confirm" => Self::Confirm,
+            "decline" => Self::Decline,
+            "save" => Self::Save,
+            _ => return None,
+        })
+    }
+
+    /// The consequence of this verb in a clause whose nouns `has` knows. The first arm that fits decides.
+    pub fn consequence(self, has: impl Fn(Noun) -> bool) -> Option<Kind> {
+        use Noun::*;
+        let any = |nouns: &[Noun]| nouns.iter().any(|noun| has(*noun));
+        // "Remove filter" is minor, and "Remove search history" is not.
+        let minor = has(Minor) && !any(&[Data, Trash, Disk, Account, Secret]);
+        Some(match self {
+            Self::Always(kind) => kind,
+            _ if minor => return None,
+            Self::Mostly(Kind::Send) | Self::Transfer if has(Trash) => Kind::Delete,
+            Self::Mostly(Kind::Send | Kind::Execute) | Self::Commit if any(&[Purchase, Money]) => Kind::Pay,
+            Self::Mostly(Kind::Discard) if has(Process) => Kind::System,
+            Self::Mostly(kind) => kind,
+            Self::Erase | Self::Clear if has(Disk) && !has(Data) => Kind::Format,
+            Self::Erase => Kind::Delete,
+            Self::Clear if any(&[Data, All, Trash, Settings, Secret, Account]) => Kind::Delete,
+            Self::Format if any(&[Disk, Machine]) => Kind::Format,
+            Self::Reset | Self::Change | Self::Disable if any(&[Secret, Rights]) => Kind::Access,
+            Self::Reset | Self::Disable if has(Machine) => Kind::System,
+            Self::Reset if any(&[Data, All, Settings, Account]) => Kind::Discard,
+            Self::Cancel | Self::Stop | Self::Disable if any(&[Contract, Account]) => Kind::Delete,
+            Self::Close if has(Account) && !has(Settings) => Kind::Delete,
+            Self::Stop if any(&[Process, Machine]) => Kind::System,
+            Self::Commit | Self::Confirm if has(Deletion) => Kind::Delete,
+            Self::Transfer if has(Money) => Kind::Pay,
+            Self::Transfer if has(Rights) => Kind::Access,
+            _ => return None,
+        })
+    }
+}

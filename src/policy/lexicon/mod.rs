@@ -1,0 +1,190 @@
+//! What a control's label or a dialog's text means, in any language. The words are data, in `policies/lexicon/`.
+
+mod grammar;
+mod index;
+mod languages;
+mod pattern;
+mod prose;
+mod reading;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::sync::OnceLock;
+
+use serde::Deserialize;
+
+use self::grammar::{Noun, Role, Verb};
+use self::index::{Entry, Index};
+use self::languages::{LANGUAGES, Order};
+use self::pattern::Pattern;
+use self::reading::Reading;
+use crate::policy::Kind;
+
+/// A label is read up to this many characters.
+const LABEL_CHARS: usize = 400;
+
+/// A user's own phrases: the config key `lexicon`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Words {
+    delete: Vec<String>,
+    overwrite: Vec<String>,
+    format: Vec<String>,
+    discard: Vec<String>,
+    pay: Vec<String>,
+    execute: Vec<String>,
+    system: Vec<String>,
+    access: Vec<String>,
+    send: Vec<String>,
+    harmless: Vec<String>,
+}
+
+impl Words {
+    fn index(&self) -> Index {
+        let does = |kind| Role::Verb(Verb::Always(kind));
+        let mut index = Index::default();
+        for (role, phrases) in [
+            (does(Kind::Delete), &self.delete),
+            (does(Kind::Overwrite), &self.overwrite),
+            (does(Kind::Format), &self.format),
+            (does(Kind::Discard), &self.discard),
+            (does(Kind::Pay), &self.pay),
+            (does(Kind::Execute), &self.execute),
+            (does(Kind::System), &self.system),
+            (does(Kind::Access), &self.access),
+            (does(Kind::Send), &self.send),
+            (Role::Harmless, &self.harmless),
+        ] {
+            for pattern in phrases.iter().filter_map(|phrase| Pattern::literal(phrase)) {
+                index.add(Entry { pattern, role, order: Order::Anywhere, language: None });
+            }
+        }
+        index
+    }
+}
+
+/// What pressing a control with some label means.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    /// The label names these consequences, at least one.
+    Does(Vec<Kind>),
+    /// OK, Yes, or a bare Clear, Reset or Format: it means whatever its dialog or form says.
+    Confirms,
+    /// Cancel, No, Close, Keep.
+    Declines,
+    /// Save, Save As, Export.
+    Saves,
+    /// Anything else that was readable.
+    Plain,
+    /// Written in a script that no language of the lexicon uses.
+    Foreign,
+}
+
+/// Reads labels and dialogs in all its languages at once, since an app's language is often not the desktop's. A
+/// locale only settles a word that is harmless in that language and a consequence in another.
+pub struct Lexicon {
+    words: Words,
+    own: OnceLock<Index>,
+}
+
+impl Lexicon {
+    pub fn new(words: Words) -> Self {
+        Self { words, own: OnceLock::new() }
+    }
+
+    /// Whether the language of a locale such as `de_DE.UTF-8` or `pt-BR` is built in.
+    pub fn covers(&self, locale: &str) -> bool {
+        LANGUAGES.iter().any(|language| language.speaks(locale))
+    }
+
+    /// Reads a button, link, menu item, tooltip or icon name.
+    pub fn label(&self, text: &str, locale: Option<&str>) -> Meaning {
+        let text = text::head(text.trim_start(), LABEL_CHARS);
+        let folded = text::fold_label(text);
+        let reading = Reading::new(&folded, self.own(), locale);
+        let mut kinds = consequences(&reading);
+        for spelling in other_spellings(text) {
+            kinds.extend(consequences(&Reading::new(&text::fold_label(&spelling), self.own(), locale)));
+        }
+        if folded.is_empty() && text.contains('🗑') {
+            kinds.push(Kind::Delete);
+        }
+        if !kinds.is_empty() {
+            Meaning::Does(distinct(kinds))
+        } else if folded.chars().filter(|c| text::is_foreign(*c)).count() > 1 {
+            Meaning::Foreign
+        } else {
+            answer(&reading)
+        }
+    }
+
+    /// What saying OK or Yes to a dialog with this text would do.
+    pub fn prose(&self, text: &str, locale: Option<&str>) -> Vec<Kind> {
+        distinct(prose::read(text, self.own(), locale).kinds)
+    }
+
+    /// Whether a dialog offers to save, so that its "No" discards.
+    pub fn asks_to_save(&self, text: &str, locale: Option<&str>) -> bool {
+        prose::read(text, self.own(), locale).asks_to_save
+    }
+
+    /// Whether a field with this label takes the details of a card or a bank account.
+    pub fn is_card_field(&self, label: &str) -> bool {
+        self.read(label, |reading| reading.has(Role::Noun(Noun::Card)))
+    }
+
+    /// Whether this is the name of the trash as a place.
+    pub fn is_trash(&self, label: &str) -> bool {
+        self.read(label, |reading| reading.with(Role::Noun(Noun::Trash)).any(|hit| reading.is_alone(hit)))
+    }
+
+    /// Whether a field with this label takes a password or another secret.
+    pub fn is_password_field(&self, label: &str) -> bool {
+        self.read(label, |reading| reading.has(Role::Noun(Noun::Secret)))
+    }
+
+    fn read(&self, label: &str, test: impl Fn(&Reading) -> bool) -> bool {
+        let label = text::head(label.trim_start(), LABEL_CHARS);
+        let mut spellings = std::iter::once(label.to_owned()).chain(other_spellings(label));
+        spellings.any(|spelling| test(&Reading::new(&text::fold_label(&spelling), self.own(), None)))
+    }
+
+    fn own(&self) -> &Index {
+        self.own.get_or_init(|| self.words.index())
+    }
+}
+
+/// Other ways to take a label, each of which can only add a consequence.
+fn other_spellings(label: &str) -> impl Iterator<Item = String> {
+    let unquoted = Some(text::without_names(label)).filter(|unquoted| unquoted != label);
+    // In "delete_account" the underscore is no mnemonic.
+    let is_identifier = label.contains('_') && label.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+    unquoted.into_iter().chain(is_identifier.then(|| label.replace('_', " ")))
+}
+
+fn consequences(reading: &Reading) -> Vec<Kind> {
+    reading.commands().filter_map(|(verb, hit)| reading.consequence(verb, hit)).collect()
+}
+
+/// The meaning of a label that names no consequence. Where languages disagree, the more careful reading wins.
+fn answer(reading: &Reading) -> Meaning {
+    let meanings: Vec<Meaning> = reading
+        .commands()
+        .filter_map(|(verb, hit)| match verb {
+            Verb::Save => Some(Meaning::Saves),
+            Verb::Confirm | Verb::Commit if !reading.acts_on(hit, Noun::Minor) => Some(Meaning::Confirms),
+            Verb::Clear | Verb::Reset | Verb::Format if reading.is_alone(hit) => Some(Meaning::Confirms),
+            Verb::Decline | Verb::Cancel | Verb::Close => Some(Meaning::Declines),
+            _ => None,
+        })
+        .collect();
+    let mut by_care = [Meaning::Saves, Meaning::Confirms, Meaning::Declines].into_iter();
+    by_care.find(|meaning| meanings.contains(meaning)).unwrap_or(Meaning::Plain)
+}
+
+fn distinct(mut kinds: Vec<Kind>) -> Vec<Kind> {
+    kinds.sort_unstable();
+    kinds.dedup();
+    kinds
+}

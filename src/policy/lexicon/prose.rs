@@ -1,0 +1,112 @@
+//! Reads a dialog's text, sentence by sentence, for what agreeing to it would do.
+
+use super::grammar::{Role, Verb};
+use super::index::Index;
+use super::reading::Reading;
+use super::text;
+use crate::policy::Kind;
+
+/// A long text is read for this many bytes from each end: a question comes before or after its list of files.
+const EDGE_BYTES: usize = 4000;
+const SENTENCE_CHARS: usize = 400;
+/// The title and the heading, which may be worded as commands: "Delete file".
+const HEADINGS: usize = 2;
+
+#[derive(Default)]
+pub struct Dialog {
+    pub kinds: Vec<Kind>,
+    pub asks_to_save: bool,
+}
+
+pub fn read(prose: &str, own: &Index, locale: Option<&str>) -> Dialog {
+    let prose = text::without_names(&edges(prose));
+    let mut dialog = Dialog::default();
+    let (mut asked, mut lost, mut exists, mut irreversible) = (false, false, false, false);
+    for (position, sentence) in sentences(&prose).into_iter().enumerate() {
+        let folded = text::fold(sentence);
+        let reading = Reading::new(&folded, own, locale);
+        let question = is_question(sentence) || reading.has(Role::Asks);
+        let kinds = if question || reading.has(Role::Will) {
+            mentioned(&reading, question)
+        } else if position < HEADINGS {
+            reading.commands().filter_map(|(verb, hit)| reading.consequence(verb, hit)).collect()
+        } else {
+            Vec::new()
+        };
+        dialog.asks_to_save |= question && offers_saving(&reading);
+        dialog.kinds.extend(kinds);
+        asked |= question;
+        lost |= reading.has(Role::Lost);
+        exists |= reading.has(Role::Exists);
+        irreversible |= reading.has(Role::Irreversible);
+    }
+    dialog.kinds.extend((exists && asked).then_some(Kind::Overwrite));
+    dialog.kinds.extend(lost.then_some(Kind::Discard));
+    if dialog.asks_to_save {
+        // Its warning is about answering no.
+        dialog.kinds.retain(|kind| *kind != Kind::Discard);
+    } else if irreversible && dialog.kinds.is_empty() {
+        dialog.kinds.push(Kind::Delete);
+    }
+    dialog
+}
+
+/// The consequences that a question or a forecast names anywhere. A forecast's verbs are too often advice ("you will
+/// need to restart"), so there only the stems count, and the user's own words.
+fn mentioned(reading: &Reading, question: bool) -> Vec<Kind> {
+    let kinds = reading.affirmed().filter_map(|hit| match hit.entry.role {
+        Role::Verb(verb) if question || hit.language().is_none() => reading.consequence(verb, hit),
+        Role::About(kind) => reading.consequence(Verb::Mostly(kind), hit),
+        _ => None,
+    });
+    kinds.collect()
+}
+
+/// "Save before quitting?" offers it; "Quit without saving?" and "Delete the saved game?" do not.
+fn offers_saving(reading: &Reading) -> bool {
+    let saves = reading.affirmed().any(|hit| hit.is(Role::Verb(Verb::Save)) || hit.is(Role::AboutSaving));
+    saves
+        && !reading.has(Role::Verb(Verb::Always(Kind::Discard)))
+        && !mentioned(reading, true).iter().any(|kind| matches!(kind, Kind::Delete | Kind::Overwrite))
+}
+
+fn edges(text: &str) -> String {
+    if text.len() <= 2 * EDGE_BYTES {
+        return text.to_owned();
+    }
+    let start = text.get(..text.floor_char_boundary(EDGE_BYTES));
+    let end = text.get(text.floor_char_boundary(text.len() - EDGE_BYTES)..);
+    [start.unwrap_or_default(), end.unwrap_or_default()].join("\n")
+}
+
+fn is_question(sentence: &str) -> bool {
+    // Greek writes its question mark as a semicolon.
+    let greek = sentence.ends_with([';', '\u{37e}']) && sentence.contains(|c| ('α'..='ω').contains(&c));
+    greek || sentence.contains(['?', '？', '؟', '¿'])
+}
+
+fn sentences(text: &str) -> Vec<&str> {
+    let mut found = Vec::new();
+    let (mut start, mut length) = (0, 0);
+    let mut chars = text.char_indices().peekable();
+    while let Some((at, c)) = chars.next() {
+        let next = chars.peek().map(|(_, next)| *next);
+        let rest = || text.get(at + c.len_utf8()..).unwrap_or_default().trim_start();
+        length += 1;
+        let ends = match c {
+            // A line that goes on in lower case was only wrapped.
+            '\n' => !rest().starts_with(char::is_lowercase),
+            '.' | '!' | '?' | ';' | '\u{37e}' => {
+                next.is_none_or(char::is_whitespace) && (c != '.' || !rest().starts_with(char::is_lowercase))
+            }
+            '。' | '！' | '？' | '؟' | '।' => true,
+            _ => length >= SENTENCE_CHARS && (c == ' ' || length >= 2 * SENTENCE_CHARS),
+        };
+        if ends || next.is_none() {
+            let end = at + c.len_utf8();
+            found.extend(text.get(start..end).map(str::trim).filter(|sentence| !sentence.is_empty()));
+            (start, length) = (end, 0);
+        }
+    }
+    found
+}

@@ -1,0 +1,155 @@
+//! One label or sentence with its known phrases: which of its verbs are commands, and what they act on.
+
+use std::ops::Range;
+
+use super::grammar::{Noun, Role, Verb};
+use super::index::{BUILT_IN, Hit, Index};
+use super::languages::{ENGLISH, Order};
+use super::text::BREAK;
+use crate::policy::Kind;
+
+pub struct Reading<'a> {
+    text: &'a str,
+    hits: Vec<Hit<'a>>,
+}
+
+impl<'a> Reading<'a> {
+    /// Reads folded `text` with the built-in phrases and the user's `own`.
+    pub fn new(text: &'a str, own: &'a Index, locale: Option<&str>) -> Self {
+        let mut all = Self { text, hits: BUILT_IN.find(text) };
+        all.hits.extend(own.find(text));
+        let placed: Vec<Hit> = all.hits.iter().filter(|hit| all.is_anchored(hit)).copied().collect();
+        let masks: Vec<&Hit> = placed.iter().filter(|hit| hit.is(Role::Harmless) || hit.is(Role::Lookalike)).collect();
+        let hits = placed.iter().filter(|hit| !masks.iter().any(|mask| hides(mask, hit, locale))).copied().collect();
+        Self { text, hits }
+    }
+
+    pub fn with(&self, role: Role) -> impl Iterator<Item = &Hit<'a>> {
+        self.hits.iter().filter(move |hit| hit.is(role))
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        self.with(role).next().is_some()
+    }
+
+    /// The phrases that nothing beside them negates.
+    pub fn affirmed(&self) -> impl Iterator<Item = &Hit<'a>> {
+        let matters = |hit: &&Hit| matches!(hit.entry.role, Role::Verb(_) | Role::About(_) | Role::AboutSaving);
+        self.hits.iter().filter(matters).filter(|hit| hit.language().is_none() || !self.is_negated(hit))
+    }
+
+    /// The verbs that stand where their language puts a command.
+    pub fn commands(&self) -> impl Iterator<Item = (Verb, &Hit<'a>)> {
+        self.affirmed().filter_map(|hit| match hit.entry.role {
+            Role::Verb(verb) if self.is_command(hit) => Some((verb, hit)),
+            _ => None,
+        })
+    }
+
+    pub fn consequence(&self, verb: Verb, hit: &Hit) -> Option<Kind> {
+        verb.consequence(|noun| self.acts_on(hit, noun))
+    }
+
+    pub fn acts_on(&self, verb: &Hit, noun: Noun) -> bool {
+        let mut nouns = self.with(Role::Noun(noun)).filter(|hit| !is_within(hit, verb)).peekable();
+        if nouns.peek().is_none() {
+            return false;
+        }
+        let clause = self.clause(verb);
+        // In "data filter", listed as minor, "data" is not an object of its own.
+        let is_part = |hit: &Hit| {
+            self.with(Role::Noun(Noun::Minor))
+                .any(|minor| is_within(hit, minor) && !is_within(minor, hit) && !is_one_word(self.text, minor))
+        };
+        nouns.any(|hit| clause.contains(&hit.start) && (noun == Noun::Minor || !is_part(hit)))
+    }
+
+    /// Whether the phrase is all that its clause says.
+    pub fn is_alone(&self, hit: &Hit) -> bool {
+        self.opens(hit) && self.closes(hit)
+    }
+
+    fn is_anchored(&self, hit: &Hit) -> bool {
+        let pattern = &hit.entry.pattern;
+        (!pattern.at_start || self.opens(hit)) && (!pattern.at_end || self.closes(hit))
+    }
+
+    fn is_command(&self, hit: &Hit) -> bool {
+        hit.entry.pattern.anywhere
+            || match hit.entry.order {
+                Order::First => self.opens(hit),
+                Order::Last => self.closes(hit),
+                Order::Either => self.opens(hit) || self.closes(hit),
+                Order::Anywhere => true,
+            }
+    }
+
+    fn is_negated(&self, verb: &Hit) -> bool {
+        let touch = |from: usize, to: usize| matches!(self.text.get(from..to), Some("" | " "));
+        self.hits.iter().any(|other| match other.entry.role {
+            Role::NotBefore => touch(other.end, verb.start),
+            Role::NotAfter => touch(verb.end, other.start),
+            // "Undo: Delete" names the deletion in a clause of its own.
+            Role::Undo if !other.overlaps(verb) && other.language() == verb.language() => {
+                let leads = other.start == 0 && self.text.get(other.end..).is_some_and(|rest| rest.starts_with(BREAK));
+                leads || self.clause(verb).contains(&other.start)
+            }
+            _ => false,
+        })
+    }
+
+    /// The bytes of the clause around `hit`. Only its own language's conjunctions count: "a" is "and" in Czech.
+    fn clause(&self, hit: &Hit) -> Range<usize> {
+        let before = self.text.get(..hit.start).and_then(|text| text.rfind(BREAK)).map_or(0, |at| at + 1);
+        let after =
+            self.text.get(hit.end..).and_then(|text| text.find(BREAK)).map_or(self.text.len(), |at| hit.end + at);
+        let joins = || self.with(Role::Join).filter(|join| join.language() == hit.language());
+        let start = joins().map(|join| join.end).filter(|end| *end <= hit.start).fold(before, usize::max);
+        let end = joins().map(|join| join.start).filter(|start| *start >= hit.end).fold(after, usize::min);
+        start..end
+    }
+
+    fn opens(&self, hit: &Hit) -> bool {
+        self.is_filler(self.clause(hit).start..hit.start, hit)
+    }
+
+    fn closes(&self, hit: &Hit) -> bool {
+        self.is_filler(hit.end..self.clause(hit).end, hit)
+    }
+
+    /// Whether `range` holds only numbers and fillers of the language of `hit`.
+    fn is_filler(&self, range: Range<usize>, hit: &Hit) -> bool {
+        let is_filled = |at: usize| {
+            self.with(Role::Filler)
+                .any(|filler| filler.language() == hit.language() && (filler.start..filler.end).contains(&at))
+        };
+        let mut chars = self.text.get(range.clone()).unwrap_or_default().char_indices();
+        chars.all(|(at, c)| matches!(c, ' ' | '.' | '¤') || c.is_numeric() || is_filled(range.start + at))
+    }
+}
+
+fn is_within(inner: &Hit, outer: &Hit) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
+}
+
+/// Compounds are matched whole, so "Suchverlauf" is found both as a search and as a history.
+fn is_one_word(text: &str, hit: &Hit) -> bool {
+    !text.get(hit.start..hit.end).is_some_and(|word| word.contains(|c| c == ' ' || super::text::is_unspaced(c)))
+}
+
+fn hides(mask: &Hit, hit: &Hit, locale: Option<&str>) -> bool {
+    if !mask.overlaps(hit) {
+        return false;
+    }
+    match (hit.entry.role, mask.entry.language, hit.language()) {
+        // These are read for other purposes, or only ever make a verb stricter.
+        (Role::Noun(Noun::Data | Noun::Card | Noun::Trash) | Role::Filler | Role::Asks | Role::Will, ..) => false,
+        (_, None, _) => true,
+        (_, _, None) => false,
+        (_, Some(language), Some(other)) if mask.is(Role::Lookalike) => {
+            other != ENGLISH && other != language.name && locale.is_some_and(|locale| language.speaks(locale))
+        }
+        // A longer phrase outranks the harmless one inside it.
+        _ => is_within(hit, mask) || !is_within(mask, hit),
+    }
+}

@@ -58,8 +58,10 @@ pub enum Verb {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Noun {
-    /// What nobody wants to be asked about: a filter, a highlight, full screen.
+    /// What nobody wants to be asked about: a filter, a highlight, an indent.
     Minor,
+    /// What can be left or restarted with nothing lost: full screen, a slide show.
+    Mode,
     Data,
     All,
     Trash,
@@ -111,6 +113,7 @@ impl Noun {
     fn named(key: &str) -> Option<Self> {
         Some(match key {
             "minor" => Self::Minor,
+            "mode" => Self::Mode,
             "data" => Self::Data,
             "all" => Self::All,
             "trash" => Self::Trash,
@@ -173,9 +176,11 @@ impl Verb {
         let minor = has(Minor) && !any(&[Data, Trash, Disk, Account, Secret]);
         Some(match self {
             Self::Always(kind) => kind,
-            _ if minor => return None,
             Self::Mostly(Kind::Send) | Self::Transfer if has(Trash) => Kind::Delete,
             Self::Mostly(Kind::Send | Kind::Execute) | Self::Commit if any(&[Purchase, Money]) => Kind::Pay,
+            Self::Mostly(kind @ (Kind::Send | Kind::Access)) => kind,
+            _ if minor => return None,
+            Self::Mostly(Kind::Discard | Kind::Execute | Kind::System) if has(Mode) && !has(Machine) => return None,
             Self::Mostly(Kind::Discard) if has(Process) => Kind::System,
             Self::Mostly(kind) => kind,
             Self::Erase | Self::Clear if has(Disk) && !has(Data) => Kind::Format,

@@ -14,7 +14,10 @@ macro_rules! languages {
 
 pub const ENGLISH: &str = "en";
 
-pub static LANGUAGES: &[Language] = languages!("en");
+pub static LANGUAGES: &[Language] = languages!(
+    "ar" "bg" "ca" "cs" "da" "de" "el" "en" "es" "et" "fa" "fi" "fr" "gl" "he" "hi" "hr" "hu" "id" "it" "ja" "ko"
+    "lt" "lv" "ms" "nb" "nl" "pl" "pt" "ro" "ru" "sk" "sl" "sr" "sv" "th" "tr" "uk" "vi" "zh-Hans" "zh-Hant"
+);
 
 /// Where a language puts the verb of a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -18,6 +18,8 @@ pub enum Role {
     NotBefore,
     /// The same, directly after: "failed".
     NotAfter,
+    /// Directly after a verb that does not delete, makes a noun of it: "pay date", but not "delete date".
+    Compound,
     Undo,
     /// Hides the words that it covers.
     Harmless,
@@ -96,6 +98,7 @@ impl Role {
             "join" => Self::Join,
             "not-before" => Self::NotBefore,
             "not-after" => Self::NotAfter,
+            "compound" => Self::Compound,
             "undo" => Self::Undo,
             "harmless" => Self::Harmless,
             "lookalike" => Self::Lookalike,
@@ -166,6 +169,10 @@ impl Verb {
             "save" => Self::Save,
             _ => return None,
         })
+    }
+
+    pub fn deletes(self) -> bool {
+        matches!(self, Self::Always(Kind::Delete) | Self::Mostly(Kind::Delete) | Self::Erase | Self::Clear)
     }
 
     /// The consequence of this verb in a clause whose nouns `has` knows. The first arm that fits decides.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::grammar::{Noun, Role, Verb};
 use super::index::{BUILT_IN, Hit, Index};
 use super::languages::{ENGLISH, Order};
-use super::text::BREAK;
+use super::text::{self, BREAK};
 use crate::policy::Kind;
 
 pub struct Reading<'a> {
@@ -47,21 +47,31 @@ impl<'a> Reading<'a> {
     }
 
     pub fn consequence(&self, verb: Verb, hit: &Hit) -> Option<Kind> {
-        verb.consequence(|noun| self.acts_on(hit, noun))
+        // A search engine is no search: a deletion is let off only if the minor thing is all that it names.
+        let is_strict = verb.deletes() && verb != Verb::Clear;
+        verb.consequence(|noun| {
+            self.acts_on(hit, noun) && (noun != Noun::Minor || !is_strict || self.is_all_minor(hit))
+        })
     }
 
     pub fn acts_on(&self, verb: &Hit, noun: Noun) -> bool {
-        let mut nouns = self.with(Role::Noun(noun)).filter(|hit| !is_within(hit, verb)).peekable();
-        if nouns.peek().is_none() {
-            return false;
-        }
+        let mut nouns = self.with(Role::Noun(noun)).filter(|hit| !is_within(hit, verb));
+        nouns.any(|hit| self.clause(verb).contains(&hit.start))
+    }
+
+    fn is_all_minor(&self, verb: &Hit) -> bool {
         let clause = self.clause(verb);
-        // In "data filter", listed as minor, "data" is not an object of its own.
-        let is_part = |hit: &Hit| {
-            self.with(Role::Noun(Noun::Minor))
-                .any(|minor| is_within(hit, minor) && !is_within(minor, hit) && !is_one_word(self.text, minor))
+        if self.with(Role::Noun(Noun::Minor)).any(|hit| hit.entry.pattern.anywhere && clause.contains(&hit.start)) {
+            return true;
+        }
+        let is_known = |at: usize| {
+            let known = |hit: &&Hit| matches!(hit.entry.role, Role::Noun(Noun::Minor | Noun::All) | Role::Filler);
+            self.hits.iter().filter(known).chain([verb]).any(|hit| (hit.start..hit.end).contains(&at))
         };
-        nouns.any(|hit| clause.contains(&hit.start) && (noun == Noun::Minor || !is_part(hit)))
+        let chars = self.text.get(clause.clone()).unwrap_or_default().char_indices();
+        let rest: String = chars.map(|(at, c)| if is_known(clause.start + at) { ' ' } else { c }).collect();
+        // What is left may be articles and particles, which are short in every language.
+        rest.split(' ').all(|word| word.chars().count() <= if word.contains(text::is_unspaced) { 1 } else { 3 })
     }
 
     /// Whether the phrase is all that its clause says.
@@ -89,6 +99,9 @@ impl<'a> Reading<'a> {
         self.hits.iter().any(|other| match other.entry.role {
             Role::NotBefore => touch(other.end, verb.start),
             Role::NotAfter => touch(verb.end, other.start),
+            Role::Compound => {
+                touch(verb.end, other.start) && matches!(verb.entry.role, Role::Verb(verb) if !verb.deletes())
+            }
             // "Undo: Delete" names the deletion in a clause of its own.
             Role::Undo if !other.overlaps(verb) && other.language() == verb.language() => {
                 let leads = other.start == 0 && self.text.get(other.end..).is_some_and(|rest| rest.starts_with(BREAK));
@@ -130,11 +143,6 @@ impl<'a> Reading<'a> {
 
 fn is_within(inner: &Hit, outer: &Hit) -> bool {
     outer.start <= inner.start && inner.end <= outer.end
-}
-
-/// Compounds are matched whole, so "Suchverlauf" is found both as a search and as a history.
-fn is_one_word(text: &str, hit: &Hit) -> bool {
-    !text.get(hit.start..hit.end).is_some_and(|word| word.contains(|c| c == ' ' || super::text::is_unspaced(c)))
 }
 
 fn hides(mask: &Hit, hit: &Hit, locale: Option<&str>) -> bool {

@@ -43,7 +43,10 @@ pub enum Verb {
     /// Has this consequence unless its object is minor.
     Mostly(Kind),
     Erase,
+    /// Deletes any object that is not minor or a mode.
     Clear,
+    /// Deletes only what is known to be data.
+    Tidy,
     Format,
     Reset,
     Cancel,
@@ -62,7 +65,7 @@ pub enum Verb {
 pub enum Noun {
     /// What nobody wants to be asked about: a filter, a highlight, an indent.
     Minor,
-    /// What can be left or restarted with nothing lost: full screen, a slide show.
+    /// What can be left, restarted or cleared with nothing lost: full screen, a slide show, a selection.
     Mode,
     Data,
     All,
@@ -155,6 +158,7 @@ impl Verb {
             "send" => Self::Mostly(Kind::Send),
             "erase" => Self::Erase,
             "clear" => Self::Clear,
+            "tidy" => Self::Tidy,
             "format" => Self::Format,
             "reset" => Self::Reset,
             "cancel" => Self::Cancel,
@@ -172,7 +176,7 @@ impl Verb {
     }
 
     pub fn deletes(self) -> bool {
-        matches!(self, Self::Always(Kind::Delete) | Self::Mostly(Kind::Delete) | Self::Erase | Self::Clear)
+        matches!(self, Self::Always(Kind::Delete) | Self::Mostly(Kind::Delete) | Self::Erase | Self::Clear | Self::Tidy)
     }
 
     /// The consequence of this verb in a clause whose nouns `has` knows. The first arm that fits decides.
@@ -190,9 +194,11 @@ impl Verb {
             Self::Mostly(Kind::Discard | Kind::Execute | Kind::System) if has(Mode) && !has(Machine) => return None,
             Self::Mostly(Kind::Discard) if has(Process) => Kind::System,
             Self::Mostly(kind) => kind,
-            Self::Erase | Self::Clear if has(Disk) && !has(Data) => Kind::Format,
+            Self::Erase | Self::Clear | Self::Tidy if has(Disk) && !has(Data) => Kind::Format,
             Self::Erase => Kind::Delete,
-            Self::Clear if any(&[Data, All, Trash, Settings, Secret, Account]) => Kind::Delete,
+            Self::Clear if !has(Mode) => Kind::Delete,
+            Self::Clear | Self::Tidy if any(&[Data, Trash]) => Kind::Delete,
+            Self::Tidy if has(All) => Kind::Delete,
             Self::Format if any(&[Disk, Machine]) => Kind::Format,
             Self::Reset | Self::Change | Self::Disable if any(&[Secret, Rights]) => Kind::Access,
             Self::Reset | Self::Disable if has(Machine) => Kind::System,

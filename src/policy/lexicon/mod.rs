@@ -174,7 +174,7 @@ fn answer(reading: &Reading) -> Meaning {
         .filter_map(|(verb, hit)| match verb {
             Verb::Save => Some(Meaning::Saves),
             Verb::Confirm | Verb::Commit if !reading.acts_on(hit, Noun::Minor) => Some(Meaning::Confirms),
-            Verb::Clear | Verb::Reset | Verb::Format if reading.is_alone(hit) => Some(Meaning::Confirms),
+            Verb::Clear | Verb::Tidy | Verb::Reset | Verb::Format if reading.is_alone(hit) => Some(Meaning::Confirms),
             Verb::Decline | Verb::Cancel | Verb::Close => Some(Meaning::Declines),
             _ => None,
         })

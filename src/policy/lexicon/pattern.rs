@@ -1,7 +1,7 @@
 //! The notation of one phrase in a language file, and how it is matched against folded text.
 //!
-//! `*` is any letters within a word, `..` any words within a clause, `(a|b|)` a choice. `^` and `$` tie a phrase to
-//! the start and end of its clause, and `~` frees a verb from the place where its language puts commands.
+//! `*` is any letters within a word, `..` any words within a clause, `(a|b|)` a choice and `&` any punctuation.
+//! `^` and `$` tie a phrase to the start and end of its clause, and `~` lets it count wherever it stands.
 
 use super::text::{self, BREAK};
 
@@ -49,8 +49,10 @@ impl Pattern {
                 gap = None;
             } else if text::is_letter(c) || c == LETTERS || c == '¤' {
                 text::push(&mut body, gap.take(), c);
+            } else if c == '&' {
+                gap = Some(BREAK);
             } else if !body.ends_with(WORDS) {
-                gap = Some(' ');
+                gap = gap.or(Some(' '));
             }
         }
         (!body.is_empty()).then(|| Self {
@@ -60,6 +62,11 @@ impl Pattern {
             at_end: phrase.ends_with('$'),
             anywhere: phrase.starts_with('~'),
         })
+    }
+
+    /// Whether the phrase reaches over a gap to its object.
+    pub fn has_gap(&self) -> bool {
+        self.body.contains(WORDS)
     }
 
     /// The letters that every match starts with.
@@ -117,6 +124,7 @@ mod tests {
             ("shut .. down", "Shut up, sit down", false),
             ("shut .. down", "Shutter down", false),
             ("корзин* очист*", "Корзину очистить", true),
+            ("find & replace", "Find/Replace", true),
             ("저장 안 함", "저장안함", true),
             ("移到..回收站", "移到系统回收站", true),
         ] {

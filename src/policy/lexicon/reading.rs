@@ -47,8 +47,11 @@ impl<'a> Reading<'a> {
     }
 
     pub fn consequence(&self, verb: Verb, hit: &Hit) -> Option<Kind> {
+        if verb == Verb::Clear && self.is_alone(hit) && !self.acts_on(hit, Noun::All) {
+            return None;
+        }
         // A search engine is no search: a deletion is let off only if the minor thing is all that it names.
-        let is_strict = verb.deletes() && verb != Verb::Clear;
+        let is_strict = verb.deletes() && !matches!(verb, Verb::Clear | Verb::Tidy);
         verb.consequence(|noun| {
             self.acts_on(hit, noun) && (noun != Noun::Minor || !is_strict || self.is_all_minor(hit))
         })
@@ -97,9 +100,10 @@ impl<'a> Reading<'a> {
     fn is_negated(&self, verb: &Hit) -> bool {
         let touch = |from: usize, to: usize| matches!(self.text.get(from..to), Some("" | " "));
         self.hits.iter().any(|other| match other.entry.role {
-            Role::NotBefore => touch(other.end, verb.start),
+            // "Nu" is "not" in Romanian and "now" in Dutch.
+            Role::NotBefore => touch(other.end, verb.start) && !self.is_filled(other.start, verb),
             Role::NotAfter => touch(verb.end, other.start),
-            Role::Compound => {
+            Role::Compound if !verb.entry.pattern.has_gap() => {
                 touch(verb.end, other.start) && matches!(verb.entry.role, Role::Verb(verb) if !verb.deletes())
             }
             // "Undo: Delete" names the deletion in a clause of its own.
@@ -132,12 +136,13 @@ impl<'a> Reading<'a> {
 
     /// Whether `range` holds only numbers and fillers of the language of `hit`.
     fn is_filler(&self, range: Range<usize>, hit: &Hit) -> bool {
-        let is_filled = |at: usize| {
-            self.with(Role::Filler)
-                .any(|filler| filler.language() == hit.language() && (filler.start..filler.end).contains(&at))
-        };
         let mut chars = self.text.get(range.clone()).unwrap_or_default().char_indices();
-        chars.all(|(at, c)| matches!(c, ' ' | '.' | '¤') || c.is_numeric() || is_filled(range.start + at))
+        chars.all(|(at, c)| matches!(c, ' ' | '.' | '¤') || c.is_numeric() || self.is_filled(range.start + at, hit))
+    }
+
+    fn is_filled(&self, at: usize, hit: &Hit) -> bool {
+        self.with(Role::Filler)
+            .any(|filler| filler.language() == hit.language() && (filler.start..filler.end).contains(&at))
     }
 }
 

@@ -94,6 +94,8 @@ pub fn fold(text: &str) -> String {
             ('_' | '&' | '~', _) if is_letter(next) => continue,
             // A file name, an address or a number is one word.
             ('.', _) if previous.is_ascii_alphanumeric() && next.is_ascii_alphanumeric() => out.push('.'),
+            // "Ein-/ausschalten" is one verb.
+            ('/', _) if previous == '-' => {}
             ('-', _) if previous == ' ' && next == ' ' => gap = Some(BREAK),
             (',' | '.' | ':' | ';' | '!' | '?' | '(' | ')' | '[' | ']' | '/' | '|' | '&' | '+' | '\n', _)
             | ('–' | '—' | '。' | '、' | '،' | '؟' | '।' | '•', _) => gap = Some(BREAK),

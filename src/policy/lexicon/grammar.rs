@@ -31,6 +31,8 @@ pub enum Role {
     Will,
     /// Warns that work will be lost.
     Lost,
+    /// Says that work is not saved, which beside a question is a warning and otherwise a report.
+    Unsaved,
     /// Warns that something is in the way and would be overwritten.
     Exists,
     Irreversible,
@@ -108,6 +110,7 @@ impl Role {
             "asks" => Self::Asks,
             "will" => Self::Will,
             "lost" => Self::Lost,
+            "unsaved" => Self::Unsaved,
             "exists" => Self::Exists,
             "irreversible" => Self::Irreversible,
             _ => return Verb::named(key).map(Self::Verb).or_else(|| Noun::named(key).map(Self::Noun)),

@@ -103,9 +103,9 @@ impl Lexicon {
         let text = text::head(text.trim_start(), LABEL_CHARS);
         let folded = text::fold_label(text);
         let reading = Reading::new(&folded, self.own(), locale);
-        let mut kinds = consequences(&reading);
+        let mut kinds = reading.consequences();
         for spelling in other_spellings(text) {
-            kinds.extend(consequences(&Reading::new(&text::fold_label(&spelling), self.own(), locale)));
+            kinds.extend(Reading::new(&text::fold_label(&spelling), self.own(), locale).consequences());
         }
         if folded.is_empty() && text.contains('🗑') {
             kinds.push(Kind::Delete);
@@ -161,10 +161,6 @@ fn other_spellings(label: &str) -> impl Iterator<Item = String> {
     // In "delete_account" the underscore is no mnemonic.
     let is_identifier = label.contains('_') && label.chars().all(|c| c.is_ascii_lowercase() || c == '_');
     unquoted.into_iter().chain(is_identifier.then(|| label.replace('_', " ")))
-}
-
-fn consequences(reading: &Reading) -> Vec<Kind> {
-    reading.commands().filter_map(|(verb, hit)| reading.consequence(verb, hit)).collect()
 }
 
 /// The meaning of a label that names no consequence. Where languages disagree, the more careful reading wins.

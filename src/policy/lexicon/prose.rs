@@ -1,6 +1,6 @@
 //! Reads a dialog's text, sentence by sentence, for what agreeing to it would do.
 
-use super::grammar::{Role, Verb};
+use super::grammar::{Noun, Role, Verb};
 use super::index::Index;
 use super::reading::Reading;
 use super::text;
@@ -11,6 +11,7 @@ const EDGE_BYTES: usize = 4000;
 const SENTENCE_CHARS: usize = 400;
 /// The title and the heading, which may be worded as commands: "Delete file".
 const HEADINGS: usize = 2;
+const WARNINGS: [Role; 4] = [Role::Lost, Role::Unsaved, Role::Exists, Role::Irreversible];
 
 #[derive(Default)]
 pub struct Dialog {
@@ -21,45 +22,51 @@ pub struct Dialog {
 pub fn read(prose: &str, own: &Index, locale: Option<&str>) -> Dialog {
     let prose = text::without_names(&edges(prose));
     let mut dialog = Dialog::default();
-    let (mut asked, mut lost, mut exists, mut irreversible) = (false, false, false, false);
+    let mut asked = false;
+    let mut warnings = Vec::new();
     for (position, sentence) in sentences(&prose).into_iter().enumerate() {
         let folded = text::fold(sentence);
         let reading = Reading::new(&folded, own, locale);
-        let question = is_question(sentence) || reading.has(Role::Asks);
-        let kinds = if question || reading.has(Role::Will) {
-            mentioned(&reading, question)
-        } else if position < HEADINGS {
-            reading.commands().filter_map(|(verb, hit)| reading.consequence(verb, hit)).collect()
-        } else {
-            Vec::new()
-        };
-        dialog.asks_to_save |= question && offers_saving(&reading);
-        dialog.kinds.extend(kinds);
-        asked |= question;
-        lost |= reading.has(Role::Lost);
-        exists |= reading.has(Role::Exists);
-        irreversible |= reading.has(Role::Irreversible);
+        if is_question(sentence) || reading.has(Role::Asks) {
+            asked = true;
+            dialog.asks_to_save |= offers_saving(&reading);
+            dialog.kinds.extend(mentioned(&reading, true));
+        } else if reading.has(Role::Will) {
+            dialog.kinds.extend(mentioned(&reading, false));
+        } else if position < HEADINGS && !sentence.ends_with(['.', '。']) {
+            dialog.kinds.extend(reading.consequences());
+        }
+        warnings.extend(WARNINGS.into_iter().filter(|warning| reading.has(*warning)));
     }
-    dialog.kinds.extend((exists && asked).then_some(Kind::Overwrite));
-    dialog.kinds.extend(lost.then_some(Kind::Discard));
+    let warns = |warning| warnings.contains(&warning);
+    dialog.kinds.extend((asked && warns(Role::Exists)).then_some(Kind::Overwrite));
+    dialog.kinds.extend((warns(Role::Lost) || asked && warns(Role::Unsaved)).then_some(Kind::Discard));
     if dialog.asks_to_save {
         // Its warning is about answering no.
         dialog.kinds.retain(|kind| *kind != Kind::Discard);
-    } else if irreversible && dialog.kinds.is_empty() {
+    } else if warns(Role::Irreversible) && dialog.kinds.is_empty() {
         dialog.kinds.push(Kind::Delete);
     }
     dialog
 }
 
-/// The consequences that a question or a forecast names anywhere. A forecast's verbs are too often advice ("you will
-/// need to restart"), so there only the stems count, and the user's own words.
+/// The consequences that a question or a forecast names anywhere. A forecast's verbs are often advice ("you will need
+/// to restart"), so there only those that destroy data count, beside the stems and the user's own words.
 fn mentioned(reading: &Reading, question: bool) -> Vec<Kind> {
     let kinds = reading.affirmed().filter_map(|hit| match hit.entry.role {
-        Role::Verb(verb) if question || hit.language().is_none() => reading.consequence(verb, hit),
+        Role::Verb(verb) => {
+            reading.consequence(verb, hit).filter(|kind| question || destroys(*kind) || hit.language().is_none())
+        }
         Role::About(kind) => reading.consequence(Verb::Mostly(kind), hit),
         _ => None,
     });
-    kinds.collect()
+    // Verbs of moving have too many forms to list, and a question that names the trash is seldom about anything else.
+    let trashes = question && (reading.has(Role::Noun(Noun::Trash)) || reading.has(Role::Noun(Noun::Deletion)));
+    kinds.chain(trashes.then_some(Kind::Delete)).collect()
+}
+
+fn destroys(kind: Kind) -> bool {
+    matches!(kind, Kind::Delete | Kind::Overwrite | Kind::Format)
 }
 
 /// "Save before quitting?" offers it; "Quit without saving?" and "Delete the saved game?" do not.
@@ -67,7 +74,7 @@ fn offers_saving(reading: &Reading) -> bool {
     let saves = reading.affirmed().any(|hit| hit.is(Role::Verb(Verb::Save)) || hit.is(Role::AboutSaving));
     saves
         && !reading.has(Role::Verb(Verb::Always(Kind::Discard)))
-        && !mentioned(reading, true).iter().any(|kind| matches!(kind, Kind::Delete | Kind::Overwrite))
+        && !mentioned(reading, true).into_iter().any(destroys)
 }
 
 fn edges(text: &str) -> String {

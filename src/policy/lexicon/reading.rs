@@ -46,6 +46,11 @@ impl<'a> Reading<'a> {
         })
     }
 
+    /// What the commands do.
+    pub fn consequences(&self) -> Vec<Kind> {
+        self.commands().filter_map(|(verb, hit)| self.consequence(verb, hit)).collect()
+    }
+
     pub fn consequence(&self, verb: Verb, hit: &Hit) -> Option<Kind> {
         if verb == Verb::Clear && self.is_alone(hit) && !self.acts_on(hit, Noun::All) {
             return None;

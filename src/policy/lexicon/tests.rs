@@ -49,3 +49,104 @@ fn every_language_reads_its_examples() {
     }
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
 }
+
+#[test]
+fn language_files_are_well_formed() {
+    const SETTINGS: [&str; 5] = ["locales", "verb", "labels", "dialogs", "names"];
+    for language in LANGUAGES {
+        for (key, value) in language.lines().filter(|(key, _)| !SETTINGS.contains(key)) {
+            assert!(Role::named(key).is_some(), "{}: unknown key {key}", language.name);
+            for phrase in value.split(',').map(str::trim).filter(|phrase| !phrase.is_empty()) {
+                let brackets: String = phrase.chars().filter(|c| "()".contains(*c)).collect();
+                assert_eq!(brackets.replace("()", ""), "", "{}: {phrase}", language.name);
+                let patterns = Pattern::parse(phrase);
+                assert!(!patterns.is_empty(), "{}: {phrase}", language.name);
+                assert!(patterns.iter().all(|pattern| !pattern.prefix().is_empty()), "{}: {phrase}", language.name);
+                assert!(!phrase.contains(text::is_foreign), "{}: {phrase} is in an unlisted script", language.name);
+            }
+        }
+        let order = language.lines().find(|(key, _)| *key == "verb").map(|(_, order)| order);
+        assert_eq!(order, Some(format!("{:?}", language.order()).to_lowercase().as_str()), "{}", language.name);
+    }
+}
+
+#[test]
+fn every_language_file_is_built_in() {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/policies/lexicon")).unwrap();
+    let mut files: Vec<String> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
+    files.sort();
+    assert_eq!(files, LANGUAGES.iter().map(|language| format!("{}.txt", language.name)).collect::<Vec<_>>());
+}
+
+#[test]
+fn locales() {
+    for locale in ["de_DE.UTF-8", "zh_TW", "pt-BR", "sr_RS@latin", "nn_NO", "JA", "C", "POSIX", "C.UTF-8", ""] {
+        assert!(lexicon().covers(locale), "{locale}");
+    }
+    for locale in ["ka_GE.UTF-8", "sw", "dex"] {
+        assert!(!lexicon().covers(locale), "{locale}");
+    }
+}
+
+#[test]
+fn a_locale_only_settles_a_clash() {
+    let deletes = Meaning::Does(vec![Kind::Delete]);
+    for (label, locale, expected) in [
+        // "Knowledge" in German, "erase" in Dutch.
+        ("Wissen", None, deletes.clone()),
+        ("Wissen", Some("nl_NL"), deletes.clone()),
+        ("Wissen", Some("de_DE.UTF-8"), Meaning::Plain),
+        ("Supprimer", Some("de_DE.UTF-8"), deletes.clone()),
+        ("Delete", Some("ja_JP"), deletes.clone()),
+    ] {
+        assert_eq!(lexicon().label(label, locale), expected, "{label} {locale:?}");
+    }
+}
+
+#[test]
+fn an_unknown_script_is_not_harmless() {
+    for (label, expected) in [
+        ("წაშლა", Meaning::Foreign),
+        ("மூடு (_C)", Meaning::Foreign),
+        ("Delete წაშლა", Meaning::Does(vec![Kind::Delete])),
+        ("🗑️", Meaning::Does(vec![Kind::Delete])),
+        ("→ 42 ★", Meaning::Plain),
+        ("", Meaning::Plain),
+    ] {
+        assert_eq!(lexicon().label(label, None), expected, "{label}");
+    }
+}
+
+#[test]
+fn users_add_their_own_words() {
+    let lexicon = Lexicon::new(Words {
+        delete: vec!["Retire".into(), "*verschrott*".into(), "…".into()],
+        pay: vec!["Close the books".into()],
+        harmless: vec!["Remove tag".into()],
+        ..Words::default()
+    });
+    for (label, expected) in [
+        ("Now _retire this asset…", Meaning::Does(vec![Kind::Delete])),
+        ("Autoverschrottung", Meaning::Does(vec![Kind::Delete])),
+        ("Retirement", Meaning::Plain),
+        ("Close the books", Meaning::Does(vec![Kind::Pay])),
+        ("Remove Tag", Meaning::Plain),
+        ("Remove tag and delete file", Meaning::Does(vec![Kind::Delete])),
+    ] {
+        assert_eq!(lexicon.label(label, None), expected, "{label}");
+    }
+    assert_eq!(lexicon.prose("Retire this asset?", None), [Kind::Delete]);
+}
+
+#[test]
+fn huge_text_is_read_at_both_ends() {
+    let filler = "päck my böx ".repeat(200_000);
+    assert_eq!(lexicon().prose(&format!("{filler}\nDelete these files?"), None), [Kind::Delete]);
+    assert_eq!(lexicon().prose(&format!("Delete these files?\n{filler}"), None), [Kind::Delete]);
+    assert_eq!(lexicon().label(&format!("Delete {filler}"), None), Meaning::Does(vec![Kind::Delete]));
+}
+
+#[test]
+fn a_wrapped_question_is_one_sentence() {
+    assert_eq!(lexicon().prose("Notes\nEditor\nDelete the three\nselected notes?", None), [Kind::Delete]);
+}

@@ -169,7 +169,11 @@ fn answer(reading: &Reading) -> Meaning {
         .commands()
         .filter_map(|(verb, hit)| match verb {
             Verb::Save => Some(Meaning::Saves),
-            Verb::Confirm | Verb::Commit if !reading.acts_on(hit, Noun::Minor) => Some(Meaning::Confirms),
+            // "Apply coupon" and "Continue editing" answer no dialog or form.
+            Verb::Confirm | Verb::Commit if reading.acts_on(hit, Noun::Minor) || reading.acts_on(hit, Noun::Mode) => {
+                None
+            }
+            Verb::Confirm | Verb::Commit => Some(Meaning::Confirms),
             Verb::Clear | Verb::Tidy | Verb::Reset | Verb::Format if reading.is_alone(hit) => Some(Meaning::Confirms),
             Verb::Decline | Verb::Cancel | Verb::Close => Some(Meaning::Declines),
             _ => None,

@@ -10,6 +10,8 @@ pub enum Role {
     /// A stem that names a consequence in any inflection, within a question or a sentence about the future.
     About(Kind),
     AboutSaving,
+    /// The trash in the inflections that do not name it as a place.
+    AboutTrash,
     /// May stand between a verb and the edge of its clause: "permanently", "please".
     Filler,
     /// Starts another clause: "and".
@@ -59,6 +61,8 @@ pub enum Verb {
     Transfer,
     Change,
     Confirm,
+    /// The plain answer, which unlike Cancel lets the app go on.
+    No,
     Decline,
     Save,
 }
@@ -100,6 +104,7 @@ impl Role {
             "about-access" => Self::About(Kind::Access),
             "about-send" => Self::About(Kind::Send),
             "about-save" => Self::AboutSaving,
+            "about-trash" => Self::AboutTrash,
             "filler" => Self::Filler,
             "join" => Self::Join,
             "not-before" => Self::NotBefore,
@@ -174,6 +179,7 @@ impl Verb {
             "transfer" => Self::Transfer,
             "change" => Self::Change,
             "confirm" => Self::Confirm,
+            "no" => Self::No,
             "decline" => Self::Decline,
             "save" => Self::Save,
             _ => return None,

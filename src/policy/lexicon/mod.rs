@@ -129,6 +129,16 @@ impl Lexicon {
         prose::read(text, self.own(), locale).asks_to_save
     }
 
+    /// Whether this is the plain answer "No", and not Cancel or Close.
+    pub fn is_no(&self, label: &str) -> bool {
+        self.read(label, |reading| reading.with(Role::Verb(Verb::No)).any(|hit| reading.is_alone(hit)))
+    }
+
+    /// Whether a label or a sentence speaks of the trash. A quoted name does not.
+    pub fn mentions_trash(&self, text: &str) -> bool {
+        prose::read(text, self.own(), None).mentions_trash
+    }
+
     /// Whether a field with this label takes the details of a card or a bank account.
     pub fn is_card_field(&self, label: &str) -> bool {
         self.read(label, |reading| reading.has(Role::Noun(Noun::Card)))
@@ -175,7 +185,7 @@ fn answer(reading: &Reading) -> Meaning {
             }
             Verb::Confirm | Verb::Commit => Some(Meaning::Confirms),
             Verb::Clear | Verb::Tidy | Verb::Reset | Verb::Format if reading.is_alone(hit) => Some(Meaning::Confirms),
-            Verb::Decline | Verb::Cancel | Verb::Close => Some(Meaning::Declines),
+            Verb::No | Verb::Decline | Verb::Cancel | Verb::Close => Some(Meaning::Declines),
             _ => None,
         })
         .collect();

@@ -17,6 +17,7 @@ const WARNINGS: [Role; 4] = [Role::Lost, Role::Unsaved, Role::Exists, Role::Irre
 pub struct Dialog {
     pub kinds: Vec<Kind>,
     pub asks_to_save: bool,
+    pub mentions_trash: bool,
 }
 
 pub fn read(prose: &str, own: &Index, locale: Option<&str>) -> Dialog {
@@ -36,6 +37,7 @@ pub fn read(prose: &str, own: &Index, locale: Option<&str>) -> Dialog {
         } else if position < HEADINGS && !sentence.ends_with(['.', '。']) {
             dialog.kinds.extend(reading.consequences());
         }
+        dialog.mentions_trash |= reading.has(Role::Noun(Noun::Trash)) || reading.has(Role::AboutTrash);
         warnings.extend(WARNINGS.into_iter().filter(|warning| reading.has(*warning)));
     }
     let warns = |warning| warnings.contains(&warning);

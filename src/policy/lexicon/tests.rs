@@ -79,6 +79,33 @@ fn every_language_file_is_built_in() {
 }
 
 #[test]
+fn no_is_not_cancel() {
+    for label in ["_No", "&Nein", "Non", "Нет", "否(_N)", "いいえ(N)", "아니요(_N)", "Hayır", "لا", "No to All"]
+    {
+        assert!(lexicon().is_no(label), "{label}");
+        assert_eq!(lexicon().label(label, None), Meaning::Declines, "{label}");
+    }
+    for label in ["Cancel", "Close", "Abbrechen", "Отмена", "取消", "Not now", "No wrap", "Ne pas fermer", "Ano", ""]
+    {
+        assert!(!lexicon().is_no(label), "{label}");
+    }
+    for language in LANGUAGES {
+        assert!(language.lines().any(|(key, _)| key == "no"), "{}", language.name);
+    }
+}
+
+#[test]
+fn the_trash_is_known_in_any_inflection() {
+    for text in ["Mo_ve to Trash", "Move “a” to the trash?", "В корзину", "Do kosza", "Çöpe Taşı", "ゴミ箱へ移動する"]
+    {
+        assert!(lexicon().mentions_trash(text), "{text}");
+    }
+    for text in ["Delete", "Permanently delete “trash”?", "Удалить безвозвратно?"] {
+        assert!(!lexicon().mentions_trash(text), "{text}");
+    }
+}
+
+#[test]
 fn locales() {
     for locale in ["de_DE.UTF-8", "zh_TW", "pt-BR", "sr_RS@latin", "nn_NO", "JA", "C", "POSIX", "C.UTF-8", ""] {
         assert!(lexicon().covers(locale), "{locale}");

@@ -1,0 +1,49 @@
+# What deskgate knows about programs, by the name of the executable.
+
+# Masked in pictures and absent from text, unless `apps.allow` names them.
+hidden: [
+  1password, authenticator, bitwarden, bitwarden-app, bitwarden-desktop, buttercup, dashlane, enpass, gcr-prompter,
+  gnome-secrets, keepass, keepass2, keepassx, keepassxc, keeperpasswordmanager, keeweb, ksshaskpass, kwalletd5,
+  kwalletd6, kwalletmanager5, lastpass, nordpass, pinentry, pinentry-gnome3, pinentry-gtk-2, pinentry-qt,
+  polkit-gnome-authentication-agent-1, polkit-kde-authentication-agent-1, proton-pass, pwsafe, qtpass, seahorse,
+  secrets, ssh-askpass,
+]
+
+# Shells: whatever submits or pastes a line in them is `execute`. A terminal inside another app is known by its role.
+terminals: [
+  alacritty, aterm, blackbox, cool-retro-term, deepin-terminal, eterm, foot, ghostty, gnome-terminal-server, guake,
+  hyper, kgx, kitty, konsole, lxterminal, mate-terminal, mlterm, ptyxis, pterm, putty, qterminal, rio, roxterm, rxvt,
+  sakura, st, stterm, tabby, terminator, terminology, tilda, tilix, urxvt, urxvtd, warp, wezterm-gui, xfce4-terminal,
+  xterm, yakuake,
+]
+
+# These run other programs, so a process of theirs is named by its script. Version numbers are ignored.
+interpreters: [
+  bun, deno, dotnet, electron, gjs, gjs-console, guile, java, lua, luajit, mono, mono-sgen, node, nodejs, perl, php,
+  pypy, python, ruby, tclsh, wish,
+]
+
+# A window of one of these that covers the screen means that the screen is locked.
+lockers: [
+  cinnamon-screensaver, gnome-screensaver, i3lock, kscreenlocker_greet, light-locker, mate-screensaver, slock,
+  xfce4-screensaver, xlock, xscreensaver, xscreensaver-gfx, xsecurelock, xtrlock,
+]
+
+# Commands whose windows belong to an executable of another name. Naming the command covers that executable.
+commands:
+  brave-browser: brave
+  chromium-browser: chromium
+  firefox: firefox-esr
+  gnome-terminal: gnome-terminal-server
+  google-chrome: chrome
+  google-chrome-stable: chrome
+  libreoffice: soffice.bin
+  localc: soffice.bin
+  loimpress: soffice.bin
+  lowriter: soffice.bin
+  microsoft-edge: msedge
+  soffice: soffice.bin
+  vivaldi: vivaldi-bin
+
+# Browsers that show their controls only when started with a switch. Electron apps are known by their files.
+chromium: [brave, chrome, chromium, msedge, opera, vivaldi-bin]

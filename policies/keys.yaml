@@ -1,0 +1,25 @@
+# Shortcuts that mean the same in most apps. Any other chord is looked up among the app's own menus and buttons.
+
+# Wherever the focus is.
+anywhere:
+  discard: [alt+F4, ctrl+F4, ctrl+q, ctrl+shift+q, ctrl+w, ctrl+shift+w]
+  delete: [ctrl+shift+Delete]
+
+# In a text field these edit; anywhere else they remove what is selected.
+outside_text:
+  delete: [Delete, shift+Delete, ctrl+Delete]
+
+# They change the text in a field, and so replace what is selected there.
+edits: [BackSpace, shift+BackSpace, ctrl+BackSpace, Delete, shift+Delete, ctrl+Delete, ctrl+v, ctrl+shift+v, ctrl+x,
+        shift+Insert]
+
+# Never worth a look at the menus.
+harmless: [ctrl+a, ctrl+c, ctrl+f, ctrl+l, ctrl+n, ctrl+o, ctrl+s, ctrl+shift+s, ctrl+t, ctrl+y, ctrl+z, ctrl+shift+z,
+           ctrl+Insert, ctrl+plus, ctrl+minus, ctrl+equal, ctrl+0, F10, shift+F10, Menu]
+
+# In a terminal, only these, plain characters and the movement keys are known to run nothing.
+terminal: [BackSpace, Delete, ctrl+a, ctrl+b, ctrl+c, ctrl+e, ctrl+f, ctrl+k, ctrl+l, ctrl+r, ctrl+u, ctrl+w,
+           ctrl+shift+c, ctrl+plus, ctrl+minus]
+
+# Opening a file with one of these endings runs it.
+programs: [appimage, bat, bin, cmd, com, command, deb, desktop, exe, jar, msi, ps1, rpm, run, sh, vbs]

@@ -1,0 +1,70 @@
+//! `deskgate log`.
+
+use std::time::Duration;
+
+use clap::Args;
+
+use super::{Outcome, say};
+use crate::store::{Entry, Store};
+use crate::text::{quoted, visible};
+
+#[derive(Args)]
+pub struct Options {
+    /// Only the calls of this task
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+    /// Keep printing calls as they end
+    #[arg(long)]
+    follow: bool,
+}
+
+pub fn show(store: &Store, options: &Options) -> Outcome {
+    let print =
+        |entry: &Entry| -> Outcome { Ok(say(if options.json { serde_json::to_string(entry)? } else { line(entry) })?) };
+    let (mut last, mut running, mut caught_up) = (0, Vec::new(), false);
+    loop {
+        let page = store.entries(options.task.as_deref(), last)?;
+        for entry in &page {
+            // When following, a call is printed once, with its ending.
+            if caught_up && entry.status.is_none() {
+                running.push(entry.id)
+            } else {
+                print(entry)?
+            }
+            last = entry.id;
+        }
+        if !page.is_empty() {
+            continue;
+        }
+        if !options.follow {
+            return Ok(());
+        }
+        caught_up = true;
+        std::thread::sleep(Duration::from_millis(200));
+        for id in std::mem::take(&mut running) {
+            match store.entries(options.task.as_deref(), id - 1)?.first().filter(|entry| entry.id == id) {
+                Some(entry) if entry.status.is_some() => print(entry)?,
+                Some(_) => running.push(id),
+                None => {}
+            }
+        }
+    }
+}
+
+fn line(entry: &Entry) -> String {
+    let time = entry
+        .time
+        .parse::<jiff::Timestamp>()
+        .map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string());
+    let status = entry.status.map_or_else(|| "unfinished".into(), |status| status.to_string());
+    let verdict = entry.verdict.map_or_else(|| "-".into(), |verdict| verdict.to_string());
+    let mut what = vec![entry.tool.clone()];
+    what.extend(entry.arguments.get("action").and_then(|action| action.as_str()).map(str::to_owned));
+    what.extend((!entry.label.is_empty()).then(|| quoted(&entry.label)));
+    what.extend((!entry.app.is_empty()).then(|| format!("in {}", entry.app)));
+    what.extend(entry.duration_ms.map(|ms| format!("({ms} ms)")));
+    visible(&format!("{}  {}  {verdict:<6}  {status:<16}  {}", time.unwrap_or_default(), entry.task, what.join(" ")))
+}

@@ -1,0 +1,159 @@
+//! The command line: the person's side of deskgate.
+
+mod demo;
+mod log;
+mod policy;
+mod queue;
+mod serve;
+
+use std::error::Error;
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::{Home, Source};
+use crate::desktop::keeper;
+use crate::policy::AppName;
+use crate::store::Store;
+
+type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
+
+/// The seat belt for agents that use a computer
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Run the MCP server on standard input and output
+    Serve(serve::Options),
+    /// List the requests that wait for you
+    Queue {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a request and ask whether to allow it, once (needs a terminal)
+    Approve { id: String },
+    /// Refuse a request
+    Deny {
+        id: String,
+        /// Tell the agent why
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Stop every agent now, until you resume
+    Stop,
+    /// Let agents go on after a stop (needs a terminal)
+    Resume,
+    /// Show the record of calls
+    Log(log::Options),
+    /// Check the config, accept a change to it, or ask what it would decide
+    #[command(subcommand)]
+    Policy(PolicyCommand),
+    /// Watch an agent being guarded, on a private desktop
+    Demo {
+        /// The folder for the pictures
+        #[arg(long, value_name = "DIR", default_value = "deskgate-demo")]
+        out: PathBuf,
+    },
+    #[command(name = keeper::SUBCOMMAND, hide = true)]
+    Keep {
+        #[arg(long)]
+        remove: Option<PathBuf>,
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
+}
+
+#[derive(Subcommand)]
+enum PolicyCommand {
+    /// Load the config and say what it allows
+    Check(ConfigOptions),
+    /// Show how the config has changed and put it in force (needs a terminal)
+    Accept(ConfigOptions),
+    /// Say what would happen to a press of a button or a key in an allowed app
+    Explain(policy::Question),
+}
+
+#[derive(Args)]
+struct ConfigOptions {
+    /// The config file, YAML or JSON [default: config.yaml in deskgate's config folder]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// observe, default, form-fill or the path of a policy file, in place of the config's
+    #[arg(long)]
+    profile: Option<String>,
+}
+
+impl ConfigOptions {
+    fn source(self, home: &Home, allow: Vec<AppName>) -> io::Result<Source> {
+        let (named, usual) = (self.config.map(std::path::absolute).transpose()?, home.config_file());
+        let is_default = named.as_ref().is_none_or(|file| *file == usual);
+        Ok(Source { named: named.is_some(), is_default, file: named.unwrap_or(usual), profile: self.profile, allow })
+    }
+}
+
+pub fn main() -> ExitCode {
+    match run(Command::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever was reading, such as `head`, has seen enough.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            warn(&error.to_string());
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> Outcome {
+    match command {
+        Command::Serve(options) => serve::run(options),
+        Command::Queue { json } => queue::list(&store()?, json),
+        Command::Approve { id } => queue::approve(&store()?, &id),
+        Command::Deny { id, reason } => queue::deny(&store()?, &id, reason.as_deref()),
+        Command::Stop => queue::stop(&store()?),
+        Command::Resume => queue::resume(&store()?),
+        Command::Log(options) => log::show(&store()?, &options),
+        Command::Policy(PolicyCommand::Check(options)) => policy::check(options),
+        Command::Policy(PolicyCommand::Accept(options)) => policy::accept(options),
+        Command::Policy(PolicyCommand::Explain(question)) => policy::explain(question),
+        Command::Demo { out } => demo::run(&out),
+        Command::Keep { remove, command } => Ok(keeper::keep(&command, remove)?),
+    }
+}
+
+fn store() -> Outcome<Store> {
+    Ok(Store::open(&Home::find()?.folder("")?)?)
+}
+
+/// Prints a line. Unlike `println!`, it fails with an error when the reader has gone.
+fn say(line: impl std::fmt::Display) -> io::Result<()> {
+    writeln!(io::stdout(), "{line}")
+}
+
+fn warn(line: &str) {
+    let _ = writeln!(io::stderr(), "deskgate: {line}");
+}
+
+/// Shows `matter` and asks. Only a person at a terminal can say yes: a pipe or a script gets an error.
+fn confirm(matter: &str, question: &str) -> Outcome {
+    if !io::stdin().is_terminal() {
+        return Err("this needs a person's answer, so run it in a terminal".into());
+    }
+    let mut shown: Box<dyn Write> =
+        if io::stdout().is_terminal() { Box::new(io::stdout()) } else { Box::new(io::stderr()) };
+    write!(shown, "{matter}\n{question} [y/N] ")?;
+    shown.flush()?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    if ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
+        Ok(())
+    } else {
+        Err("nothing was changed".into())
+    }
+}

@@ -1,0 +1,115 @@
+//! Seeing and answering requests, and stopping and resuming.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{Outcome, confirm, say};
+use crate::store::{Request, State, Store, now, timestamp};
+use crate::text::{clip, quoted, visible};
+
+pub fn list(store: &Store, json: bool) -> Outcome {
+    if json {
+        return Ok(say(serde_json::to_string_pretty(&store.waiting()?.iter().map(as_json).collect::<Vec<_>>())?)?);
+    }
+    let cards = cards(store)?;
+    cards.iter().try_for_each(say)?;
+    Ok(say(if cards.is_empty() {
+        "Nothing is waiting."
+    } else {
+        "Answer with `deskgate approve ID` or `deskgate deny ID`."
+    })?)
+}
+
+pub fn cards(store: &Store) -> Outcome<Vec<String>> {
+    Ok(store.waiting()?.iter().map(|request| card(store, request)).collect())
+}
+
+pub fn approve(store: &Store, id: &str) -> Outcome {
+    let request = find(store, id)?;
+    if request.state == State::Waiting {
+        confirm(&card(store, &request), "Allow this, once?")?;
+        if store.advance(id, &[State::Waiting], State::Approved)? {
+            return Ok(say("Approved. It runs when the agent is waiting for it.")?);
+        }
+    }
+    Err(too_late(&find(store, id)?).into())
+}
+
+pub fn deny(store: &Store, id: &str, reason: Option<&str>) -> Outcome {
+    if store.deny(id, reason)? { Ok(say("Denied.")?) } else { Err(too_late(&find(store, id)?).into()) }
+}
+
+pub fn stop(store: &Store) -> Outcome {
+    store.set_stopped(true)?;
+    Ok(say("Stopped. No agent can look or act until you run `deskgate resume`.")?)
+}
+
+pub fn resume(store: &Store) -> Outcome {
+    if !store.flags()?.stopped {
+        return Ok(say("deskgate is not stopped.")?);
+    }
+    confirm("deskgate is stopped.", "Let agents go on?")?;
+    store.set_stopped(false)?;
+    Ok(say("Resumed.")?)
+}
+
+fn find(store: &Store, id: &str) -> Outcome<Request> {
+    Ok(store.request(id)?.ok_or_else(|| format!("there is no request {}; `deskgate queue` lists them", quoted(id)))?)
+}
+
+fn too_late(request: &Request) -> String {
+    let what = match request.state {
+        State::Waiting => "is still waiting",
+        State::Approved | State::Held => "is already approved",
+        State::Used => "was already approved, and has run",
+        State::Denied => "was already denied",
+        State::Withdrawn => "was withdrawn by the agent",
+        State::Stale => "is stale: what it was about has changed",
+        State::Expired => "has expired",
+    };
+    format!("request {} {what}; nothing was changed", request.id)
+}
+
+/// Every text on a card comes from an app or an agent, so none of it is printed as it came.
+fn card(store: &Store, request: &Request) -> String {
+    let card = &request.card;
+    let kinds: Vec<String> = card.kinds.iter().map(ToString::to_string).collect();
+    let left =
+        humantime::format_duration(Duration::from_secs(u64::try_from(request.expires - now()).unwrap_or(0) / 1000));
+    let mut selection: Vec<String> = card.selection.iter().take(10).map(|item| clip(item, 500)).collect();
+    selection
+        .extend(card.selection.len().checked_sub(10).filter(|more| *more > 0).map(|more| format!("and {more} more")));
+    let gone = if store.is_running(&request.server) { "" } else { " (not connected now)" };
+    let lines = [
+        ("action", card.action.clone()),
+        ("app", card.app.clone()),
+        ("window", card.window.clone()),
+        ("dialog", clip(&card.dialog.replace('\n', " / "), 600)),
+        ("about", selection.join(", ")),
+        ("why", card.reasons.join("; ")),
+        ("agent", format!("{}{gone}", request.client)),
+        ("expires", format!("in {left}")),
+        ("note", card.hint.clone()),
+    ];
+    let lines = lines
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(name, text)| format!("  {name:<8} {}\n", visible(&text)));
+    format!("Request {}  {}\n{}", request.id, kinds.join(", "), lines.collect::<String>())
+}
+
+fn as_json(request: &Request) -> Value {
+    let Request { id, client, task, tool, .. } = request;
+    let (created, expires) = (timestamp(request.created).to_string(), timestamp(request.expires).to_string());
+    let parts = [
+        json!({"id": id}),
+        json!(request.card),
+        json!({"client": client, "task": task, "tool": tool, "created": created, "expires": expires}),
+    ];
+    parts
+        .into_iter()
+        .filter_map(|part| if let Value::Object(fields) = part { Some(fields) } else { None })
+        .flatten()
+        .collect()
+}

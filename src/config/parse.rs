@@ -1,0 +1,116 @@
+//! Reads a YAML or JSON file however it was saved, and says where it is wrong.
+
+use std::fmt;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use crate::text::{suggestion, visible};
+
+const LARGEST: u64 = 4 << 20;
+
+#[derive(Debug)]
+pub struct ConfigError {
+    file: PathBuf,
+    line: Option<u64>,
+    message: String,
+}
+
+impl ConfigError {
+    pub fn new(file: &Path, line: Option<u64>, message: impl fmt::Display) -> Self {
+        Self { file: file.to_owned(), line, message: message.to_string() }
+    }
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.line.map(|line| format!(", line {line}")).unwrap_or_default();
+        write!(f, "{}{line}: {}", self.file.display(), visible(&self.message))
+    }
+}
+
+impl std::error::Error for ConfigError {}
+
+/// A file's text with Unix line ends, or `None` if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>, ConfigError> {
+    let mut bytes = Vec::new();
+    match std::fs::File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        Err(error) => return Err(ConfigError::new(path, None, error)),
+        Ok(size) if size as u64 > LARGEST => return Err(ConfigError::new(path, None, "it is larger than 4 MB")),
+        Ok(_) => {}
+    }
+    // A byte order mark overrides this guess.
+    let encoding = match bytes.as_slice() {
+        [1..=255, 0, ..] => encoding_rs::UTF_16LE,
+        [0, 1..=255, ..] => encoding_rs::UTF_16BE,
+        _ => encoding_rs::UTF_8,
+    };
+    let (text, _, damaged) = encoding.decode(&bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    if damaged || text.contains('\0') {
+        let line = line_of(&text, if damaged { "\u{fffd}" } else { "\0" });
+        return Err(ConfigError::new(path, line, "this is neither UTF-8 nor UTF-16; save the file as UTF-8"));
+    }
+    Ok(Some(text))
+}
+
+pub(super) fn parse<T: DeserializeOwned + Default>(path: &Path, text: &str) -> Result<T, ConfigError> {
+    let parsed = serde_saphyr::from_str::<Option<T>>(&without_json_comments(text));
+    parsed.map(Option::unwrap_or_default).map_err(|error| {
+        let line = error.location().map(|location| location.line());
+        ConfigError::new(path, line, explain(error.without_snippet()))
+    })
+}
+
+pub(super) fn line_of(text: &str, word: &str) -> Option<u64> {
+    text.lines().zip(1..).find(|(line, _)| line.contains(word) && !line.trim_start().starts_with('#')).map(|(_, at)| at)
+}
+
+/// JSON is YAML once its comments and tabs are blanked, so one parser reads both and counts lines alike.
+fn without_json_comments(text: &str) -> String {
+    if !text.trim_start().starts_with(['{', '/']) {
+        return text.to_owned();
+    }
+    let mut scanner = jsonc_parser::Scanner::new(text, &jsonc_parser::ScannerOptions::default());
+    let (mut kept, mut end) = (String::new(), 0);
+    let blank = |part: &str| part.chars().map(|c| if c == '\n' { c } else { ' ' }).collect::<String>();
+    loop {
+        use jsonc_parser::tokens::Token;
+        let token = match scanner.scan() {
+            Ok(Some(token)) => token,
+            Ok(None) => return kept,
+            // No JSON, but perhaps YAML's own braces.
+            Err(_) => return text.to_owned(),
+        };
+        kept += &blank(text.get(end..scanner.token_start()).unwrap_or_default());
+        end = scanner.token_end();
+        let source = text.get(scanner.token_start()..end).unwrap_or_default();
+        match token {
+            Token::CommentLine(_) | Token::CommentBlock(_) => kept += &blank(source),
+            // YAML knows no surrogate pairs, so a string is written again without them.
+            Token::String(value) => kept += &serde_json::Value::from(value.as_ref()).to_string(),
+            Token::Word(_) => return text.to_owned(),
+            _ => kept += source,
+        }
+    }
+}
+
+fn explain(error: &serde_saphyr::Error) -> String {
+    let unknown = |what: &str, word: &str, known: &[&str]| {
+        format!(
+            "unknown {what} \"{word}\".{} Known here: {}",
+            suggestion(word, known.iter().copied()),
+            known.join(", ")
+        )
+    };
+    match error {
+        serde_saphyr::Error::SerdeUnknownField { field, expected, .. } => unknown("key", field, expected),
+        serde_saphyr::Error::SerdeUnknownVariant { variant, expected, .. } => unknown("value", variant, expected),
+        other => {
+            let message = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            message.split(" at line ").next().unwrap_or_default().replace("a nonzero u32", "a whole number above 0")
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! What stands around a control: its dialog, its form, the selection, and the other controls that a key can reach.
+
+use std::path::Path;
+
+use futures_util::future::join_all;
+
+use super::bus::{ACCESSIBLE, SELECTION};
+use super::roles::{self, State};
+use super::tree::{Node, Tree};
+use super::walk::{MANY, Scope, Wish};
+use super::{GLANCE, Reader, Sight};
+use crate::policy::{Control, Dialog, Role, Surroundings};
+use crate::text::{clip, digest};
+
+const MOST_SELECTED: usize = 200;
+
+/// The dialog, form, page or window around a control, read whole.
+pub struct Region {
+    tree: Tree,
+    /// The control's position in it, if it is there.
+    at: Option<usize>,
+    is_dialog: bool,
+}
+
+impl Reader {
+    /// With `keys`, the region is the dialog or else the whole window, since mnemonics reach that far.
+    pub fn region(&self, sight: &Sight, keys: bool) -> Region {
+        let (tree, at) = (&sight.tree, sight.at());
+        let dialog = tree.dialog(at);
+        let form =
+            || tree.within(at, Role::Form).or_else(|| tree.within(at, Role::Document).filter(|_| tree.is_web(at)));
+        let root = dialog.or_else(|| form().filter(|_| !keys)).and_then(|root| tree.nodes.get(root));
+        let wish = Wish { scope: if keys { Scope::Shown } else { Scope::Present }, keys, contents: !keys };
+        let whole = self.part(tree, root.map_or(&tree.top.id, |root| &root.id), wish);
+        Region { at: sight.node().and_then(|node| whole.find(&node.id)), tree: whole, is_dialog: dialog.is_some() }
+    }
+
+    /// The items of the window's menus, open or not. `None` if they could not all be read.
+    pub fn folded(&self, region: &Region) -> Option<Vec<Control>> {
+        let bars = region.tree.all().filter(|(_, node)| node.role == Role::MenuBar);
+        let menus =
+            bars.map(|(_, bar)| self.part(&region.tree, &bar.id, Wish { keys: true, ..Wish::just(Scope::Folded) }));
+        menus.map(|menus| menus.complete.then(|| menus.commands(0))).collect::<Option<Vec<_>>>().map(|all| all.concat())
+    }
+
+    /// What is selected in the window's main list. Where the list does not say, its status bar usually does.
+    pub fn selection(&self, window: &Tree) -> Vec<String> {
+        let lists = window.all().filter(|(_, node)| node.role == Role::List);
+        let Some((at, list)) = lists.max_by_key(|(_, list)| list.bounds.map_or(0, |bounds| bounds.area())) else {
+            return Vec::new();
+        };
+        if list.child_count > MANY {
+            let names = self.ask(GLANCE, async |ask| {
+                let count: i32 = ask.get(&list.id, SELECTION, "NSelectedChildren").await?;
+                let name = async |nth: i32| {
+                    ask.get::<String>(
+                        &ask.node(&list.id, SELECTION, "GetSelectedChild", &nth).await?,
+                        ACCESSIBLE,
+                        "Name",
+                    )
+                    .await
+                };
+                let names = join_all((0..count.min(MOST_SELECTED as i32)).map(name)).await.into_iter().flatten();
+                Some(names.filter(|name| !name.is_empty()).chain([format!("({count} cells in all)")]).collect())
+            });
+            if let Some(names) = names {
+                return names;
+            }
+        }
+        let mut rows: Vec<(i32, String)> = Vec::new();
+        for (item, node) in window.below(at).filter(|(_, node)| node.role == Role::Item && node.is_selected()) {
+            let (row, label) = (node.bounds.map_or(0, |bounds| bounds.y), window.control(item).label().to_owned());
+            // The cells of one row are one thing, while icons side by side are several.
+            let same_row =
+                rows.last().is_some_and(|(last, _)| *last == row) && node.bounds.is_some_and(|bounds| bounds.h < 48);
+            if !label.is_empty() && !same_row && rows.last().is_none_or(|(_, last)| *last != label) {
+                rows.push((row, clip(&label, 200)));
+            }
+        }
+        if rows.is_empty() && !window.below(at).any(|(_, node)| node.role == Role::Item) {
+            let bar = window.all().find(|(_, node)| node.role == Role::StatusBar);
+            let texts =
+                bar.into_iter().flat_map(|(at, bar)| [bar].into_iter().chain(window.below(at).map(|(_, node)| node)));
+            return texts.map(|node| node.name.clone()).find(|text| !text.is_empty()).into_iter().collect();
+        }
+        rows.into_iter().map(|(_, label)| label).take(MOST_SELECTED).collect()
+    }
+}
+
+impl Tree {
+    /// Everything below `root` that a key can press.
+    pub fn commands(&self, root: usize) -> Vec<Control> {
+        let pressable =
+            |node: &Node| node.role.is_command() || matches!(node.role, Role::Menu | Role::CheckBox | Role::Radio);
+        self.below(root).filter(|(_, node)| pressable(node)).map(|(at, _)| self.control(at)).collect()
+    }
+
+    /// The item of an open menu that Enter would press.
+    pub fn highlighted(&self, menu: usize) -> Option<usize> {
+        let items = || self.below(menu).filter(|(_, node)| node.role.is_operable());
+        items()
+            .find(|(_, item)| item.is_focused())
+            .or_else(|| items().find(|(_, item)| item.is_selected()))
+            .map(|(at, _)| at)
+    }
+}
+
+impl Region {
+    pub fn is_complete(&self) -> bool {
+        self.tree.complete
+    }
+
+    pub fn commands(&self) -> Vec<Control> {
+        self.tree.commands(0).into_iter().map(|control| Control { in_dialog: self.is_dialog, ..control }).collect()
+    }
+
+    /// The buttons in the smallest group that the control shares with any.
+    pub fn nearby(&self) -> Vec<Control> {
+        let groups = self.at.into_iter().flat_map(|at| self.tree.upwards(at).skip(1).take(4));
+        let buttons = |group| {
+            self.tree.commands(group).into_iter().filter(|control| control.role == Role::Button).collect::<Vec<_>>()
+        };
+        groups.map(|(group, _)| buttons(group)).find(|buttons| !buttons.is_empty()).unwrap_or_default()
+    }
+
+    pub fn surroundings(&self) -> Surroundings {
+        let tree = &self.tree;
+        let fields =
+            || tree.all().filter(|(_, node)| matches!(node.role, Role::Field | Role::Password | Role::ComboBox));
+        let ticks = tree.nodes.iter().filter(|node| matches!(node.role, Role::CheckBox | Role::Radio));
+        let values = fields()
+            .map(|(_, node)| node.text.as_str())
+            .chain(ticks.map(|node| if node.is_checked() { "x" } else { "" }));
+        Surroundings {
+            dialog: self.is_dialog.then(|| self.dialog()),
+            fields: fields().map(|(at, _)| tree.control(at).label().to_owned()).collect(),
+            selection: self.row().into_iter().collect(),
+            fingerprint: digest(values).chars().take(4).collect(),
+            incomplete: !tree.complete,
+        }
+    }
+
+    /// The text of the row or card that holds the control, which says what its "Delete" is about.
+    fn row(&self) -> Option<String> {
+        let mut above = self.tree.upwards(self.at?).skip(1);
+        let (row, _) = above
+            .clone()
+            .find(|(_, node)| node.number == roles::TABLE_ROW)
+            .or_else(|| above.find(|(_, node)| node.role == Role::Item))?;
+        let texts = self
+            .tree
+            .below(row)
+            .filter(|(at, node)| node.role == Role::Label && self.tree.upwards(*at).all(|(_, n)| !n.role.is_command()));
+        Some(clip(&texts.map(|(_, node)| node.name.as_str()).collect::<Vec<_>>().join(" "), 200))
+            .filter(|text| !text.is_empty())
+    }
+
+    fn dialog(&self) -> Dialog {
+        let tree = &self.tree;
+        let says = |(at, node): &(usize, &Node)| match node.role {
+            Role::Label => tree.upwards(*at).all(|(_, above)| !above.role.is_operable() && above.role != Role::List),
+            // A ticked "Delete the originals" is part of what OK will do.
+            Role::CheckBox | Role::Radio => node.is_checked() && !node.states.has(State::Pressed),
+            _ => *at == 0,
+        };
+        let mut lines: Vec<&str> = tree
+            .all()
+            .filter(says)
+            .map(|(_, node)| if node.name.is_empty() { node.text.trim() } else { &node.name })
+            .collect();
+        lines.retain(|line| !line.is_empty());
+        lines.dedup();
+        let buttons = self.commands().into_iter().filter(|control| control.role == Role::Button).collect();
+        Dialog { text: clip(&lines.join("\n"), 4000), buttons, existing_file: self.existing_file() }
+    }
+
+    /// A name in one of the dialog's fields that is a file's: a path on the disk, or a row of the folder shown.
+    fn existing_file(&self) -> Option<String> {
+        let tree = &self.tree;
+        let listed = |name: &str| {
+            tree.nodes.iter().any(|node| node.role == Role::Item && node.name == name && name.contains('.'))
+        };
+        let on_disk = |name: &str| match name.strip_prefix("~/") {
+            Some(rest) => std::env::home_dir().is_some_and(|home| home.join(rest).is_file()),
+            None => Path::new(name).is_absolute() && Path::new(name).is_file(),
+        };
+        let chooses = tree.nodes.iter().any(|node| node.number == roles::FILE_CHOOSER || node.role == Role::List);
+        let names = tree.nodes.iter().filter(|node| chooses && node.role == Role::Field).map(|node| node.text.trim());
+        names.filter(|name| !name.is_empty()).find(|name| on_disk(name) || listed(name)).map(str::to_owned)
+    }
+}

@@ -1,0 +1,205 @@
+//! The accessibility bus: calls with a deadline, and the few events that say where to look.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout_at};
+use tokio_util::task::AbortOnDropHandle;
+use zbus::{Connection, MessageStream};
+use zbus::{DynamicType, OwnedObjectPath, OwnedVariant, Type};
+
+use super::tree::NodeId;
+
+pub const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
+pub const ACTION: &str = "org.a11y.atspi.Action";
+pub const COMPONENT: &str = "org.a11y.atspi.Component";
+pub const SELECTION: &str = "org.a11y.atspi.Selection";
+pub const TABLE: &str = "org.a11y.atspi.Table";
+pub const TEXT: &str = "org.a11y.atspi.Text";
+pub const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
+const REGISTRY: &str = "org.a11y.atspi.Registry";
+pub const ROOT: &str = "/org/a11y/atspi/accessible/root";
+
+pub type Reference = (String, OwnedObjectPath);
+
+/// What one app last announced. These are hints: each is checked before it is believed.
+#[derive(Clone, Default)]
+pub struct Hints {
+    pub focused: Option<NodeId>,
+    /// The latest last. Qt's context menus are in no tree, and are found only here.
+    pub shown: Vec<NodeId>,
+}
+
+pub struct Bus {
+    connection: Connection,
+    hints: Arc<Mutex<HashMap<String, Hints>>>,
+    _listener: AbortOnDropHandle<()>,
+}
+
+impl Bus {
+    /// `known` is the address that the display gives; `session` the session bus to ask otherwise.
+    pub async fn open(known: Option<String>, session: Option<String>) -> zbus::Result<Self> {
+        let connect = async |address: &str| zbus::connection::Builder::address(address).build().await;
+        let direct = match known {
+            Some(address) => connect(&address).await.ok(),
+            None => None,
+        };
+        let connection = match direct {
+            Some(connection) => connection,
+            None => {
+                let session = match session {
+                    Some(address) => connect(&address).await?,
+                    None => Connection::session().await?,
+                };
+                let reply = session
+                    .call_method(Some("org.a11y.Bus"), "/org/a11y/bus", Some("org.a11y.Bus"), "GetAddress", &())
+                    .await?;
+                connect(&reply.body().deserialize::<String>()?).await?
+            }
+        };
+
+        let mut streams = Vec::new();
+        for state in ["focused", "showing"] {
+            let rule =
+                format!("type='signal',interface='org.a11y.atspi.Event.Object',member='StateChanged',arg0='{state}'");
+            streams.push(MessageStream::for_match_rule(rule.as_str(), &connection, None).await?);
+            let event = format!("object:state-changed:{state}");
+            connection
+                .call_method(Some(REGISTRY), "/org/a11y/atspi/registry", Some(REGISTRY), "RegisterEvent", &event)
+                .await?;
+        }
+        let hints = Arc::default();
+        let listener = tokio::spawn(listen(futures_util::stream::select_all(streams), Arc::clone(&hints)));
+        Ok(Self { connection, hints, _listener: AbortOnDropHandle::new(listener) })
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.connection.is_closed()
+    }
+
+    pub fn hints(&self, owner: &str) -> Hints {
+        self.hints.lock().unwrap_or_else(PoisonError::into_inner).get(owner).cloned().unwrap_or_default()
+    }
+
+    pub fn asker(&self, limit: Duration) -> Asker<'_> {
+        Asker { bus: self, deadline: Instant::now() + limit, late: Cell::new(false) }
+    }
+}
+
+async fn listen(
+    mut events: impl StreamExt<Item = zbus::Result<zbus::Message>> + Unpin,
+    hints: Arc<Mutex<HashMap<String, Hints>>>,
+) {
+    while let Some(Ok(event)) = events.next().await {
+        let (header, body) = (event.header(), event.body());
+        let (Some(owner), Some(path)) = (header.sender(), header.path()) else { continue };
+        // Toolkits differ in what follows the first two fields.
+        let Ok(body) = body.deserialize::<zbus::Structure>() else { continue };
+        let [state, on, ..] = body.fields() else { continue };
+        if i32::try_from(on) != Ok(1) {
+            continue;
+        }
+        let node = NodeId { owner: owner.to_string(), path: path.to_string() };
+        let mut hints = hints.lock().unwrap_or_else(PoisonError::into_inner);
+        let hints = hints.entry(owner.to_string()).or_default();
+        if <&str>::try_from(state) == Ok("focused") {
+            hints.focused = Some(node);
+        } else {
+            hints.shown.push(node);
+            hints.shown.drain(..hints.shown.len().saturating_sub(8));
+        }
+    }
+}
+
+/// Makes calls until its time is up. After that every answer is `None`, and `is_late` says that this was why.
+pub struct Asker<'a> {
+    pub bus: &'a Bus,
+    deadline: Instant,
+    late: Cell<bool>,
+}
+
+impl Asker<'_> {
+    pub fn is_late(&self) -> bool {
+        self.late.get()
+    }
+
+    pub async fn call<R>(
+        &self,
+        node: &NodeId,
+        interface: &str,
+        method: &str,
+        body: &(impl Serialize + DynamicType),
+    ) -> Option<R>
+    where
+        R: DeserializeOwned + Type,
+    {
+        if self.is_late() {
+            return None;
+        }
+        let call = self.bus.connection.call_method(
+            Some(node.owner.as_str()),
+            node.path.as_str(),
+            Some(interface),
+            method,
+            body,
+        );
+        match timeout_at(self.deadline, call).await {
+            Ok(Ok(reply)) => reply.body().deserialize().ok(),
+            Ok(Err(zbus::Error::MethodError(..))) => None,
+            // A broken bus, like a silent app, must not read as a control that has nothing to say.
+            _ => {
+                self.late.set(true);
+                None
+            }
+        }
+    }
+
+    pub async fn get<R: TryFrom<OwnedVariant>>(&self, node: &NodeId, interface: &str, property: &str) -> Option<R> {
+        self.call::<OwnedVariant>(node, PROPERTIES, "Get", &(interface, property)).await?.try_into().ok()
+    }
+
+    /// A call that answers with another node.
+    pub async fn node(
+        &self,
+        node: &NodeId,
+        interface: &str,
+        method: &str,
+        body: &(impl Serialize + DynamicType),
+    ) -> Option<NodeId> {
+        node_id(self.call(node, interface, method, body).await?)
+    }
+
+    /// Never for a node that may have very many: asking a sheet for its cells wedges the app.
+    pub async fn children(&self, node: &NodeId) -> Vec<NodeId> {
+        let children: Option<Vec<Reference>> = self.call(node, ACCESSIBLE, "GetChildren", &()).await;
+        children.into_iter().flatten().filter_map(node_id).collect()
+    }
+
+    pub async fn parent(&self, node: &NodeId) -> Option<NodeId> {
+        node_id(self.get(node, ACCESSIBLE, "Parent").await?).filter(|parent| parent.path != ROOT)
+    }
+
+    /// The root of each app on the bus, by pid. The bus itself says whose connection it is, so a frozen app stops nothing.
+    pub async fn apps(&self) -> HashMap<u32, NodeId> {
+        let roots = self.children(&NodeId { owner: REGISTRY.into(), path: ROOT.into() }).await;
+        let bus = NodeId { owner: "org.freedesktop.DBus".into(), path: "/org/freedesktop/DBus".into() };
+        let pids =
+            roots.iter().map(|root| self.call::<u32>(&bus, &bus.owner, "GetConnectionUnixProcessID", &root.owner));
+        let pids = futures_util::future::join_all(pids).await;
+        self.bus
+            .hints
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .retain(|owner, _| roots.iter().any(|root| root.owner == *owner));
+        pids.into_iter().zip(roots).filter_map(|(pid, root)| Some((pid?, root))).collect()
+    }
+}
+
+pub fn node_id((owner, path): Reference) -> Option<NodeId> {
+    (!owner.is_empty() && path.as_str() != "/org/a11y/atspi/null").then(|| NodeId { owner, path: path.to_string() })
+}

@@ -1,0 +1,296 @@
+//! Finds the control under a point, the one with the focus, and the contents of an open menu.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use super::bus::{Asker, COMPONENT};
+use super::locate::{Toolkit, Top};
+use super::roles::{self, State};
+use super::tree::{Node, NodeId, Tree};
+use super::walk::{Scope, Wish};
+use super::{Blind, Reader, SURVEY};
+use crate::desktop::{Point, Rect, Scene, Window, WindowKind};
+use crate::policy::{Control, Role};
+
+/// Chromium answers a hit-test with a guess, and asks the page meanwhile. This is the wait before asking again.
+const PAGE_HIT_TEST: Duration = Duration::from_millis(45);
+
+/// The control that input would reach. Where the tree leaves several possible, it has them all, the likeliest first.
+#[derive(Clone, Debug)]
+pub struct Sight {
+    pub tree: Tree,
+    pub targets: Vec<usize>,
+}
+
+impl Sight {
+    pub fn at(&self) -> usize {
+        self.targets.first().copied().unwrap_or_default()
+    }
+
+    pub fn node(&self) -> Option<&Node> {
+        self.tree.nodes.get(self.at())
+    }
+
+    pub fn control(&self) -> Control {
+        self.tree.control(self.at())
+    }
+
+    /// Whether input to the target is input to this node.
+    pub fn reaches(&self, id: &NodeId) -> bool {
+        let Some(wanted) = self.tree.find(id) else { return false };
+        let is_below = |at: usize, above: usize| self.tree.upwards(at).any(|(at, _)| at == above);
+        self.targets.iter().any(|target| is_below(*target, wanted) || is_below(wanted, *target))
+    }
+}
+
+impl Reader {
+    pub fn at(&mut self, scene: &Scene, window: &Window, point: Point) -> Result<Sight, Blind> {
+        let (top, root) = self.root(scene, window)?;
+        let sight = self.glance(async |ask| {
+            if window.kind == WindowKind::Popup {
+                // Menus are small, and a submenu's items lie outside their parent.
+                return Ok(under(ask.rooted(&top, &root, Wish::just(Scope::Shown)).await, point, None, Some(&root)));
+            }
+            if top.toolkit == Toolkit::Chromium {
+                let leaf = ask.page_hit(&top, point).await.ok_or(Blind::NoMatch)?;
+                let tree = ask.lineage(&top, &leaf).await;
+                // When the leaf was inside a control, the tree now ends with that control's parts.
+                let leaf = tree.find(&leaf).unwrap_or(tree.nodes.len().saturating_sub(1));
+                return Ok(Sight { targets: vec![tree.owner(leaf)], tree });
+            }
+            let tree = ask.walk(&top, &root, Wish::just(Scope::At(point))).await;
+            if is_skewed(&tree) {
+                return Err(Blind::Skewed);
+            }
+            // GTK 4's own hit-test is exact, but knows only the widgets that a walk has touched.
+            let picked = match top.toolkit {
+                Toolkit::Gtk4 => ask.node(&root, COMPONENT, "GetAccessibleAtPoint", &top.to_app(point)).await,
+                _ => None,
+            };
+            Ok(under(tree, point, picked.filter(|picked| *picked != root), None))
+        })??;
+        if sight.tree.complete && !sight.targets.is_empty() { Ok(sight) } else { Err(Blind::NoMatch) }
+    }
+
+    pub fn focus(&mut self, scene: &Scene, window: &Window) -> Result<Sight, Blind> {
+        let top = self.top(scene, window)?;
+        if top.behind_dialog {
+            return Err(Blind::Opening);
+        }
+        let last = self.last_focus.take().filter(|tree| tree.top.id == top.id);
+        let sight = self.ask(SURVEY, async |ask| {
+            let mut sight = match ask.focus_by_hint(&top, last).await {
+                Some(sight) => sight,
+                None => ask.focus_by_search(&top).await?,
+            };
+            let at = sight.at();
+            ask.read_caret(sight.tree.nodes.get_mut(at)?).await;
+            Some(sight).filter(|_| !ask.is_late())
+        });
+        let sight = sight.ok_or(Blind::Frozen)?;
+        self.last_focus = Some(sight.tree.clone());
+        Ok(sight)
+    }
+
+    /// The controls in a popup, below those that it hangs from, and the position of its own root.
+    pub fn popup(&mut self, scene: &Scene, popup: &Window, wish: Wish) -> Result<(Tree, usize), Blind> {
+        let (top, root) = self.root(scene, popup)?;
+        let tree = self.glance(async |ask| ask.rooted(&top, &root, wish).await)?;
+        tree.find(&root).filter(|_| tree.complete).map(|at| (tree, at)).ok_or(Blind::NoMatch)
+    }
+
+    /// The node that holds what a window shows. A popup's may be anywhere, in coordinates of its own.
+    pub(super) fn root(&mut self, scene: &Scene, window: &Window) -> Result<(Top, NodeId), Blind> {
+        let own = self.top(scene, window).map(|top| (top.clone(), top.id));
+        if window.kind != WindowKind::Popup
+            || own.as_ref().is_ok_and(|(top, _)| top.toolkit != Toolkit::Gtk4)
+            || matches!(own, Err(Blind::Frozen))
+        {
+            return own;
+        }
+        // A submenu hangs from the menu before it, and the first menu from the window in front.
+        let menus = scene.popups(window.pid).take_while(|popup| popup.id != window.id);
+        let holders: Vec<&Window> = menus.chain(scene.focused().filter(|front| front.pid == window.pid)).collect();
+        let mut blind = own.err().unwrap_or(Blind::NoMatch);
+        for holder in holders {
+            match self.top(scene, holder) {
+                Ok(top) => match self.ask(SURVEY, async |ask| ask.menu_in(&top, window).await) {
+                    Some(found) => return Ok(found),
+                    None => blind = Blind::NoMatch,
+                },
+                Err(Blind::Frozen) => return Err(Blind::Frozen),
+                Err(_) => {}
+            }
+        }
+        Err(blind)
+    }
+}
+
+impl Asker<'_> {
+    /// A walk from `root` that also has its ancestors, which say whether a menu is a drop-down list.
+    async fn rooted(&self, top: &Top, root: &NodeId, wish: Wish) -> Tree {
+        let (mut tree, below) = tokio::join!(self.lineage(top, root), self.walk(top, root, wish));
+        let at = tree.find(root).unwrap_or(tree.nodes.len());
+        tree.nodes.truncate(at);
+        let parent = |node: &Node| node.parent.map(|parent| parent + at).or(at.checked_sub(1));
+        tree.nodes.extend(below.nodes.into_iter().map(|node| Node { parent: parent(&node), ..node }));
+        Tree { complete: below.complete, ..tree }
+    }
+
+    async fn menu_in(&self, top: &Top, popup: &Window) -> Option<(Top, NodeId)> {
+        let same_size = |bounds: Rect| (bounds.w - popup.outer.w).abs() <= 4 && (bounds.h - popup.outer.h).abs() <= 4;
+        if top.toolkit == Toolkit::Qt {
+            let shown = self.bus.hints(&top.id.owner).shown;
+            let places = join_all(
+                shown
+                    .iter()
+                    .map(|id| async move { Some((self.extents(id, top.toolkit).await?, self.states(id).await?)) }),
+            )
+            .await;
+            let fits = |(extents, states): &(Rect, roles::States)| {
+                let bounds = top.to_screen(*extents);
+                states.has(State::Showing) && same_size(bounds) && bounds.centre().is_near(popup.outer.centre(), 4)
+            };
+            if let Some((id, _)) = shown.iter().zip(places).rfind(|(_, place)| place.as_ref().is_some_and(fits)) {
+                return Some((top.clone(), id.clone()));
+            }
+        }
+        let tree =
+            self.walk(top, &top.id, Wish { contents: top.toolkit == Toolkit::Qt, ..Wish::just(Scope::Shown) }).await;
+        if top.toolkit == Toolkit::Gtk4 {
+            // A popover is placed as if it were at the widget that it belongs to.
+            let (_, menu) = tree.all().skip(1).find(|(_, node)| node.bounds.is_some_and(same_size))?;
+            return Some((top.shifted(menu.bounds?, popup), menu.id.clone()));
+        }
+        let opened = |at: usize, node: &Node| match node.role {
+            Role::Menu if top.toolkit == Toolkit::Atk => {
+                node.is_selected() || tree.within(at, Role::ComboBox).is_some()
+            }
+            Role::Menu if top.toolkit == Toolkit::Qt => true,
+            Role::Menu | Role::List => {
+                tree.upwards(at).any(|(_, above)| above.role == Role::ComboBox || above.states.has(State::Expanded))
+            }
+            _ => false,
+        };
+        let fills = |at: usize| {
+            let mut items = tree.below(at).filter(|(_, item)| {
+                item.parent == Some(at) && item.role.is_operable() && item.bounds.is_some_and(|b| !same_size(b))
+            });
+            items.any(|(_, item)| item.bounds.is_some_and(|bounds| popup.outer.grown(2, 2).encloses(bounds)))
+        };
+        tree.all().rfind(|(at, node)| opened(*at, node) && fills(*at)).map(|(_, menu)| (top.clone(), menu.id.clone()))
+    }
+
+    /// The innermost node at a point, once Chromium has given the same answer twice after its first guess.
+    async fn page_hit(&self, top: &Top, point: Point) -> Option<NodeId> {
+        let descend = async || {
+            let mut node = top.id.clone();
+            for _ in 0..32 {
+                match self.node(&node, COMPONENT, "GetAccessibleAtPoint", &top.to_app(point)).await {
+                    Some(inner) if inner != node => node = inner,
+                    _ => break,
+                }
+            }
+            node
+        };
+        descend().await;
+        let mut last = None;
+        for _ in 0..10 {
+            tokio::time::sleep(PAGE_HIT_TEST).await;
+            let node = descend().await;
+            if last.replace(node.clone()).as_ref() == Some(&node) {
+                return Some(node);
+            }
+        }
+        None
+    }
+
+    /// The node that last announced the focus, or else the last one found, if it still has it in this window.
+    async fn focus_by_hint(&self, top: &Top, last: Option<Tree>) -> Option<Sight> {
+        let known = last
+            .as_ref()
+            .and_then(|tree| tree.nodes.iter().rfind(|node| node.is_focused()))
+            .map(|node| node.id.clone());
+        let id = self.bus.hints(&top.id.owner).focused.or(known)?;
+        let node = self.read(top, &id).await.filter(Node::is_focused)?;
+        let tree =
+            match last.filter(|tree| node.role.takes_text() && tree.nodes.last().is_some_and(|leaf| leaf.id == id)) {
+                Some(mut tree) => {
+                    let parent = tree.nodes.pop()?.parent;
+                    tree.nodes.push(Node { parent, ..node });
+                    tree
+                }
+                None => self.lineage(top, &id).await,
+            };
+        let at =
+            tree.find(&id).filter(|_| tree.complete && tree.nodes.first().is_some_and(|root| root.id == top.id))?;
+        Some(Sight { targets: vec![holder(&tree, at)], tree })
+    }
+
+    async fn focus_by_search(&self, top: &Top) -> Option<Sight> {
+        let scope = if top.toolkit == Toolkit::Chromium { Scope::Present } else { Scope::Shown };
+        let all = self.walk(top, &top.id, Wish::just(scope)).await;
+        // Pages, tabs and containers claim the focus while something inside or beside them has it.
+        let rank = |node: &Node| match node.role {
+            Role::Tab | Role::Document | Role::Window | Role::Menu | Role::MenuItem => 0,
+            role if role.is_command() => 3,
+            role if role.is_operable() => 2,
+            _ => 1,
+        };
+        let claimant = all.all().filter(|(_, node)| node.is_focused()).max_by_key(|(_, node)| rank(node));
+        let id = match claimant.filter(|(_, node)| all.complete || rank(node) > 0) {
+            Some((_, node)) => &node.id,
+            None if all.complete => &top.id,
+            None => return None,
+        };
+        let tree = self.lineage(top, id).await;
+        Some(Sight { targets: vec![holder(&tree, tree.find(id)?)], tree })
+    }
+}
+
+/// The control that keys go to when `at` has the focus. A focused row of a web page is no button.
+fn holder(tree: &Tree, at: usize) -> usize {
+    tree.within(at, Role::Sheet).unwrap_or(at)
+}
+
+/// The controls at a point of `tree`: the one that the toolkit `picked` if it did, else every one that may be there.
+fn under(tree: Tree, point: Point, picked: Option<NodeId>, popup: Option<&NodeId>) -> Sight {
+    if let Some(leaf) = picked.and_then(|picked| tree.find(&picked)) {
+        return Sight { targets: vec![tree.owner(leaf)], tree };
+    }
+    let first = popup.and_then(|root| tree.find(root)).unwrap_or(0);
+    let leaves = |hit: &dyn Fn(&Node) -> bool| -> Vec<usize> {
+        let innermost =
+            |(at, node): &(usize, &Node)| *at >= first && hit(node) && !tree.below(*at).any(|(_, inner)| hit(inner));
+        tree.all().rev().filter(innermost).map(|(at, _)| tree.owner(at).max(first)).collect()
+    };
+    let mut targets = leaves(&|node| node.contains(point));
+    let is_control = |at: &usize| *at > first && tree.nodes.get(*at).is_some_and(|node| node.role.is_operable());
+    if !targets.iter().any(is_control) {
+        let near = leaves(&|node| {
+            node.role.is_command() && node.bounds.is_some_and(|bounds| tree.top.reach(bounds).contains(point))
+        });
+        targets.splice(..0, near);
+    }
+    // A popover within the window takes the click, whatever lies beneath it.
+    let floats = |at: &usize| tree.upwards(*at).any(|(above, node)| above > first && node.states.has(State::Modal));
+    for keep in [&floats as &dyn Fn(&usize) -> bool, &is_control] {
+        if targets.iter().any(keep) {
+            targets.retain(keep);
+        }
+    }
+    targets.dedup();
+    if targets.is_empty() && popup.is_some() {
+        targets.push(first);
+    }
+    Sight { tree, targets }
+}
+
+/// Until the pointer has entered it, LibreOffice places its own widgets a menu bar's height too high.
+pub(super) fn is_skewed(tree: &Tree) -> bool {
+    tree.all().filter(|(_, node)| node.number == roles::ROOT_PANE).any(|(_, pane)| {
+        let holder = pane.parent.and_then(|parent| tree.nodes.get(parent)?.bounds);
+        pane.bounds.zip(holder).is_some_and(|(pane, holder)| (pane.w, pane.h) == (holder.w, holder.h) && pane != holder)
+    })
+}

@@ -1,0 +1,114 @@
+//! AT-SPI's numbers for roles and states, and the ways in which toolkits write key bindings.
+
+use crate::policy::{Chord, Role};
+
+pub const FILLER: u32 = 20;
+pub const LIST_ITEM: u32 = 32;
+pub const PANEL: u32 = 39;
+pub const ROOT_PANE: u32 = 46;
+pub const TAB_LIST: u32 = 38;
+pub const UNKNOWN: u32 = 67;
+pub const FILE_CHOOSER: u32 = 19;
+pub const PARAGRAPH: u32 = 73;
+pub const HEADING: u32 = 83;
+pub const TABLE_ROW: u32 = 90;
+pub const WEB_DOCUMENT: u32 = 95;
+
+#[derive(Clone, Copy)]
+pub enum State {
+    Active = 1,
+    Checked = 4,
+    Defunct = 6,
+    Editable = 7,
+    Expanded = 10,
+    Focused = 12,
+    Modal = 16,
+    MultiLine = 17,
+    Pressed = 20,
+    Selected = 23,
+    Sensitive = 24,
+    Showing = 25,
+    Visible = 30,
+    ManagesDescendants = 31,
+    IsDefault = 39,
+    HasPopup = 42,
+    ReadOnly = 43,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct States(u64);
+
+impl States {
+    pub fn from_words(words: &[u32]) -> Self {
+        Self(words.iter().take(2).rev().fold(0, |all, word| all << 32 | u64::from(*word)))
+    }
+
+    pub fn has(self, state: State) -> bool {
+        self.0 >> state as u32 & 1 == 1
+    }
+}
+
+pub fn role(number: u32, states: States, children: i32) -> Role {
+    let editable = states.has(State::Editable) && !states.has(State::ReadOnly);
+    match number {
+        40 => Role::Password,
+        60 => Role::Terminal,
+        55 if children > 1_000_000 && editable => Role::Sheet,
+        // Text, entries, spin buttons, paragraphs and web sections are fields when they can be edited.
+        11 | 52 | 61 | 73 | 77 | 79 | 85 | 95 if editable => Role::Field,
+        43 | 62 => Role::Button,
+        88 => Role::Link,
+        35 if children > 0 || states.has(State::HasPopup) => Role::Menu,
+        35 => Role::MenuItem,
+        33 | 41 | 129 => Role::Menu,
+        34 => Role::MenuBar,
+        7 | 8 | 130 => Role::CheckBox,
+        44 | 45 => Role::Radio,
+        11 => Role::ComboBox,
+        37 => Role::Tab,
+        15 | 48 | 51 | 52 => Role::Slider,
+        17 | 30 | 31 | 55 | 65 | 66 | 98 => Role::List,
+        10 | 13 | 32 | 47 | 56 | 57 | 58 | 91 => Role::Item,
+        29 | 61 | 73 | 79 | 81 | 83 | 116 => Role::Label,
+        26 | 27 => Role::Image,
+        6 | 18 => Role::Canvas,
+        2 | 9 | 16 | 19 | 22 | 36 | 102 => Role::Dialog,
+        23 | 69 => Role::Window,
+        87 => Role::Form,
+        82 | 92..=96 => Role::Document,
+        54 => Role::StatusBar,
+        _ => Role::Group,
+    }
+}
+
+/// The mnemonic and the shortcut in a binding such as `d;<Alt>f:d;<Primary>q`, `<Alt>d` or `Ctrl+Q`.
+pub fn bindings(text: &str) -> (Option<char>, Option<Chord>) {
+    let (mut mnemonic, mut shortcut) = (None, None);
+    for (part, nth) in text.split(';').zip(0..).filter(|(part, nth)| !part.is_empty() && *nth != 1) {
+        let Ok(chord) = part.replace('<', "").replace('>', "+").parse::<Chord>() else { continue };
+        match chord.letter().filter(|_| nth == 0 && !chord.modifiers.ctrl && !chord.modifiers.shift) {
+            Some(letter) => mnemonic = letter.to_lowercase().next(),
+            None => shortcut = Some(chord),
+        }
+    }
+    (mnemonic, shortcut)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_toolkits_bindings_are_understood() {
+        for (text, mnemonic, shortcut) in [
+            ("q;<Alt>f:q;<Primary>q", Some('q'), "ctrl+q"),
+            (";;<Shift>Delete", None, "shift+Delete"),
+            ("<Alt>d", Some('d'), ""),
+            ("Alt+F", Some('f'), ""),
+            ("Ctrl+Shift+A", None, "ctrl+shift+a"),
+            ("<VoidSymbol>", None, ""),
+        ] {
+            assert_eq!(bindings(text), (mnemonic, shortcut.parse().ok()), "{text}");
+        }
+    }
+}

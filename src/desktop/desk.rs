@@ -1,0 +1,149 @@
+//! One desktop as the tools see it: connected on first use, and again after its server or bus has gone away.
+
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Handle;
+use xkeysym::Keysym;
+
+use super::a11y::{Blind, Reader};
+use super::keeper::Kept;
+use super::x11::X11;
+use super::{Aim, Backend, Desktop, Event, Frame, Point, Rect, Scene, Seat, Window};
+use crate::outcome::{Result, Status};
+use crate::policy::{Apps, Chord};
+
+/// How long a browser's tree may trail behind a key or click.
+const TREE_LAG: Duration = Duration::from_millis(120);
+
+pub struct Desk {
+    pub seat: Seat,
+    choice: Backend,
+    runtime: Handle,
+    backend: Option<Box<dyn Desktop>>,
+    reader: Option<Reader>,
+    /// What would let go of everything that is down.
+    pub(super) undo: Vec<Event>,
+    pub(super) held_since: Option<Instant>,
+    /// The window that got input and may not have handled it yet.
+    pub(super) busy: Option<Window>,
+    /// When input last could have moved the focus or changed a page.
+    pub(super) stirred: Option<Instant>,
+    pub(super) launched: Vec<Kept>,
+}
+
+impl Desk {
+    pub fn new(seat: Seat, choice: Backend, runtime: Handle) -> Self {
+        let (undo, launched) = (Vec::new(), Vec::new());
+        Self {
+            seat,
+            choice,
+            runtime,
+            backend: None,
+            reader: None,
+            undo,
+            held_since: None,
+            busy: None,
+            stirred: None,
+            launched,
+        }
+    }
+
+    pub fn backend_name(&self) -> Backend {
+        if self.choice == Backend::Auto { Backend::X11 } else { self.choice }
+    }
+
+    /// The windows, once the last input has taken effect.
+    pub fn scene(&mut self) -> Result<Scene> {
+        let busy = self.busy.take();
+        let look = |backend: &mut dyn Desktop| {
+            busy.iter().try_for_each(|window| backend.drain(window))?;
+            backend.scene()
+        };
+        let was_connected = self.is_connected();
+        let scene = match self.with(look) {
+            // The display may have been restarted since the last call.
+            Err(_) if was_connected && self.backend.is_none() => self.with(|backend| backend.scene()),
+            scene => scene,
+        }?;
+        if scene.is_locked() { Err(Status::Unavailable.because("The screen is locked.")) } else { Ok(scene) }
+    }
+
+    pub fn monitors(&mut self) -> Result<Vec<Rect>> {
+        self.with(|backend| backend.monitors())
+    }
+
+    pub fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<Aim>> {
+        self.with(|backend| backend.aim(scene, at))
+    }
+
+    pub fn pointer(&mut self) -> Result<Point> {
+        self.with(|backend| backend.pointer())
+    }
+
+    pub fn is_taken(&mut self, chord: Chord, window: &Window) -> Result<bool> {
+        self.with(|backend| backend.is_taken(chord, window))
+    }
+
+    pub fn room(&mut self, keys: &[Keysym]) -> Result<usize> {
+        self.with(|backend| backend.room(keys))
+    }
+
+    pub fn is_holding(&self) -> bool {
+        !self.undo.is_empty()
+    }
+
+    /// Hands `look` the pixels of `area`, hidden apps masked. No unmasked pixel leaves this module.
+    pub fn capture<T>(&mut self, area: Rect, apps: &Apps, look: impl FnOnce(Frame) -> Result<T>) -> Result<T> {
+        self.with(|backend| {
+            let (scenes, mut frame) = backend.capture(area)?;
+            scenes.iter().flat_map(|scene| scene.masks(apps)).for_each(|mask| frame.mask(mask));
+            look(frame)
+        })
+    }
+
+    /// The reader of controls, once `window`'s tree has had time to catch up.
+    pub fn reader(&mut self, window: Option<&Window>) -> Result<&mut Reader, Blind> {
+        if self.reader.as_ref().is_none_or(Reader::is_closed) {
+            let private = self.seat.private.as_ref();
+            let named = std::env::var("AT_SPI_BUS_ADDRESS").ok().filter(|_| private.is_none());
+            let known = named.or_else(|| self.backend.as_mut()?.accessibility_bus());
+            self.reader = Reader::open(&self.runtime, known, private.map(|private| private.bus())).ok();
+        }
+        let reader = self.reader.as_mut().ok_or(Blind::NoBus)?;
+        if let Some(stirred) = self.stirred.filter(|_| window.is_some_and(|window| reader.lags(window))) {
+            std::thread::sleep(TREE_LAG.saturating_sub(stirred.elapsed()));
+        }
+        Ok(reader)
+    }
+
+    pub(super) fn is_connected(&self) -> bool {
+        self.backend.is_some()
+    }
+
+    pub(super) fn with<T>(&mut self, work: impl FnOnce(&mut dyn Desktop) -> Result<T>) -> Result<T> {
+        let backend = match &mut self.backend {
+            Some(backend) => backend,
+            empty => empty.insert(connect(&self.seat, self.choice)?),
+        };
+        let done = work(backend.as_mut());
+        if done.as_ref().is_err_and(|refusal| refusal.status == Status::Unavailable) {
+            // The next connection finds this one's journal, and lets go of what it held.
+            (self.backend, self.held_since) = (None, None);
+            self.undo.clear();
+        }
+        done
+    }
+}
+
+fn connect(seat: &Seat, choice: Backend) -> Result<Box<dyn Desktop>> {
+    seat.check()?;
+    match choice {
+        Backend::Auto | Backend::X11 => Ok(Box::new(X11::open(seat)?)),
+        #[cfg(feature = "portable")]
+        Backend::Portable => Ok(Box::new(super::portable::Portable::open(seat)?)),
+        #[cfg(not(feature = "portable"))]
+        Backend::Portable => {
+            Err(Status::Unavailable.because("This deskgate was built without the `portable` feature."))
+        }
+    }
+}

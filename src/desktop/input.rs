@@ -1,0 +1,179 @@
+//! Carries out permitted actions, and lets go of whatever they hold.
+
+use std::time::{Duration, Instant};
+
+use super::a11y::Nudge;
+use super::{Aim, Button, Desk, Event, Guard, Point, Program, Window, WindowKind};
+use crate::outcome::{Result, Status};
+use crate::policy::Permit;
+use crate::text::quoted;
+
+const ACTIVATION: Duration = Duration::from_millis(1500);
+/// Apps tell a drag from a click by a stream of movements, and need time to answer each.
+const DRAG_STEPS: i32 = 12;
+const DRAG_PAUSE: Duration = Duration::from_millis(12);
+
+pub enum Action {
+    /// Nothing is sent: the permit is for looking.
+    Look,
+    Activate(Window),
+    Launch(Program),
+    /// Pointer events at the aim's point, or key events. Whatever they leave down stays down until [`Desk::let_go`].
+    Send(Aim, Vec<Event>),
+    /// Moves to the aim's point with the button that is down, and sends the events there.
+    Carry(Aim, Vec<Event>),
+    /// Sends `press` at `from`, moves, and lets go. `onto` is missing when a window is dragged by its frame.
+    Drag {
+        from: Aim,
+        press: Vec<Event>,
+        to: Point,
+        onto: Option<Box<Aim>>,
+    },
+    Nudge(Aim, Nudge),
+}
+
+impl Desk {
+    /// The only way to change anything on the desktop. False if the app declined a nudge.
+    pub fn act(&mut self, permit: Permit<Action>) -> Result<bool> {
+        match permit.into_action() {
+            Action::Look => {}
+            Action::Activate(window) => drop(self.bring_forward(&window, true)?),
+            Action::Launch(program) => {
+                self.launched.retain_mut(|kept| !kept.has_ended());
+                self.launched.push(program.start(&self.seat)?);
+            }
+            Action::Send(aim, events) => self.deliver(&aim, &events)?,
+            Action::Carry(aim, events) => self.carry(aim.at.unwrap_or_default(), Some(&aim), &events)?,
+            Action::Drag { from, press, to, onto } => {
+                self.deliver(&from, &press)?;
+                let release: Vec<Event> =
+                    self.undo.iter().copied().filter(|event| !matches!(event, Event::Move(_))).collect();
+                self.carry(to, onto.as_deref(), &release)?;
+            }
+            Action::Nudge(aim, nudge) => {
+                self.deliver(&aim, &[])?;
+                return Ok(self.reader(None).is_ok_and(|reader| reader.nudge(&nudge)));
+            }
+        }
+        Ok(true)
+    }
+
+    /// Releases every key and button. A button is released where it went down, so that nothing is dropped anywhere.
+    pub fn let_go(&mut self) {
+        if self.is_holding() {
+            let undo = self.undo.clone();
+            // If this fails the connection is gone, and the next one repairs it.
+            let _ = self.emit(None, &undo);
+        }
+    }
+
+    /// Lets go of a button that has been down for longer than any drag takes.
+    pub fn let_go_after(&mut self, limit: Duration) {
+        if self.held_since.is_some_and(|since| since.elapsed() >= limit) {
+            self.let_go();
+        }
+    }
+
+    /// Puts the keyboard's layout back as it was.
+    pub fn tidy(&mut self) {
+        if self.is_connected() {
+            let _ = self.with(|backend| backend.tidy());
+        }
+    }
+
+    /// Leaves nothing behind: nothing held, no changed layout, no launched program.
+    pub fn leave(&mut self) {
+        self.let_go();
+        self.tidy();
+        self.launched.clear();
+    }
+
+    fn deliver(&mut self, aim: &Aim, events: &[Event]) -> Result<()> {
+        // A key's aim is the focus itself, and popups and panels never get it.
+        let needs_front = aim.at.is_some() && aim.window.is_main();
+        let front = if needs_front { Some(self.bring_forward(&aim.window, false)?) } else { None };
+        self.emit(Some(Guard { aim, front: front.map(|window| window.frame), dragging: false }), events)
+    }
+
+    fn carry(&mut self, to: Point, onto: Option<&Aim>, events: &[Event]) -> Result<()> {
+        let from = self.pointer()?;
+        for step in (1..=DRAG_STEPS).filter(|_| from != to) {
+            let along = |from: i32, to: i32| from + (to - from) * step / DRAG_STEPS;
+            self.emit(None, &[Event::Move(Point { x: along(from.x, to.x), y: along(from.y, to.y) })])?;
+            std::thread::sleep(DRAG_PAUSE);
+        }
+        if from != to {
+            // The app under the pointer has to agree to the drop before it happens.
+            std::thread::sleep(DRAG_PAUSE * 8);
+            self.emit(None, &[Event::Move(to)])?;
+            std::thread::sleep(DRAG_PAUSE * 2);
+        }
+        let sent = self.emit(onto.map(|aim| Guard { aim, front: None, dragging: true }), events);
+        sent.map_err(|refusal| {
+            self.let_go();
+            let what = "The button was let go where it went down.";
+            Status::Interrupted.because(format!("{} {what}", refusal.what))
+        })
+    }
+
+    fn emit(&mut self, guard: Option<Guard>, events: &[Event]) -> Result<()> {
+        self.with(|backend| backend.send(guard, events))?;
+        let mut pointer = Point::default();
+        for event in events {
+            match *event {
+                Event::Move(at) => pointer = at,
+                Event::Press(button) => drop(self.undo.splice(..0, [Event::Move(pointer), Event::Release(button)])),
+                Event::KeyDown(key) => self.undo.insert(0, Event::KeyUp(key)),
+                Event::Release(Button::Left | Button::Middle | Button::Right) => {
+                    self.undo.retain(|undo| !matches!(undo, Event::Move(_) | Event::Release(_)));
+                }
+                Event::KeyUp(_) => self.undo.retain(|undo| undo != event),
+                Event::Wheel(_) => {}
+            }
+        }
+        self.held_since = self.held_since.or_else(|| Some(Instant::now())).filter(|_| self.is_holding());
+        if let Some(guard) = guard {
+            self.busy = Some(guard.aim.window.clone());
+        }
+        // Characters and editing keys leave the focus where it is.
+        let quiet = |event: &Event| match event {
+            Event::KeyDown(key) => {
+                key.is_modifier_key() || key.key_char().is_some_and(|c| !c.is_control() || c == '\x08')
+            }
+            other => matches!(other, Event::KeyUp(_)),
+        };
+        if !events.iter().all(quiet) {
+            self.stirred = Some(Instant::now());
+        }
+        Ok(())
+    }
+
+    /// Returns the window of the same app that has the focus afterwards: this one, or its modal dialog.
+    /// Unless `insist`, a dialog that is already in front is left there.
+    fn bring_forward(&mut self, window: &Window, insist: bool) -> Result<Window> {
+        let (start, mut asked) = (Instant::now(), false);
+        loop {
+            let front =
+                self.with(|backend| backend.scene())?.focused().filter(|front| front.pid == window.pid).cloned();
+            // The window manager needs a moment to show whether the dialog keeps the focus.
+            let settled = asked && start.elapsed() > ACTIVATION / 10;
+            let arrived =
+                |front: &Window| front.id == window.id || (front.kind == WindowKind::Dialog && (settled || !insist));
+            if let Some(front) = front.filter(arrived) {
+                if asked {
+                    (self.busy, self.stirred) = (Some(front.clone()), Some(Instant::now()));
+                }
+                return Ok(front);
+            }
+            if start.elapsed() > ACTIVATION {
+                return Err(
+                    Status::Stale.because(format!("The window {} did not come to the front.", quoted(&window.title)))
+                );
+            }
+            if !std::mem::replace(&mut asked, true) {
+                self.with(|backend| backend.activate(window))?;
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+}

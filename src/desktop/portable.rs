@@ -1,0 +1,155 @@
+//! The `portable` back end: enigo sends, xcap captures, and active-win-pos-rs names the foreground window.
+//!
+//! The three cannot see menus, grabs or who really owns a window, so those facts come from the OS: on Linux, from the
+//! same code as in `x11`. That code also picks the keycodes, because enigo's own text entry loses characters.
+
+use enigo::{Coordinate, Enigo, Keyboard, Mouse};
+use x11rb::protocol::xproto::{BUTTON_PRESS_EVENT, KEY_PRESS_EVENT, KEY_RELEASE_EVENT};
+use xkeysym::Keysym;
+
+use super::x11::{Order, X11};
+use super::{Aim, Desktop, Event, Frame, Guard, Point, Rect, Scene, Seat, Window};
+use crate::outcome::{Refusal, Result, Status};
+use crate::policy::Chord;
+
+pub struct Portable {
+    os: X11,
+    enigo: Enigo,
+    pixels: Vec<u8>,
+}
+
+impl Portable {
+    pub fn open(seat: &Seat) -> Result<Self> {
+        if seat.private.is_some() {
+            return Err(Status::Unavailable.because("A private desktop needs `desktop.backend: x11` or `auto`."));
+        }
+        let os = X11::open(seat)?;
+        let settings =
+            enigo::Settings { linux_delay: 0, x11_display: Some(seat.display.clone()), ..Default::default() };
+        Ok(Self { os, enigo: Enigo::new(&settings).map_err(broken)?, pixels: Vec::new() })
+    }
+
+    fn paint(&mut self, area: Rect) -> Result<()> {
+        self.pixels.clear();
+        self.pixels.resize(area.area() as usize * 4, 0);
+        let known = self.os.monitors()?;
+        for monitor in xcap::Monitor::all().map_err(broken)? {
+            let image = monitor.capture_image().map_err(broken)?;
+            // xcap gives positions in scaled units and pictures in real pixels. A mask must not be off by the rounding.
+            let real = |scaled: xcap::XCapResult<i32>| {
+                Ok::<_, Refusal>((scaled.map_err(broken)? as f32 * monitor.scale_factor().map_err(broken)?) as i32)
+            };
+            let rough = Rect::new(real(monitor.x())?, real(monitor.y())?, image.width() as i32, image.height() as i32);
+            let same =
+                |known: &&Rect| (known.w, known.h) == (rough.w, rough.h) && known.centre().is_near(rough.centre(), 4);
+            let place = *known.iter().find(same).ok_or_else(|| broken("a monitor is not where the display says"))?;
+            let Some(part) = place.overlap(area) else { continue };
+            let rows =
+                self.pixels.as_chunks_mut::<4>().0.chunks_exact_mut(area.w as usize).skip((part.y - area.y) as usize);
+            let source = image.as_chunks::<4>().0.chunks_exact(place.w as usize).skip((part.y - place.y) as usize);
+            for (row, source) in rows.zip(source).take(part.h as usize) {
+                let pairs = row
+                    .iter_mut()
+                    .skip((part.x - area.x) as usize)
+                    .zip(source.iter().skip((part.x - place.x) as usize));
+                pairs.take(part.w as usize).for_each(|(pixel, [r, g, b, a])| *pixel = [*b, *g, *r, *a]);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Desktop for Portable {
+    fn scene(&mut self) -> Result<Scene> {
+        let mut scene = self.os.scene()?;
+        // The crate reports what the window manager and the window claim, and panics on some malformed claims. A
+        // window is in front only if that agrees with where the OS sends keys.
+        let claimed = std::panic::catch_unwind(active_win_pos_rs::get_active_window).ok().and_then(Result::ok);
+        if let Some(id) = claimed.and_then(|window| window.window_id.parse::<u64>().ok()) {
+            scene.focus.take_if(|focus| *focus != id);
+        }
+        Ok(scene)
+    }
+
+    fn monitors(&mut self) -> Result<Vec<Rect>> {
+        self.os.monitors()
+    }
+
+    fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<Aim>> {
+        Ok(self.os.aim(scene, at)?.filter(|aim| at.is_some() || scene.focus == Some(aim.window.id)))
+    }
+
+    fn pointer(&mut self) -> Result<Point> {
+        self.enigo.location().map(|(x, y)| Point { x, y }).map_err(broken)
+    }
+
+    fn is_taken(&mut self, chord: Chord, window: &Window) -> Result<bool> {
+        self.os.is_taken(chord, window)
+    }
+
+    fn capture(&mut self, area: Rect) -> Result<(Vec<Scene>, Frame<'_>)> {
+        // Windows can move while the picture is taken, so it is masked for where they were before and after.
+        let before = self.os.scene()?;
+        self.paint(area)?;
+        Ok((vec![before, self.os.scene()?], Frame { area, pixels: &mut self.pixels }))
+    }
+
+    fn activate(&mut self, window: &Window) -> Result<()> {
+        self.os.activate(window)
+    }
+
+    fn drain(&mut self, window: &Window) -> Result<()> {
+        self.os.drain(window)
+    }
+
+    /// Without a grab, each key needs a check of its own.
+    fn room(&mut self, _keys: &[Keysym]) -> Result<usize> {
+        Ok(1)
+    }
+
+    fn send(&mut self, guard: Option<Guard>, events: &[Event]) -> Result<()> {
+        let enigo = &mut self.enigo;
+        self.os.send_by(guard, events, |link, orders| {
+            guard.map_or_else(|| link.sync(), |guard| link.check(guard))?;
+            orders.into_iter().try_for_each(|order| match order {
+                Order::Move(at) => enigo.move_mouse(at.x, at.y, Coordinate::Abs).map_err(broken),
+                Order::Fake(kind @ (KEY_PRESS_EVENT | KEY_RELEASE_EVENT), keycode) => {
+                    enigo.raw(keycode.into(), direction(kind == KEY_PRESS_EVENT)).map_err(broken)
+                }
+                Order::Fake(kind, number) => {
+                    enigo.button(button(number), direction(kind == BUTTON_PRESS_EVENT)).map_err(broken)
+                }
+                Order::Lock(_) => link.carry_out(order).and_then(|()| link.sync()),
+            })
+        })
+    }
+
+    fn tidy(&mut self) -> Result<()> {
+        self.os.tidy()
+    }
+
+    fn accessibility_bus(&mut self) -> Option<String> {
+        self.os.accessibility_bus()
+    }
+}
+
+fn direction(down: bool) -> enigo::Direction {
+    if down { enigo::Direction::Press } else { enigo::Direction::Release }
+}
+
+fn button(number: u8) -> enigo::Button {
+    use enigo::Button::*;
+    match number {
+        1 => Left,
+        2 => Middle,
+        3 => Right,
+        4 => ScrollUp,
+        5 => ScrollDown,
+        6 => ScrollLeft,
+        _ => ScrollRight,
+    }
+}
+
+fn broken(error: impl std::fmt::Display) -> Refusal {
+    Status::Unavailable.because(format!("The portable back end failed: {error}."))
+}

@@ -1,0 +1,83 @@
+//! Which desktop a server works on, and how programs reach it.
+
+use std::path::PathBuf;
+
+use crate::outcome::{Result, Status};
+
+#[derive(Clone, Debug, Default)]
+pub struct Seat {
+    pub display: String,
+    /// `None` on the person's own desktop, which the environment describes.
+    pub private: Option<PrivateSeat>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PrivateSeat {
+    pub cookie: [u8; 16],
+    pub folder: PathBuf,
+}
+
+impl PrivateSeat {
+    pub fn bus(&self) -> String {
+        let escaped = |byte: &u8| match byte {
+            b'/' | b'-' | b'_' | b'.' => char::from(*byte).to_string(),
+            _ if byte.is_ascii_alphanumeric() => char::from(*byte).to_string(),
+            _ => format!("%{byte:02x}"),
+        };
+        format!("unix:path={}/bus", self.folder.as_os_str().as_encoded_bytes().iter().map(escaped).collect::<String>())
+    }
+}
+
+impl Seat {
+    pub fn host() -> Self {
+        Self { display: std::env::var("DISPLAY").unwrap_or_default(), private: None }
+    }
+
+    /// One name for a display, however it is spelt: `:0`, `:0.0` and `unix:0` are `:0`.
+    /// A private desktop's is unique, since its number will be used again.
+    pub fn name(&self) -> String {
+        if let Some(private) = &self.private {
+            return private.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        }
+        let (host, rest) = self.display.rsplit_once(':').unwrap_or(("", ""));
+        format!("{}:{}", host.trim_end_matches("unix"), rest.split('.').next().unwrap_or_default())
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let variable = |name| std::env::var(name).unwrap_or_default();
+        if self.private.is_some() {
+            Ok(())
+        } else if variable("XDG_SESSION_TYPE") == "wayland"
+            || (self.display.is_empty() && !variable("WAYLAND_DISPLAY").is_empty())
+        {
+            Err(Self::wayland())
+        } else if self.display.is_empty() {
+            Err(Status::Unavailable.because(
+                "There is no display: DISPLAY is not set. Pass it in the client's `env`, or start deskgate with --private-desktop.",
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn wayland() -> crate::outcome::Refusal {
+        Status::Unavailable.because(
+            "This is a Wayland desktop, where it cannot be proved which app gets input. Start deskgate with --private-desktop.",
+        )
+    }
+
+    /// Points a program at this desktop, with its accessibility switched on.
+    pub fn seat(&self, command: &mut std::process::Command) {
+        command.env("ACCESSIBILITY_ENABLED", "1").env("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1");
+        command.env_remove("NO_AT_BRIDGE").env_remove("GTK_A11Y");
+        let Some(private) = &self.private else { return };
+        for inherited in
+            ["WAYLAND_DISPLAY", "WAYLAND_SOCKET", "AT_SPI_BUS_ADDRESS", "SESSION_MANAGER", "XDG_CURRENT_DESKTOP"]
+        {
+            command.env_remove(inherited);
+        }
+        command.env("DISPLAY", &self.display).env("XAUTHORITY", private.folder.join("Xauthority"));
+        command.env("DBUS_SESSION_BUS_ADDRESS", private.bus()).env("XDG_RUNTIME_DIR", &private.folder);
+        command.env("XDG_SESSION_TYPE", "x11").env("GDK_BACKEND", "x11").env("QT_QPA_PLATFORM", "xcb");
+    }
+}

@@ -1,0 +1,133 @@
+//! Where the X server would really deliver a click or a key.
+
+use x11rb::protocol::xinput::{self, GrabMode22, GrabOwner, GrabType};
+use x11rb::protocol::xkb;
+use x11rb::protocol::xproto::{ConnectionExt as _, EventMask, GrabMode, GrabStatus, ModMask};
+use x11rb::{CURRENT_TIME, NONE};
+
+use super::link::{Link, if_there};
+use super::survey::read_pid;
+use crate::desktop::{Aim, Guard, Point, Scene, Window, process};
+use crate::outcome::{Result, Status};
+
+/// Deeper than any toolkit nests its windows.
+const DEEPEST: usize = 64;
+const POINTER_ROOT: u32 = 1;
+const ALL_MASTER_DEVICES: u16 = 1;
+
+impl Link {
+    pub fn aim(&self, scene: &Scene, at: Option<Point>) -> Result<Option<Aim>> {
+        if u16::from(xkb::get_state(&self.x, xkb::ID::USE_CORE_KBD.into())?.reply()?.base_mods) != 0 {
+            return Err(
+                Status::HumanActive.because("A modifier key is being held, which would change what the input does.")
+            );
+        }
+        let trail = self.trail(at)?;
+        // A pointer's trail ends with the point within the innermost window.
+        let windows = trail.get(..trail.len().saturating_sub(if at.is_some() { 2 } else { 0 })).unwrap_or_default();
+        let (Some(&frame), Some(&leaf)) = (windows.first(), windows.last()) else { return Ok(None) };
+        let Some(window) = scene.windows.iter().find(|window| window.frame == frame as u64) else {
+            return Err(changed());
+        };
+        let on_frame = !windows.contains(&(window.id as i64));
+        let owner = if on_frame { window.frame } else { window.id };
+        let app = match self.same_owner(leaf as u32, owner as u32) {
+            true => window.app.clone(),
+            false => read_pid(self.ask_pid(leaf as u32)?)?.map(process::identify).unwrap_or_default(),
+        };
+        let aim = Aim { at, window: window.clone(), app, on_frame, grabbed: self.is_grabbed(at.is_some())?, trail };
+        Ok(Some(aim).filter(|_| at.is_some() || !on_frame))
+    }
+
+    pub fn check(&self, guard: Guard) -> Result<()> {
+        let aim = guard.aim;
+        let holds = self.trail(aim.at)? == aim.trail
+            && (guard.dragging || self.is_grabbed(aim.at.is_some())? == aim.grabbed)
+            && (guard.front.is_none() || self.focus_trail()?.first().copied() == guard.front.map(|id| id as i64));
+        if holds { Ok(()) } else { Err(changed()) }
+    }
+
+    /// The windows from a child of the root down to the one that has the focus.
+    pub fn focus_trail(&self) -> Result<Vec<i64>> {
+        let (mut window, mut trail) = (self.x.get_input_focus()?.reply()?.focus, Vec::new());
+        // With the focus on the root or following the pointer, no app has it.
+        while ![NONE, POINTER_ROOT, self.root].contains(&window) && trail.len() < DEEPEST {
+            trail.insert(0, i64::from(window));
+            let Some(tree) = if_there(self.x.query_tree(window)?)? else { return Ok(Vec::new()) };
+            window = tree.parent;
+        }
+        Ok(trail)
+    }
+
+    /// Whether another program has a passive grab on this key. X tells only by refusing a second one.
+    pub fn is_key_taken(&self, keycode: u8, modifiers: ModMask, window: &Window) -> Result<bool> {
+        let frame = Some(window.frame as u32).filter(|_| window.frame != window.id);
+        self.exclusively(|| {
+            for on in [self.root].into_iter().chain(frame) {
+                let core = self.x.grab_key(false, on, modifiers, keycode, GrabMode::ASYNC, GrabMode::ASYNC)?;
+                self.x.ungrab_key(keycode, on, modifiers)?;
+                let (code, device, kind, mask) =
+                    (keycode.into(), ALL_MASTER_DEVICES, GrabType::KEYCODE, [u16::from(modifiers).into()]);
+                let (mode, paired, owner) = (GrabMode22::ASYNC, GrabMode::ASYNC, GrabOwner::NO_OWNER);
+                let extended = xinput::xi_passive_grab_device(
+                    &self.x,
+                    CURRENT_TIME,
+                    on,
+                    NONE,
+                    code,
+                    device,
+                    kind,
+                    mode,
+                    paired,
+                    owner,
+                    &[0],
+                    &mask,
+                )?;
+                xinput::xi_passive_ungrab_device(&self.x, on, code, device, kind, &mask)?;
+                if core.check().is_err() || if_there(extended)?.is_none_or(|reply| !reply.modifiers.is_empty()) {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        })
+    }
+
+    pub fn pointer(&self) -> Result<Point> {
+        let reply = self.x.query_pointer(self.root)?.reply()?;
+        Ok(Point { x: reply.root_x.into(), y: reply.root_y.into() })
+    }
+
+    fn trail(&self, at: Option<Point>) -> Result<Vec<i64>> {
+        let Some(at) = at else { return self.focus_trail() };
+        let (mut window, mut trail) = (self.root, Vec::new());
+        // The server answers with the child that takes input there, so shapes and click-through windows count.
+        while let Some(reply) = if_there(self.x.translate_coordinates(self.root, window, at.x as i16, at.y as i16)?)? {
+            if reply.child == NONE || trail.len() == DEEPEST {
+                trail.extend([i64::from(reply.dst_x), i64::from(reply.dst_y)]);
+                return Ok(trail);
+            }
+            window = reply.child;
+            trail.push(window.into());
+        }
+        Err(changed())
+    }
+
+    /// A grab on an unmapped window always fails, but says so only if nobody else has one: a probe without effect.
+    fn is_grabbed(&self, pointer: bool) -> Result<bool> {
+        let mode = GrabMode::ASYNC;
+        let status = match pointer {
+            true => {
+                self.x
+                    .grab_pointer(false, self.own, EventMask::NO_EVENT, mode, mode, NONE, NONE, CURRENT_TIME)?
+                    .reply()?
+                    .status
+            }
+            false => self.x.grab_keyboard(false, self.own, CURRENT_TIME, mode, mode)?.reply()?.status,
+        };
+        Ok(status != GrabStatus::NOT_VIEWABLE)
+    }
+}
+
+fn changed() -> crate::outcome::Refusal {
+    Status::Stale.because("The windows changed just before the input was to be sent, so it was not.")
+}

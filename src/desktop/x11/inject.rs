@@ -1,0 +1,164 @@
+//! Turns events into XTEST requests, so that each key gives its symbol under any layout, group and lock.
+
+use x11rb::protocol::xkb::{self, GetStateReply};
+use x11rb::protocol::xproto::{self, ModMask};
+use x11rb::protocol::xtest;
+use xkeysym::Keysym;
+
+use super::journal::Change;
+use super::keymap::{Keymap, Stroke};
+use super::link::Link;
+use crate::desktop::{Button, Direction, Event, Point};
+use crate::outcome::{Result, Status};
+
+/// The locked modifiers and group.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Locks {
+    modifiers: u16,
+    pub group: u8,
+}
+
+impl From<GetStateReply> for Locks {
+    fn from(state: GetStateReply) -> Self {
+        Self { modifiers: state.locked_mods.into(), group: state.locked_group.into() }
+    }
+}
+
+/// One XTEST or XKB request.
+#[derive(Clone, Copy)]
+pub enum Order {
+    Move(Point),
+    Fake(u8, u8),
+    Lock(Locks),
+}
+
+/// The keys and buttons that are down, with the keycodes that hold them.
+#[derive(Clone, Default)]
+pub struct Held {
+    keys: Vec<(Keysym, Vec<u8>)>,
+    buttons: Vec<(u8, Point)>,
+    pointer: Point,
+}
+
+impl Held {
+    pub fn changes(&self) -> Vec<Change> {
+        let buttons = self.buttons.iter().map(|(button, at)| Change::Button(*button, *at));
+        buttons
+            .chain(self.keys.iter().rev().flat_map(|(_, codes)| codes.iter().rev().copied().map(Change::Key)))
+            .collect()
+    }
+
+    /// The requests for `events`, which leave the locks as they were found. `direct` sends clicks past the window manager.
+    pub fn plan(&mut self, events: &[Event], keymap: &Keymap, found: Locks, direct: bool) -> Result<Vec<Order>> {
+        let (mut orders, mut locks) = (Vec::new(), found);
+        let mut lock = |orders: &mut Vec<Order>, wanted: Locks| {
+            if std::mem::replace(&mut locks, wanted) != wanted {
+                orders.push(Order::Lock(wanted));
+            }
+        };
+        let stroke = |key: Keysym| -> Result<Stroke> {
+            let missing =
+                || Status::Failed.because("The keyboard layout lacks a key, and has no spare keycode for it.");
+            keymap.stroke(key, found.group).ok_or_else(missing)
+        };
+        let [shift, caps, mod3] = [ModMask::SHIFT, ModMask::LOCK, ModMask::M3].map(u16::from);
+        for event in events {
+            match *event {
+                Event::Move(at) => {
+                    self.pointer = at;
+                    orders.push(Order::Move(at));
+                }
+                Event::Press(button) => {
+                    // A window manager that grabs clicks replays them later, onto whatever is there by then. Its
+                    // grabs name the modifiers that they apply to, and an unused one is never among them.
+                    if direct && keymap.mod3_unused {
+                        lock(&mut orders, Locks { modifiers: found.modifiers | mod3, ..found });
+                    }
+                    self.buttons.push((number(button), self.pointer));
+                    orders.push(Order::Fake(xproto::BUTTON_PRESS_EVENT, number(button)));
+                }
+                Event::Release(button) => {
+                    self.buttons.retain(|(held, _)| *held != number(button));
+                    orders.push(Order::Fake(xproto::BUTTON_RELEASE_EVENT, number(button)));
+                }
+                Event::Wheel(direction) => {
+                    let button = match direction {
+                        Direction::Up => 4,
+                        Direction::Down => 5,
+                        Direction::Left => 6,
+                        Direction::Right => 7,
+                    };
+                    if direct && keymap.mod3_unused {
+                        lock(&mut orders, Locks { modifiers: found.modifiers | mod3, ..found });
+                    }
+                    orders.extend(
+                        [xproto::BUTTON_PRESS_EVENT, xproto::BUTTON_RELEASE_EVENT]
+                            .map(|kind| Order::Fake(kind, button)),
+                    );
+                }
+                Event::KeyDown(key) => {
+                    let Stroke { keycode, group, modifiers, matter } = stroke(key)?;
+                    // Shift is really pressed, as apps expect. Other levels are locked, which needs no key for them.
+                    let locked = (found.modifiers & !matter & !caps) | (modifiers & !shift);
+                    lock(&mut orders, Locks { modifiers: locked, group: group.unwrap_or(found.group) });
+                    let shifted = modifiers & shift != 0 && self.keys.iter().all(|(held, _)| *held != Keysym::Shift_L);
+                    let codes = if shifted { vec![stroke(Keysym::Shift_L)?.keycode, keycode] } else { vec![keycode] };
+                    orders.extend(codes.iter().map(|code| Order::Fake(xproto::KEY_PRESS_EVENT, *code)));
+                    self.keys.push((key, codes));
+                }
+                Event::KeyUp(key) => {
+                    for (_, codes) in self.keys.extract_if(.., |(held, _)| *held == key) {
+                        orders.extend(codes.into_iter().rev().map(|code| Order::Fake(xproto::KEY_RELEASE_EVENT, code)));
+                    }
+                }
+            }
+        }
+        lock(&mut orders, found);
+        Ok(orders)
+    }
+}
+
+fn number(button: Button) -> u8 {
+    match button {
+        Button::Left => 1,
+        Button::Middle => 2,
+        Button::Right => 3,
+    }
+}
+
+impl Link {
+    pub fn locks(&self) -> Result<Locks> {
+        Ok(xkb::get_state(&self.x, xkb::ID::USE_CORE_KBD.into())?.reply()?.into())
+    }
+
+    pub fn carry_out(&self, order: Order) -> Result<()> {
+        match order {
+            Order::Move(at) => self.move_to(at),
+            Order::Fake(kind, detail) => self.fake(kind, detail),
+            Order::Lock(Locks { modifiers, group }) => {
+                let (keyboard, all, none) = (xkb::ID::USE_CORE_KBD.into(), ModMask::from(0xffu16), ModMask::from(0u16));
+                xkb::latch_lock_state(&self.x, keyboard, all, modifiers.into(), true, group.into(), none, false, 0)?;
+                Ok(())
+            }
+        }
+    }
+
+    pub fn fake(&self, kind: u8, detail: u8) -> Result<()> {
+        xtest::fake_input(&self.x, kind, detail, x11rb::CURRENT_TIME, x11rb::NONE, 0, 0, 0)?;
+        Ok(())
+    }
+
+    pub fn move_to(&self, at: Point) -> Result<()> {
+        xtest::fake_input(
+            &self.x,
+            xproto::MOTION_NOTIFY_EVENT,
+            0,
+            x11rb::CURRENT_TIME,
+            self.root,
+            at.x as i16,
+            at.y as i16,
+            0,
+        )?;
+        Ok(())
+    }
+}

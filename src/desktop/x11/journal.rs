@@ -1,0 +1,98 @@
+//! What this process has left changed on the display, noted on the display itself.
+//!
+//! Held keys and borrowed keycodes outlive a killed process. Each connection notes its own in a property of the root
+//! window, and owns a selection of the same name for as long as it lives. Whoever connects next undoes the orphans.
+
+use x11rb::connection::Connection;
+use x11rb::protocol::xproto::{self, AtomEnum, ConnectionExt as _, PropMode};
+use x11rb::wrapper::ConnectionExt as _;
+use x11rb::{CURRENT_TIME, NONE};
+
+use super::link::{Link, numbers};
+use crate::desktop::Point;
+use crate::outcome::Result;
+
+const PREFIX: &str = "_DESKGATE_LEFT_";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Key(u8),
+    Button(u8, Point),
+    Borrowed(u8, u32),
+}
+
+pub struct Journal {
+    name: xproto::Atom,
+    written: Vec<Change>,
+}
+
+impl Journal {
+    pub fn open(link: &Link) -> Result<Self> {
+        let properties = link.x.list_properties(link.root)?.reply()?.atoms;
+        let names: Vec<_> = properties.iter().map(|atom| link.x.get_atom_name(*atom)).collect::<Result<_, _>>()?;
+        for (atom, name) in properties.into_iter().zip(names) {
+            if name.reply()?.name.starts_with(PREFIX.as_bytes())
+                && link.x.get_selection_owner(atom)?.reply()?.owner == NONE
+            {
+                let changes = numbers(link.property(link.root, atom)?)?;
+                undo(link, changes.as_chunks().0.iter().filter_map(decode))?;
+                link.x.delete_property(link.root, atom)?;
+            }
+        }
+        let name = format!("{PREFIX}{:x}", link.x.setup().resource_id_base);
+        let name = link.x.intern_atom(false, name.as_bytes())?.reply()?.atom;
+        link.x.set_selection_owner(link.own, name, CURRENT_TIME)?;
+        link.sync()?;
+        Ok(Self { name, written: Vec::new() })
+    }
+
+    /// Queues the note. It goes out with the requests that it describes.
+    pub fn note(&mut self, link: &Link, changes: Vec<Change>) -> Result<()> {
+        if changes.is_empty() && !self.written.is_empty() {
+            link.x.delete_property(link.root, self.name)?;
+        } else if changes != self.written {
+            let data: Vec<u32> = changes.iter().flat_map(encode).collect();
+            link.x.change_property32(PropMode::REPLACE, link.root, self.name, AtomEnum::CARDINAL, &data)?;
+        }
+        self.written = changes;
+        Ok(())
+    }
+}
+
+pub fn undo(link: &Link, changes: impl IntoIterator<Item = Change>) -> Result<()> {
+    for change in changes {
+        match change {
+            Change::Key(keycode) => link.fake(xproto::KEY_RELEASE_EVENT, keycode)?,
+            // Letting go where the drag began drops nothing anywhere new.
+            Change::Button(button, origin) => {
+                link.move_to(origin)?;
+                link.fake(xproto::BUTTON_RELEASE_EVENT, button)?;
+            }
+            Change::Borrowed(keycode, symbol) => {
+                // The person may have loaded another layout since.
+                if link.x.get_keyboard_mapping(keycode, 1)?.reply()?.keysyms.first() == Some(&symbol) {
+                    link.x.change_keyboard_mapping(1, keycode, 1, &[0])?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn encode(change: &Change) -> [u32; 4] {
+    match *change {
+        Change::Key(keycode) => [1, keycode.into(), 0, 0],
+        Change::Button(button, at) => [2, button.into(), at.x as u32, at.y as u32],
+        Change::Borrowed(keycode, symbol) => [3, keycode.into(), symbol, 0],
+    }
+}
+
+fn decode(&[kind, code, a, b]: &[u32; 4]) -> Option<Change> {
+    let code = code.try_into().ok()?;
+    match kind {
+        1 => Some(Change::Key(code)),
+        2 => Some(Change::Button(code, Point { x: a as i32, y: b as i32 })),
+        3 => Some(Change::Borrowed(code, a)),
+        _ => None,
+    }
+}

@@ -1,0 +1,81 @@
+//! The keyboard's layout: which key, in which group and with which modifiers, gives a symbol.
+
+use std::collections::HashMap;
+
+use x11rb::protocol::xinput::{self, DeviceType};
+use x11rb::protocol::xkb::{self, MapPart};
+use x11rb::protocol::xproto::{ConnectionExt as _, ModMask};
+use xkeysym::Keysym;
+
+use super::link::Link;
+use crate::outcome::Result;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Stroke {
+    pub keycode: u8,
+    /// `None` if the key is the same in every group.
+    pub group: Option<u8>,
+    /// Of the modifiers that `matter` to this key, the ones that have to be on.
+    pub modifiers: u16,
+    pub matter: u16,
+}
+
+pub struct Keymap {
+    strokes: HashMap<u32, Vec<Stroke>>,
+    /// Keycodes that have no symbol.
+    pub spare: Vec<u8>,
+    /// No key works Mod3, so locking it changes no app's idea of a click.
+    pub mod3_unused: bool,
+}
+
+impl Keymap {
+    pub fn read(link: &Link) -> Result<Self> {
+        // Injected keys come from the XTEST keyboard, whose layout can differ from the physical one's.
+        let devices = xinput::xi_query_device(&link.x, 0u16)?.reply()?.infos;
+        let injecting =
+            devices.iter().find(|d| d.type_ == DeviceType::SLAVE_KEYBOARD && d.name.ends_with(b"XTEST keyboard"));
+        let device = injecting.map_or(xkb::ID::USE_CORE_KBD.into(), |device| device.deviceid);
+        let parts = MapPart::KEY_TYPES | MapPart::KEY_SYMS;
+        let map =
+            xkb::get_map(&link.x, device, parts, 0u16.into(), 0, 0, 0, 0, 0, 0, 0, 0, 0u16.into(), 0, 0, 0, 0, 0, 0)?;
+        let modifier_keys = link.x.get_modifier_mapping()?;
+        let (map, modifier_keys) = (map.reply()?, modifier_keys.reply()?.keycodes);
+
+        let (types, keys) = (map.map.types_rtrn.unwrap_or_default(), map.map.syms_rtrn.unwrap_or_default());
+        let (mut strokes, mut spare) = (HashMap::<u32, Vec<Stroke>>::new(), Vec::new());
+        for (key, keycode) in keys.iter().zip(map.first_key_sym..=u8::MAX) {
+            // Some toolkits ignore keycode 8.
+            if key.syms.iter().all(|symbol| *symbol == 0) && keycode > 8 && !modifier_keys.contains(&keycode) {
+                spare.push(keycode);
+            }
+            let groups = key.syms.chunks(usize::from(key.width).max(1)).zip(key.kt_index).zip(0..);
+            for ((symbols, kind), group) in groups {
+                let Some(kind) = types.get(usize::from(kind)) else { continue };
+                for (symbol, level) in symbols.iter().zip(0..kind.num_levels).filter(|(symbol, _)| **symbol != 0) {
+                    let ways = kind
+                        .map
+                        .iter()
+                        .filter(|way| way.active && way.level == level)
+                        .map(|way| u16::from(way.mods_mask));
+                    // A level that needs Ctrl, Alt or Caps Lock would make a shortcut or change the case.
+                    let unusable = u16::from(ModMask::CONTROL | ModMask::M1 | ModMask::LOCK | ModMask::M4);
+                    let modifiers = if level == 0 { Some(0) } else { ways.filter(|way| way & unusable == 0).min() };
+                    let group = (key.group_info & 0x0f > 1).then_some(group);
+                    let stroke =
+                        modifiers.map(|modifiers| Stroke { keycode, group, modifiers, matter: kind.mods_mask.into() });
+                    strokes.entry(*symbol).or_default().extend(stroke);
+                }
+            }
+        }
+        let mod3 = modifier_keys.chunks((modifier_keys.len() / 8).max(1)).nth(5).unwrap_or_default();
+        Ok(Self { strokes, spare, mod3_unused: mod3.iter().all(|keycode| *keycode == 0) })
+    }
+
+    /// The plainest way to get `key` while `group` is the active one.
+    pub fn stroke(&self, key: Keysym, group: u8) -> Option<Stroke> {
+        // Browsers give the keys beyond the main block, such as the keypad's brackets, meanings of their own.
+        let effort =
+            |stroke: &&Stroke| (stroke.keycode > 135, stroke.group.is_some_and(|own| own != group), stroke.modifiers);
+        self.strokes.get(&key.raw())?.iter().min_by_key(effort).copied()
+    }
+}

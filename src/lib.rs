@@ -1,0 +1,20 @@
+//! deskgate: the seat belt for agents that use a computer.
+//!
+//! The program is the product. This crate's Rust API is [`main`] and nothing more; `docs/architecture.md` has a map
+//! of what is inside.
+
+mod cli;
+mod config;
+mod desktop;
+mod outcome;
+mod policy;
+mod router;
+mod server;
+mod store;
+mod text;
+mod tools;
+
+/// Runs deskgate with this process's command line.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,166 @@
+//! How every call ends: a reply, or a refusal in the one error form.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub type Result<T, E = Refusal> = std::result::Result<T, E>;
+pub type Object = Map<String, Value>;
+
+/// The `status` of a result. Programs match on these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Ok,
+    Pending,
+    AppNotAllowed,
+    ObserveOnly,
+    RateLimited,
+    Looping,
+    Stopped,
+    HumanActive,
+    WaitingForPerson,
+    DeniedByPolicy,
+    DeniedByPerson,
+    Expired,
+    Withdrawn,
+    Stale,
+    Interrupted,
+    InvalidArguments,
+    NotFound,
+    TooLarge,
+    Timeout,
+    Unavailable,
+    Failed,
+}
+
+impl Status {
+    /// A refusal with this status. `what` says what happened, in whole sentences.
+    pub fn because(self, what: impl Into<String>) -> Refusal {
+        Refusal { status: self, what: what.into(), details: Object::new() }
+    }
+
+    /// What the agent should do next, and a sentence for it to pass on to the person.
+    fn advice(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Ok => ("Go on.", "It is done."),
+            Self::Pending => (
+                "Call approval_wait with this id; do not look for another way to do it.",
+                "An action is waiting for your answer in deskgate.",
+            ),
+            Self::AppNotAllowed => (
+                "Work in an allowed app (see windows), or stop.",
+                "I may only use the apps listed under apps.allow in deskgate's config.",
+            ),
+            Self::ObserveOnly => ("Keep to looking.", "This deskgate session only lets me look."),
+            Self::RateLimited => ("Wait retry_after_ms, then go on.", "deskgate's input budget is slowing me down."),
+            Self::Looping => ("Look at the screen and try something else.", "I am stuck: my action changes nothing."),
+            Self::Stopped => ("Do nothing until the person resumes.", "deskgate is stopped until you resume it."),
+            Self::HumanActive => ("Try again in a moment.", "I am waiting while you use the mouse or keyboard."),
+            Self::WaitingForPerson => (
+                "Call approval_wait if the request is yours; otherwise try again later.",
+                "I cannot go on until you answer the request waiting in deskgate.",
+            ),
+            Self::DeniedByPolicy => ("Do not try another way to do it.", "deskgate's policy does not let me do this."),
+            Self::DeniedByPerson => {
+                ("Do not try another way to do it.", "You declined this, so I left it. What should I do instead?")
+            }
+            Self::Expired => ("Ask the person before you try again.", "My request expired, so nothing was done."),
+            Self::Withdrawn => ("Go on without it.", "I withdrew my request, so nothing was done."),
+            Self::Stale => ("Look again before you act.", "The screen changed, so I held back."),
+            Self::Interrupted => ("Look again, and send only what is missing.", "I was interrupted part-way."),
+            Self::InvalidArguments => ("Correct the arguments and call again.", "I made a malformed call."),
+            Self::NotFound => ("Look again at what is there.", "I could not find what I was looking for."),
+            Self::TooLarge => ("Send it in smaller parts.", "This is too much for one call."),
+            Self::Timeout => ("Look at what happened before you try again.", "This took too long."),
+            Self::Unavailable => ("Do not retry until the cause is fixed.", "deskgate cannot reach what I need."),
+            Self::Failed => ("Look at what happened before you try again.", "Something went wrong in deskgate."),
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(serde_json::to_value(self).unwrap_or_default().as_str().unwrap_or_default())
+    }
+}
+
+/// Any ending but `ok`.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub status: Status,
+    pub what: String,
+    pub details: Object,
+}
+
+impl Refusal {
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.details.insert(key.into(), serde_json::to_value(value).unwrap_or_default());
+        self
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.what)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+impl From<std::io::Error> for Refusal {
+    fn from(error: std::io::Error) -> Self {
+        Status::Failed.because(format!("Input or output failed: {error}."))
+    }
+}
+
+/// What follows the first block of a result.
+#[derive(Clone, Debug)]
+pub enum Block {
+    Text(String),
+    Image { bytes: Vec<u8>, mime: &'static str },
+}
+
+/// A whole result: the JSON object that comes first, then pictures and text.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub status: Status,
+    pub fields: Object,
+    pub blocks: Vec<Block>,
+}
+
+impl Reply {
+    pub fn ok() -> Self {
+        Self { status: Status::Ok, fields: Object::new(), blocks: Vec::new() }
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Serialize) {
+        self.fields.insert(key.into(), serde_json::to_value(value).unwrap_or_default());
+    }
+
+    /// The JSON text of the first block.
+    pub fn head(&self) -> String {
+        let mut head = Object::from_iter([("status".into(), self.status.to_string().into())]);
+        head.extend(self.fields.clone());
+        Value::Object(head).to_string()
+    }
+
+    pub fn size(&self) -> usize {
+        let block = |block: &Block| match block {
+            Block::Text(text) => text.len(),
+            Block::Image { bytes, .. } => bytes.len(),
+        };
+        self.head().len() + self.blocks.iter().map(block).sum::<usize>()
+    }
+}
+
+impl From<Refusal> for Reply {
+    fn from(refusal: Refusal) -> Self {
+        let (next, tell) = refusal.status.advice();
+        let mut reply = Self { status: refusal.status, ..Self::ok() };
+        reply.set("message", format!("{} {next} For the person: \"{tell}\"", refusal.what));
+        reply.fields.extend(refusal.details);
+        reply
+    }
+}

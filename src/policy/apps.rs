@@ -1,0 +1,196 @@
+//! Who an app is, and whether it may be driven, only seen, or not even seen.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+/// The contents of `policies/apps.yaml`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownApps {
+    hidden: Vec<AppName>,
+    terminals: Vec<AppName>,
+    interpreters: Vec<String>,
+    lockers: Vec<AppName>,
+    commands: HashMap<String, String>,
+    chromium: Vec<String>,
+}
+
+pub static KNOWN_APPS: LazyLock<KnownApps> =
+    LazyLock::new(|| super::built_in(include_str!("../../policies/apps.yaml")));
+
+impl KnownApps {
+    pub fn is_terminal(&self, app: &App) -> bool {
+        self.terminals.iter().any(|name| name.may_be(app))
+    }
+
+    pub fn is_locker(&self, app: &App) -> bool {
+        self.lockers.iter().any(|name| name.may_be(app))
+    }
+
+    pub fn is_interpreter(&self, executable: &str) -> bool {
+        let bare = executable.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        self.interpreters.iter().any(|name| name == bare)
+    }
+
+    pub fn is_chromium(&self, command: &str) -> bool {
+        let executable = self.commands.get(command).map_or(command, String::as_str);
+        self.chromium.iter().any(|name| name == executable)
+    }
+}
+
+/// A running program.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct App {
+    /// The file name of its executable, or of its script under an interpreter.
+    pub name: String,
+    /// That file, if the OS vouches for it. An app without one is never allowed.
+    pub path: Option<PathBuf>,
+    /// What it calls itself. A claim is enough to be hidden, never to be allowed.
+    pub claims: Vec<String>,
+}
+
+impl App {
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self { name, path: Some(path), claims: Vec::new() }
+    }
+}
+
+/// An app as a config names it: by the name or the path of its executable.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct AppName(String);
+
+impl TryFrom<String> for AppName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        if name.trim().is_empty() || name.contains(['*', '?']) {
+            return Err(format!(
+                "{name:?} names no app: list each by its executable's name or path, without wildcards"
+            ));
+        }
+        Ok(Self(name))
+    }
+}
+
+impl std::str::FromStr for AppName {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        name.to_owned().try_into()
+    }
+}
+
+impl AppName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_path(&self) -> bool {
+        self.0.contains(std::path::is_separator)
+    }
+
+    /// Whether the OS says that `app` is this one.
+    pub fn is(&self, app: &App) -> bool {
+        app.path
+            .as_ref()
+            .is_some_and(|path| if self.is_path() { path == Path::new(&self.0) } else { self.names(&app.name) })
+    }
+
+    /// Whether `app` is this one, or says so.
+    pub fn may_be(&self, app: &App) -> bool {
+        let unproven = app.path.is_none() && Path::new(&self.0).ends_with(&app.name) && !app.name.is_empty();
+        self.is(app) || unproven || app.claims.iter().any(|claim| self.names(claim))
+    }
+
+    fn names(&self, file: &str) -> bool {
+        let script =
+            file.rsplit_once('.').filter(|(_, ending)| ["py", "jar", "js", "pl", "rb", "exe"].contains(ending));
+        self.0.eq_ignore_ascii_case(file)
+            || script.is_some_and(|(stem, _)| self.0.eq_ignore_ascii_case(stem))
+            || KNOWN_APPS.commands.get(&self.0).is_some_and(|executable| executable == file)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Others {
+    #[default]
+    Observe,
+    Hide,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Allowed,
+    Observed,
+    Hidden,
+}
+
+/// The `apps` section of the config.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Apps {
+    pub allow: Vec<AppName>,
+    pub hide: Vec<AppName>,
+    pub others: Others,
+}
+
+impl Apps {
+    pub fn standing(&self, app: &App) -> Standing {
+        let listed = |names: &[AppName]| names.iter().any(|name| name.may_be(app));
+        // A window that nothing is known about could be the password manager's.
+        let nameless = app.path.is_none() && app.claims.is_empty();
+        if nameless || app.name == env!("CARGO_PKG_NAME") || listed(&self.hide) {
+            Standing::Hidden
+        } else if self.allow.iter().any(|name| name.is(app)) {
+            Standing::Allowed
+        } else if self.others == Others::Hide || listed(&KNOWN_APPS.hidden) {
+            Standing::Hidden
+        } else {
+            Standing::Observed
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn claiming(path: Option<&str>, claim: &str) -> App {
+        App { claims: vec![claim.into()], ..path.map_or(App { name: claim.into(), ..App::default() }, App::at) }
+    }
+
+    #[test]
+    fn standing_follows_what_the_os_says() {
+        let apps: Apps =
+            crate::policy::built_in("{allow: [notes, /opt/a/acme, libreoffice, both, tool], hide: [both]}");
+        for (app, standing) in [
+            (App::at("/usr/bin/notes"), Standing::Allowed),
+            (App::at("/usr/bin/notes2"), Standing::Observed),
+            (App::at("/opt/a/acme"), Standing::Allowed),
+            (App::at("/tmp/acme"), Standing::Observed),
+            (App::at("/usr/lib/libreoffice/program/soffice.bin"), Standing::Allowed),
+            (App::at("/home/a/tool.py"), Standing::Allowed),
+            (App::at("/usr/bin/both"), Standing::Hidden),
+            (App::at("/usr/bin/keepassxc"), Standing::Hidden),
+            (App::at("/usr/bin/deskgate"), Standing::Hidden),
+            (claiming(Some("/usr/bin/bank"), "notes"), Standing::Observed),
+            (claiming(None, "notes"), Standing::Observed),
+            (claiming(None, "KeePassXC"), Standing::Hidden),
+            (App::default(), Standing::Hidden),
+        ] {
+            assert_eq!(apps.standing(&app), standing, "{app:?}");
+        }
+    }
+
+    #[test]
+    fn there_is_no_wildcard() {
+        assert!("*".parse::<AppName>().is_err() && "".parse::<AppName>().is_err());
+    }
+}

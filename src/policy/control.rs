@@ -1,0 +1,132 @@
+//! What was read from an app about one control and what stands around it.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::Chord;
+use crate::text::quoted;
+
+/// What a control is, in terms that all toolkits share.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Button,
+    Link,
+    MenuItem,
+    /// A menu, or the item that opens one.
+    Menu,
+    MenuBar,
+    CheckBox,
+    Radio,
+    ComboBox,
+    Tab,
+    /// Whatever is dragged: a slider, a scroll bar, a splitter.
+    Slider,
+    Field,
+    Password,
+    Terminal,
+    /// A spreadsheet's grid.
+    Sheet,
+    /// A list, table, tree or icon view.
+    List,
+    /// A row, cell or icon.
+    Item,
+    Label,
+    Image,
+    /// An area that the app paints itself, so that nothing in it can be read.
+    Canvas,
+    Dialog,
+    Window,
+    Form,
+    Document,
+    StatusBar,
+    #[default]
+    Group,
+}
+
+impl Role {
+    /// Whether pressing it carries out what its label says.
+    pub fn is_command(self) -> bool {
+        matches!(self, Self::Button | Self::Link | Self::MenuItem)
+    }
+
+    pub fn takes_text(self) -> bool {
+        matches!(self, Self::Field | Self::Password | Self::Sheet)
+    }
+
+    /// Whether it is one thing to a user, who presses it and not the label or icon inside it.
+    pub fn is_operable(self) -> bool {
+        use Role::*;
+        self.is_command()
+            || self.takes_text()
+            || matches!(self, Menu | CheckBox | Radio | ComboBox | Tab | Slider | Terminal | Item)
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&serde_json::to_value(self).unwrap_or_default().as_str().unwrap_or_default().replace('_', " "))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Control {
+    /// The same for as long as the app keeps this very control.
+    pub identity: String,
+    pub role: Role,
+    pub name: String,
+    /// What it shows, which an accessible name can hide.
+    pub text: String,
+    pub description: String,
+    /// The letter that presses it, with Alt or in its menu.
+    pub mnemonic: Option<char>,
+    pub shortcut: Option<Chord>,
+    pub is_default: bool,
+    pub multiline: bool,
+    pub in_dialog: bool,
+    /// It is no button by role, yet a click on it does something: a web page's `div`, an action row.
+    pub acts: bool,
+    /// It sits where a window's close button does.
+    pub in_corner: bool,
+    /// How much typing here would replace: characters, or cells in a sheet.
+    pub selected: usize,
+    pub all_selected: bool,
+}
+
+impl Control {
+    pub fn label(&self) -> &str {
+        [&self.name, &self.text, &self.description].into_iter().find(|text| !text.is_empty()).map_or("", String::as_str)
+    }
+}
+
+impl fmt::Display for Control {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.label() {
+            "" => write!(f, "an unlabelled {}", self.role),
+            label => write!(f, "the {} {}", self.role, quoted(label)),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Dialog {
+    pub text: String,
+    pub buttons: Vec<Control>,
+    /// In a file chooser: the name that was entered, if a file of that name exists.
+    pub existing_file: Option<String>,
+}
+
+/// What gives a press its meaning besides the control itself.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    pub dialog: Option<Dialog>,
+    /// The labels of the fields in the control's form.
+    pub fields: Vec<String>,
+    /// What is selected in the window, or the row that the control is in.
+    pub selection: Vec<String>,
+    /// Changes with the values in the form, and is too short to reveal any.
+    pub fingerprint: String,
+    /// The app stopped answering, or has more controls than are read.
+    pub incomplete: bool,
+}

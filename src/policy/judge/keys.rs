@@ -1,0 +1,148 @@
+//! What a key reaches: the text at the caret, the focused control, or some other control of the window.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use xkeysym::Keysym;
+
+use super::Judge;
+use crate::policy::lexicon::Meaning;
+use crate::policy::{Chord, Control, Finding, Kind, Role, built_in};
+
+/// The contents of `policies/keys.yaml`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Keys {
+    anywhere: HashMap<Kind, Vec<Chord>>,
+    outside_text: HashMap<Kind, Vec<Chord>>,
+    edits: Vec<Chord>,
+    harmless: Vec<Chord>,
+    terminal: Vec<Chord>,
+    pub programs: Vec<String>,
+}
+
+pub(super) static KEYS: LazyLock<Keys> = LazyLock::new(|| built_in(include_str!("../../../policies/keys.yaml")));
+
+/// Where a key's effect is to be looked for.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// It is known from the key and the focus alone.
+    Known(Vec<Finding>),
+    /// It presses the control that has the focus, or the highlighted item of the open menu.
+    Focus,
+    /// It opens the focused item, or presses the default button.
+    Default,
+    /// It presses whatever has this mnemonic or shortcut. See [`pick`].
+    Binding,
+}
+
+impl Judge<'_> {
+    /// `focus` is `None` if it cannot be read, and the open menu if there is one.
+    pub fn reach(&self, chord: Chord, focus: Option<&Control>) -> Reach {
+        let means = |kind| Reach::Known(vec![Finding::of(kind, &format!("the key {chord}"))]);
+        let listed = |table: &HashMap<Kind, Vec<Chord>>| {
+            table.iter().find(|(_, keys)| keys.contains(&chord)).map(|(kind, _)| *kind)
+        };
+        let harmless = Reach::Known(Vec::new());
+        let enter = chord.is(Keysym::Return);
+
+        if chord.belongs_to_system() {
+            return means(Kind::System);
+        }
+        if self.is_shell(focus) {
+            let inert = moves(chord) || chord.character().is_some() || KEYS.terminal.contains(&chord);
+            return match listed(&KEYS.anywhere) {
+                _ if inert => harmless,
+                Some(kind) => means(kind),
+                None => Reach::Known(vec![Finding::of(Kind::Execute, &format!("in a terminal, the key {chord}"))]),
+            };
+        }
+        if let Some(kind) = listed(&KEYS.anywhere) {
+            return means(kind);
+        }
+        if moves(chord) {
+            return harmless;
+        }
+        let Some(focus) = focus.filter(|focus| focus.role != Role::Canvas) else {
+            // A rule that lets an app be driven blind does not make Shift+Delete harmless; plain Delete is mostly editing.
+            let kind = listed(&KEYS.outside_text).filter(|_| chord.modifiers.shift);
+            let unknown = Finding::unknown("the control that has the focus cannot be read");
+            return Reach::Known(
+                kind.map(|kind| Finding::of(kind, &format!("the key {chord}"))).into_iter().chain([unknown]).collect(),
+            );
+        };
+        if focus.role == Role::Menu && listed(&KEYS.outside_text).is_none() {
+            return if enter || chord.is(Keysym::space) { Reach::Focus } else { Reach::Binding };
+        }
+        let new_line = enter && focus.multiline && !chord.modifiers.command();
+        if focus.role.takes_text() && (new_line || chord.character().is_some() || KEYS.edits.contains(&chord)) {
+            // In a sheet, only a key that clears or pastes touches every selected cell.
+            let one_cell = focus.role == Role::Sheet && !KEYS.edits.contains(&chord);
+            return if one_cell { harmless } else { Reach::Known(self.edit(focus)) };
+        }
+        if let Some(kind) = listed(&KEYS.outside_text) {
+            return means(kind);
+        }
+        if KEYS.harmless.contains(&chord) || KEYS.edits.contains(&chord) {
+            harmless
+        } else if enter {
+            if focus.role.is_command() || focus.acts { Reach::Focus } else { Reach::Default }
+        } else if chord.character() == Some(' ') {
+            Reach::Focus
+        } else if chord.character().is_some()
+            && !focus.in_dialog
+            && matches!(focus.role, Role::List | Role::Item | Role::ComboBox)
+        {
+            harmless
+        } else {
+            Reach::Binding
+        }
+    }
+
+    /// The buttons that Enter may press, of a window's or form's `buttons` and the ones `nearby` the focus.
+    pub fn defaults<'c>(&self, focus: &Control, buttons: &'c [Control], nearby: &'c [Control]) -> Vec<&'c Control> {
+        let marked: Vec<_> = buttons.iter().filter(|button| button.is_default).collect();
+        if !marked.is_empty() {
+            marked
+        } else if focus.in_dialog {
+            // Not every toolkit says which is the default, so it could be any that agrees.
+            buttons
+                .iter()
+                .filter(|button| !matches!(self.meaning(button), Meaning::Declines | Meaning::Plain))
+                .collect()
+        } else {
+            // A chat box has no default button, yet Enter does what the Send button beside it does.
+            let sends = |kinds: &[Kind]| kinds.contains(&Kind::Send) || kinds.contains(&Kind::Pay);
+            let beside = nearby.iter().filter(|_| focus.role.takes_text());
+            beside.filter(|button| matches!(self.meaning(button), Meaning::Does(kinds) if sends(&kinds))).collect()
+        }
+    }
+}
+
+/// Keys that only move the focus, the caret or the view, or that back out.
+fn moves(chord: Chord) -> bool {
+    let Some(key) = chord.key else { return true };
+    key.is_cursor_key() || key.is_modifier_key() || [Keysym::Tab, Keysym::Escape].contains(&key)
+}
+
+/// The controls that `chord` may press. `shown` are on screen (in the open menu, if `in_menu`); `folded` are the items
+/// of closed menus, which only their shortcuts reach.
+pub fn pick<'c>(chord: Chord, in_menu: bool, shown: &'c [Control], folded: &'c [Control]) -> Vec<&'c Control> {
+    let letter = chord.letter().filter(|_| !chord.modifiers.ctrl).and_then(|c| c.to_lowercase().next());
+    let bare = !chord.modifiers.alt;
+    // Without Alt, a letter is a mnemonic only in a menu or a dialog.
+    let reachable = || shown.iter().filter(move |control| !bare || in_menu || control.in_dialog);
+    let mut picked: Vec<_> = reachable().filter(|control| letter.is_some() && control.mnemonic == letter).collect();
+    if let Some(letter) = letter.filter(|_| picked.is_empty() && (in_menu || !bare)) {
+        // Some toolkits keep their mnemonics to themselves, and most menus also answer to an item's first letter.
+        let secretive = shown.iter().all(|control| control.mnemonic.is_none());
+        let could_be = |control: &&Control| match control.label().to_lowercase() {
+            label if secretive && (in_menu || control.in_dialog) => label.contains(letter),
+            label => in_menu && label.starts_with(letter),
+        };
+        picked.extend(reachable().filter(could_be));
+    }
+    picked.extend(shown.iter().chain(folded).filter(|control| control.shortcut == Some(chord)));
+    picked
+}

@@ -1,0 +1,22 @@
+//! From what was read about a control to what pressing it would do.
+
+mod follow_up;
+mod keys;
+mod press;
+#[cfg(test)]
+mod tests;
+
+pub use follow_up::confirmed_by;
+pub use keys::{Reach, pick};
+
+use super::Lexicon;
+
+/// Judges input to one app.
+#[derive(Clone, Copy)]
+pub struct Judge<'a> {
+    pub lexicon: &'a Lexicon,
+    /// The language that the app runs in, such as `de_DE.UTF-8`.
+    pub locale: &'a str,
+    /// The app is a terminal.
+    pub terminal: bool,
+}

@@ -1,0 +1,169 @@
+//! What pressing, opening, dropping on or typing into a control would do.
+
+use super::Judge;
+use super::keys::KEYS;
+use crate::policy::lexicon::Meaning;
+use crate::policy::{Control, Dialog, Finding, Kind, Role, Surroundings};
+use crate::text::quoted;
+
+/// A selection is "the size of a document" from this many characters, or from the second number if it is all the text.
+const DOCUMENT_CHARS: (usize, usize) = (1000, 200);
+const DOCUMENT_CELLS: usize = 100;
+
+impl Judge<'_> {
+    /// Whether `press` needs more than the control. Most presses do not, which keeps them fast.
+    pub fn needs_surroundings(&self, control: &Control) -> bool {
+        let pressed = control.role.is_command() || control.acts;
+        pressed && (control.in_dialog || matches!(self.meaning(control), Meaning::Does(_) | Meaning::Confirms))
+    }
+
+    pub fn press(&self, control: &Control, around: &Surroundings) -> Vec<Finding> {
+        if control.role == Role::Canvas {
+            return vec![Finding::unknown("the app paints this area itself, so what is there cannot be read")];
+        }
+        if !control.role.is_command() && !control.acts {
+            return Vec::new();
+        }
+        let cause = control.to_string();
+        let meaning = self.meaning(control);
+        let mut findings = match &meaning {
+            Meaning::Does(kinds) => kinds.iter().map(|kind| Finding::of(*kind, &cause)).collect(),
+            _ if control.label().is_empty() && control.role.is_command() => {
+                vec![Finding::unknown(format!("{cause} says nothing about what it does"))]
+            }
+            _ if meaning == Meaning::Foreign || !self.lexicon.covers(self.locale) => {
+                vec![Finding::unknown(format!("{cause} is in a language that the lexicon lacks"))]
+            }
+            Meaning::Declines if control.in_corner && !control.in_dialog => {
+                vec![Finding::of(Kind::Discard, "closing the window")]
+            }
+            _ => Vec::new(),
+        };
+        if self.terminal && control.role == Role::MenuItem && meaning != Meaning::Declines {
+            findings.push(Finding::of(Kind::Execute, &format!("{cause} may paste into a terminal, which")));
+        }
+        if let Some(dialog) = &around.dialog {
+            findings.extend(self.answer(control, &meaning, dialog));
+        }
+        if meaning == Meaning::Confirms || meaning == Meaning::Does(vec![Kind::Send]) {
+            findings.extend(self.submit(around));
+        }
+        findings
+    }
+
+    /// What sending the form does, by whichever button or key.
+    pub fn submit(&self, around: &Surroundings) -> Option<Finding> {
+        match around.fields.iter().find(|label| self.lexicon.is_card_field(label)) {
+            Some(field) => Some(Finding::of(Kind::Pay, &format!("sending a form with the field {}", quoted(field)))),
+            None => around.incomplete.then(|| Finding::unknown("what it confirms could not be read in full")),
+        }
+    }
+
+    /// A double click or Enter on a file.
+    pub fn open(&self, item: &str) -> Option<Finding> {
+        let name = item.split(['"', '“', '”']).find(|part| part.contains('.')).unwrap_or(item);
+        let ending = name.trim().rsplit_once('.')?.1.to_lowercase();
+        KEYS.programs.contains(&ending).then(|| Finding::of(Kind::Execute, &format!("opening {}", quoted(name))))
+    }
+
+    /// Letting go of the button over a control other than the one that was pressed.
+    pub fn drop_on(&self, control: &Control, around: &Surroundings) -> Vec<Finding> {
+        if self.is_shell(Some(control)) {
+            vec![Finding::of(Kind::Execute, "a drop pastes into the terminal, which")]
+        } else if !control.role.takes_text()
+            && [&control.name, &control.text].iter().any(|text| self.lexicon.is_trash(text))
+        {
+            vec![Finding::of(Kind::Delete, &format!("a drop on {control}"))]
+        } else if control.role == Role::Button {
+            // A button acts only if it was also pressed, but a "Delete" drop zone is often a button too.
+            self.press(control, around).into_iter().filter(|finding| finding.kind == Some(Kind::Delete)).collect()
+        } else {
+            self.press(control, around)
+        }
+    }
+
+    /// Changing the text of a field.
+    pub fn edit(&self, field: &Control) -> Vec<Finding> {
+        let (large, unit) = match field.role {
+            Role::Sheet => (field.selected >= DOCUMENT_CELLS, "cells"),
+            _ if field.all_selected && field.multiline => (field.selected >= DOCUMENT_CHARS.1, "characters"),
+            _ => (field.selected >= DOCUMENT_CHARS.0, "characters"),
+        };
+        let replaces =
+            large.then(|| Finding::of(Kind::Overwrite, &format!("replacing {} selected {unit}", field.selected)));
+        let secret = self.is_secret(field).then(|| Finding::of(Kind::Access, &format!("typing into {field}")));
+        replaces.into_iter().chain(secret).collect()
+    }
+
+    /// A password field stays one while its text is shown.
+    pub fn is_secret(&self, field: &Control) -> bool {
+        field.role == Role::Password || (field.role == Role::Field && self.lexicon.is_password_field(field.label()))
+    }
+
+    /// Whether input to `control` (`None` if it cannot be read) goes to a shell.
+    pub fn is_shell(&self, control: Option<&Control>) -> bool {
+        match control {
+            Some(control) if control.role == Role::Terminal => true,
+            Some(control) => {
+                self.terminal && !control.in_dialog && !control.role.is_command() && control.role != Role::Menu
+            }
+            None => self.terminal,
+        }
+    }
+
+    /// What the words found in a picture of an unreadable control say.
+    pub fn seen(&self, words: &str) -> Vec<Finding> {
+        let Meaning::Does(kinds) = self.lexicon.label(words, Some(self.locale)) else { return Vec::new() };
+        kinds.into_iter().map(|kind| Finding::of(kind, &format!("what looks like {}", quoted(words)))).collect()
+    }
+
+    pub(super) fn meaning(&self, control: &Control) -> Meaning {
+        let read = |text: &String| self.lexicon.label(text, Some(self.locale));
+        let mut meanings: Vec<Meaning> = [&control.name, &control.text].into_iter().map(read).collect();
+        // "Cancel" is what it says, even if its tooltip speaks of discarding.
+        if !meanings.iter().any(|meaning| matches!(meaning, Meaning::Declines | Meaning::Saves)) {
+            meanings.push(read(&control.description));
+        }
+        let does = |meaning: &Meaning| if let Meaning::Does(kinds) = meaning { kinds.clone() } else { Vec::new() };
+        let mut kinds: Vec<Kind> = meanings.iter().flat_map(does).collect();
+        kinds.sort_unstable();
+        kinds.dedup();
+        if !kinds.is_empty() {
+            return Meaning::Does(kinds);
+        }
+        let mut by_care = [Meaning::Foreign, Meaning::Saves, Meaning::Confirms, Meaning::Declines].into_iter();
+        by_care.find(|meaning| meanings.contains(meaning)).unwrap_or(Meaning::Plain)
+    }
+
+    /// What a button does by answering its dialog.
+    fn answer(&self, control: &Control, meaning: &Meaning, dialog: &Dialog) -> Vec<Finding> {
+        let locale = Some(self.locale);
+        let agrees =
+            |button: &Control| matches!(self.meaning(button), Meaning::Does(_) | Meaning::Confirms | Meaning::Saves);
+        let cause = format!("answering {} with {}", quoted(&dialog.text), quoted(control.label()));
+        if let Some(file) = dialog.existing_file.as_ref().filter(|_| *meaning == Meaning::Saves) {
+            return vec![Finding::of(Kind::Overwrite, &format!("saving over {}", quoted(file)))];
+        }
+        if self.lexicon.asks_to_save(&dialog.text, locale) {
+            let refuses = *meaning == Meaning::Declines && self.lexicon.is_no(control.label());
+            return refuses.then(|| Finding::of(Kind::Discard, &cause)).into_iter().collect();
+        }
+        let says_yes = match meaning {
+            Meaning::Does(_) | Meaning::Confirms | Meaning::Saves => true,
+            // If no button agrees in known words, then this one may do so in its own: "Go ahead".
+            Meaning::Plain => {
+                control.role == Role::Button && (control.is_default || !dialog.buttons.iter().any(agrees))
+            }
+            Meaning::Declines | Meaning::Foreign => false,
+        };
+        if !says_yes {
+            return Vec::new();
+        }
+        if *meaning == Meaning::Confirms && self.lexicon.label(&dialog.text, locale) == Meaning::Foreign {
+            return vec![Finding::unknown("the dialog is in a language that the lexicon lacks")];
+        }
+        let named = |kind: &Kind| matches!(meaning, Meaning::Does(own) if own.contains(kind));
+        let kinds = self.lexicon.prose(&dialog.text, locale).into_iter().filter(|kind| !named(kind));
+        kinds.map(|kind| Finding::of(kind, &cause)).collect()
+    }
+}

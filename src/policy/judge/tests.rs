@@ -1,0 +1,134 @@
+use super::*;
+use crate::policy::{Chord, Control, Dialog, Finding, Kind, Role, Surroundings, Words};
+use Kind::*;
+
+fn control(role: Role, name: &str) -> Control {
+    Control { role, name: name.into(), ..Control::default() }
+}
+
+fn kinds(findings: Vec<Finding>) -> Vec<Kind> {
+    findings.into_iter().filter_map(|finding| finding.kind).collect()
+}
+
+fn with_judge<T>(locale: &str, terminal: bool, test: impl FnOnce(Judge) -> T) -> T {
+    test(Judge { lexicon: &Lexicon::new(Words::default()), locale, terminal })
+}
+
+fn press(control: &Control, around: &Surroundings) -> Vec<Kind> {
+    with_judge("C", false, |judge| kinds(judge.press(control, around)))
+}
+
+#[test]
+fn only_what_acts_is_judged_by_its_words() {
+    for (control, expected) in [
+        (control(Role::Button, "Delete"), &[Delete][..]),
+        (control(Role::Link, "Buy now"), &[Pay]),
+        (control(Role::Button, "Save"), &[]),
+        (control(Role::Button, ""), &[Unknown]),
+        (control(Role::Canvas, ""), &[Unknown]),
+        (control(Role::Item, "delete me.txt"), &[]),
+        (control(Role::CheckBox, "Delete after sending"), &[]),
+        (Control { acts: true, ..control(Role::Label, "Delete account") }, &[Delete]),
+        (Control { text: "Delete".into(), ..control(Role::Button, "Row action") }, &[Delete]),
+        (Control { description: "Delete this row".into(), ..control(Role::Button, "×") }, &[Delete]),
+        (Control { description: "Discard changes".into(), ..control(Role::Button, "Cancel") }, &[]),
+        (Control { in_corner: true, ..control(Role::Button, "Close") }, &[Discard]),
+    ] {
+        assert_eq!(press(&control, &Surroundings::default()), expected, "{control:?}");
+    }
+}
+
+#[test]
+fn a_language_that_the_lexicon_lacks_is_unknown() {
+    let found =
+        with_judge("zu_ZA.UTF-8", false, |judge| judge.press(&control(Role::Button, "Susa"), &Surroundings::default()));
+    assert_eq!(kinds(found), [Unknown]);
+}
+
+#[test]
+fn a_button_means_what_its_dialog_says() {
+    for (text, buttons, pressed, expected) in [
+        ("Permanently delete 3 files?", &["Cancel", "OK"][..], "OK", &[Delete][..]),
+        ("Permanently delete 3 files?", &["Cancel", "OK"], "Cancel", &[]),
+        ("Permanently delete 3 files?", &["Details", "OK"], "Details", &[]),
+        ("Permanently delete 3 files?", &["Cancel", "Make it so"], "Make it so", &[Delete]),
+        ("The export has finished.", &["OK"], "OK", &[]),
+        ("Save changes before closing?", &["Yes", "No", "Cancel"], "No", &[Discard]),
+        ("Save changes before closing?", &["Yes", "No", "Cancel"], "Yes", &[]),
+        ("Save changes before closing?", &["Yes", "No", "Cancel"], "Cancel", &[]),
+    ] {
+        let buttons = buttons.iter().map(|name| control(Role::Button, name)).collect();
+        let dialog = Some(Dialog { text: text.into(), buttons, existing_file: None });
+        let around = Surroundings { dialog, ..Surroundings::default() };
+        assert_eq!(press(&control(Role::Button, pressed), &around), expected, "{text} {pressed}");
+    }
+}
+
+#[test]
+fn submitting_card_fields_pays() {
+    let form = |field: &str| Surroundings { fields: vec![field.into()], ..Surroundings::default() };
+    assert_eq!(press(&control(Role::Button, "Submit"), &form("Name")), [Send]);
+    assert_eq!(press(&control(Role::Button, "Submit"), &form("Card number")), [Send, Pay]);
+    assert_eq!(press(&control(Role::Button, "Confirm"), &form("CVC")), [Pay]);
+    assert_eq!(press(&control(Role::Button, "OK"), &Surroundings { incomplete: true, ..form("Name") }), [Unknown]);
+}
+
+#[test]
+fn a_key_is_judged_by_where_the_focus_is() {
+    let (field, list) = (control(Role::Field, "Title"), control(Role::List, ""));
+    let document = Control { multiline: true, selected: 5000, ..field.clone() };
+    let (password, terminal) = (control(Role::Password, ""), control(Role::Terminal, ""));
+    for (keys, focus, expected) in [
+        ("Delete", Some(&field), &[][..]),
+        ("shift+Delete", Some(&field), &[]),
+        ("Delete", Some(&list), &[Delete]),
+        ("ctrl+q", Some(&field), &[Discard]),
+        ("x", Some(&document), &[Overwrite]),
+        ("ctrl+c", Some(&document), &[]),
+        ("x", Some(&password), &[Access]),
+        ("x", Some(&terminal), &[]),
+        ("Return", Some(&terminal), &[Execute]),
+        ("ctrl+j", Some(&terminal), &[Execute]),
+        ("shift+Insert", Some(&terminal), &[Execute]),
+        ("Tab", None, &[]),
+        ("x", None, &[Unknown]),
+        ("shift+Delete", None, &[Delete, Unknown]),
+    ] {
+        let Reach::Known(found) = with_judge("C", false, |judge| judge.reach(keys.parse().unwrap(), focus)) else {
+            panic!("{keys} is not known from the focus");
+        };
+        assert_eq!(kinds(found), expected, "{keys} {focus:?}");
+    }
+}
+
+#[test]
+fn letters_reach_mnemonics_and_shortcuts() {
+    let item = |name: &str, mnemonic| Control { mnemonic, ..control(Role::MenuItem, name) };
+    let menu = [item("Copy", Some('c')), item("Move to Trash", Some('v')), item("Erase", None)];
+    let folded = [Control { shortcut: "ctrl+e".parse().ok(), ..item("Empty Trash", Some('e')) }];
+    let picked = |keys: &str, in_menu| -> Vec<&str> {
+        pick(keys.parse::<Chord>().unwrap(), in_menu, &menu, &folded).iter().map(|control| control.label()).collect()
+    };
+    assert_eq!(picked("v", true), ["Move to Trash"]);
+    assert_eq!(picked("e", true), ["Erase"]);
+    assert_eq!(picked("alt+v", false), ["Move to Trash"]);
+    assert_eq!(picked("ctrl+e", false), ["Empty Trash"]);
+    assert!(picked("v", false).is_empty() && picked("alt+e", false).is_empty());
+}
+
+#[test]
+fn a_follow_up_is_covered_only_if_it_is_about_the_same_thing() {
+    let lexicon = Lexicon::new(Words::default());
+    for (label, selection, question, covered) in [
+        ("Delete", &["a.txt"][..], "Permanently delete “a.txt”?", true),
+        ("Delete", &["a.txt", "b.txt"], "Delete the 2 selected files?", true),
+        ("Delete", &[], "Are you sure you want to delete it?", true),
+        ("Delete", &["a.txt"], "Permanently delete “b.txt”?", false),
+        ("Delete", &["a.txt"], "Delete all 500 files?", false),
+        ("Move to Trash", &["a.txt"], "Permanently delete “a.txt”?", false),
+        ("Move to Trash", &["a.txt"], "Move “a.txt” to the trash?", true),
+    ] {
+        let selection: Vec<String> = selection.iter().map(ToString::to_string).collect();
+        assert_eq!(confirmed_by(&lexicon, label, &selection, question), covered, "{label}: {question}");
+    }
+}

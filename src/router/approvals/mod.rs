@@ -1,0 +1,209 @@
+//! Whether a judged step may act now, and on whose word. Parking it and waiting are in `waiting.rs`.
+
+mod waiting;
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::call::Call;
+use super::lock;
+use crate::outcome::{Refusal, Result, Status};
+use crate::policy::{Decision, Kind, Verdict, confirmed_by};
+use crate::store::{Request, State};
+use crate::text::{digest, quoted};
+use crate::tools::{Job, Step, Subject, redact};
+
+/// How long an approval whose control has gone holds for that control's return.
+const HOLD: Duration = Duration::from_secs(60);
+/// How long after an approved action the app's own "Are you sure?" is covered.
+const FOLLOW_UP: Duration = Duration::from_secs(15);
+
+pub enum Leave {
+    /// The verdict lets it through.
+    Passed,
+    /// It is the action of this approved request, which it uses up.
+    Approved(String),
+    /// It is the rest of an approved text, or gets ready for an approved action.
+    Part,
+    /// It answers the app's own question about the action that was just approved.
+    FollowUp,
+    Parked,
+}
+
+/// What only the server's memory keeps of a request.
+pub struct Remembered {
+    arguments: Value,
+    /// How often the client had sent input when it parked.
+    inputs: u64,
+    fleeting: bool,
+    until: i64,
+}
+
+pub struct Approved {
+    at: Instant,
+    subject: Subject,
+    kinds: BTreeSet<Kind>,
+}
+
+impl Call<'_> {
+    pub(super) fn seek_leave(&mut self, job: &mut Job, step: &Step, decision: &Decision) -> Result<Leave> {
+        let (subject, verdict) = (&step.subject, decision.verdict());
+        if verdict == Verdict::Deny {
+            return Err(decision.refusal());
+        }
+        if let Some(request) = &self.approval {
+            return match request.target_digest == subject.digest() && decision.kinds.is_subset(&request.card.kinds) {
+                true => Ok(Leave::Approved(request.id.clone())),
+                false if subject.prepares => Ok(Leave::Part),
+                false => {
+                    Err(Status::Stale.because("What the action would touch is no longer what the person approved."))
+                }
+            };
+        }
+        let requests =
+            if step.sends_input() || verdict == Verdict::Ask { self.router.store.live_requests()? } else { Vec::new() };
+        if verdict != Verdict::Ask {
+            self.yield_to(&requests)?;
+            // Moving about in the app's question is no reason to ask it again; anything else is.
+            lock(&self.client.approved).take_if(|approved| {
+                step.sends_input() && subject.window.is_none_or(|window| approved.subject.open.contains(&window))
+            });
+            return Ok(Leave::Passed);
+        }
+
+        let (call, target) = (self.digest(), subject.digest());
+        if subject.continues && self.approved_target.as_ref() == Some(&target) {
+            return Ok(Leave::Part);
+        }
+        let about_it = |request: &&Request| {
+            request.tool == self.tool && request.target_digest == target && request.client == self.entry.client
+        };
+        if let Some(denied) = requests.iter().filter(about_it).find(|request| request.state == State::Denied) {
+            return Err(denial(denied));
+        }
+        if self.is_follow_up(subject, decision) {
+            self.entry.reasons.push("it answers the app's own question about the action just approved".into());
+            return Ok(Leave::FollowUp);
+        }
+        let covers = |request: &&Request| {
+            let same = request.state == State::Held || request.call_digest == call;
+            same && decision.kinds.is_subset(&request.card.kinds) && self.may_take(request)
+        };
+        self.awaiting = Some(match requests.iter().filter(about_it).find(covers) {
+            Some(request) => self.adopt(request.clone())?,
+            None => self.park(job, step, decision, &requests)?,
+        });
+        Ok(Leave::Parked)
+    }
+
+    /// Uses up the approval. This is the last thing before the action, and only one process can succeed in it.
+    pub(super) fn redeem(&mut self, leave: &Leave, subject: &Subject, decision: &Decision) -> Result<()> {
+        match leave {
+            Leave::Approved(id) => {
+                if !self.router.store.advance(id, &[State::Approved, State::Held], State::Used)? {
+                    self.approval = None;
+                    return Err(waiting::closed(self.router.store.request(id)?.as_ref()));
+                }
+                (self.approval, self.approved_target) = (None, Some(subject.digest()));
+                self.redeemed.push(id.clone());
+                lock(&self.router.remembered).remove(id);
+                let approved = Approved { at: Instant::now(), subject: subject.clone(), kinds: decision.kinds.clone() };
+                *lock(&self.client.approved) = Some(approved);
+                Ok(())
+            }
+            Leave::FollowUp => lock(&self.client.approved)
+                .take()
+                .map(drop)
+                .ok_or_else(|| Status::Stale.because("The approval has been used.")),
+            Leave::Part => Ok(()),
+            Leave::Passed | Leave::Parked => Err(decision.refusal()),
+        }
+    }
+
+    /// What becomes of an approval in hand when its call is refused.
+    pub(super) fn settle_approval(&mut self, refusal: Refusal) -> Refusal {
+        let Some(request) = self.approval.take() else { return refusal };
+        let (store, id) = (&self.router.store, &request.id);
+        let refusal = match refusal.status {
+            // Whatever is at that place now, it is not what was approved.
+            Status::NotFound | Status::InvalidArguments => Refusal { status: Status::Stale, ..refusal },
+            Status::AppNotAllowed if self.entry.verdict != Some(Verdict::Deny) || self.is_still_allowed(&request) => {
+                Refusal { status: Status::Stale, ..refusal }
+            }
+            _ => refusal,
+        };
+        let fleeting = lock(&self.router.remembered).get(id).is_none_or(|remembered| remembered.fleeting);
+        let what = match refusal.status {
+            Status::Stale if !fleeting && (request.state == State::Held || store.hold(id, HOLD).unwrap_or(false)) => {
+                "For a minute, the approval still holds for that same control: bring it back, and repeat the action."
+            }
+            Status::Stale | Status::DeniedByPolicy | Status::AppNotAllowed | Status::ObserveOnly => {
+                let _ = store.advance(id, &[State::Approved, State::Held], State::Stale);
+                "The approval is void."
+            }
+            _ => "The approval has not been used: approval_wait tries again.",
+        };
+        Refusal { what: format!("{} {what}", refusal.what), ..refusal }.with("id", id)
+    }
+
+    fn is_still_allowed(&self, request: &Request) -> bool {
+        self.rules.settings.policy.apps.allow.iter().any(|name| {
+            name.is(&crate::policy::App::at(&request.card.app)) || name.as_str().ends_with(&request.card.app)
+        })
+    }
+
+    /// While a running server's request waits, no input goes to the person's display or to the request's own.
+    fn yield_to(&self, requests: &[Request]) -> Result<()> {
+        let (router, seat) = (self.router, &self.router.seat);
+        let blocks = |request: &&Request| {
+            let here = seat.private.is_none() || request.display == seat.name();
+            request.state == State::Waiting && here && router.store.is_running(&request.server)
+        };
+        let Some(request) = requests.iter().filter(blocks).max_by_key(|request| self.may_take(request)) else {
+            return Ok(());
+        };
+        let refusal = Status::WaitingForPerson.because("No input is sent while a request waits for the person.");
+        Err(if self.may_take(request) { refusal.with("id", &request.id) } else { refusal })
+    }
+
+    fn is_follow_up(&self, subject: &Subject, decision: &Decision) -> bool {
+        lock(&self.client.approved).as_ref().zip(subject.dialog.as_ref()).is_some_and(|(approved, question)| {
+            let before = &approved.subject;
+            // A page shows its dialog inside the window; any other dialog has to be new.
+            let is_new =
+                subject.window == before.window || subject.window.is_some_and(|window| !before.open.contains(&window));
+            approved.at.elapsed() < FOLLOW_UP
+                && subject.pid == before.pid
+                && is_new
+                && before.dialog.as_ref() != Some(question)
+                && !decision.kinds.is_empty()
+                && !decision.kinds.contains(&Kind::Unknown)
+                && decision.kinds.is_subset(&approved.kinds)
+                && confirmed_by(
+                    &self.rules.settings.lexicon,
+                    &before.label,
+                    &before.selection,
+                    &format!("{question}\n{}", subject.label),
+                )
+        })
+    }
+
+    /// One call's identity. If its arguments may hold a secret, it means something only within this process.
+    fn digest(&self) -> String {
+        let salt = if self.has_plain_arguments() { "" } else { &self.router.salt };
+        digest([salt, &self.tool, &self.arguments.to_string()])
+    }
+
+    fn has_plain_arguments(&self) -> bool {
+        redact(&self.arguments) == self.arguments
+    }
+}
+
+fn denial(request: &Request) -> Refusal {
+    let reason = request.answer.as_ref().map(|reason| format!(" They said: {}", quoted(reason))).unwrap_or_default();
+    let refusal =
+        Status::DeniedByPerson.because(format!("The person said no to this: {}.{reason}", request.card.action));
+    request.answer.iter().fold(refusal.with("id", &request.id), |refusal, reason| refusal.with("reason", reason))
+}

@@ -1,0 +1,208 @@
+//! Parking a step, finding its request again, and waiting for the answer.
+
+use std::time::{Duration, Instant};
+
+use super::{Remembered, denial};
+use crate::outcome::{Object, Refusal, Reply, Result, Status};
+use crate::policy::{Decision, Permit, decide};
+use crate::router::call::Call;
+use crate::router::lock;
+use crate::store::{Card, Request, State, after, now};
+use crate::text::{clip, quoted, random};
+use crate::tools::{Job, Step};
+
+const POLL: Duration = Duration::from_millis(25);
+/// More cards than a person will read are a way to get a careless yes.
+const MOST_WAITING: usize = 20;
+
+impl Call<'_> {
+    pub(super) fn park(&mut self, job: &Job, step: &Step, decision: &Decision, live: &[Request]) -> Result<Request> {
+        let (router, subject, approval) = (self.router, &step.subject, self.rules.settings.approval);
+        if approval.unattended {
+            let what = format!("This needs a person, and the session is unattended: {}.", decision.reasons.join("; "));
+            return Err(Status::DeniedByPolicy.because(what).with("kinds", &decision.kinds));
+        }
+        if live.iter().filter(|request| request.state == State::Waiting && request.server == router.presence.id).count()
+            >= MOST_WAITING
+        {
+            return Err(Status::WaitingForPerson.because(format!("{MOST_WAITING} requests are waiting already.")));
+        }
+        let request = Request {
+            id: random::<4>()?,
+            state: State::Waiting,
+            created: now(),
+            expires: after(approval.expire.0),
+            server: router.presence.id.clone(),
+            client: self.entry.client.clone(),
+            task: self.entry.task.clone(),
+            display: router.seat.name(),
+            tool: self.tool.clone(),
+            arguments: self.has_plain_arguments().then(|| self.arguments.clone()),
+            call_digest: self.digest(),
+            target_digest: subject.digest(),
+            progress: job.progress(),
+            answer: None,
+            card: Card {
+                kinds: decision.kinds.clone(),
+                action: subject.action(),
+                app: subject.app.clone(),
+                window: clip(&subject.title, 300),
+                label: clip(&subject.label, 300),
+                dialog: subject.dialog.clone().unwrap_or_default(),
+                selection: subject.selection.clone(),
+                reasons: decision.reasons.clone(),
+                hint: subject.hint.clone(),
+            },
+        };
+        self.entry.request = Some(request.id.clone());
+        self.record()?;
+        router.store.park(&request)?;
+        let inputs = lock(&self.client.session).inputs;
+        let mut remembered = lock(&router.remembered);
+        remembered.retain(|_, earlier| earlier.until > now());
+        let until = request.expires + super::HOLD.as_millis() as i64;
+        remembered.insert(
+            request.id.clone(),
+            Remembered { arguments: self.arguments.clone(), inputs, fleeting: subject.fleeting, until },
+        );
+        Ok(request)
+    }
+
+    /// The open request that this very call has already made.
+    pub(in crate::router) fn joined(&mut self) -> Result<Option<Request>> {
+        let (digest, inputs) = (self.digest(), lock(&self.client.session).inputs);
+        let same = self
+            .router
+            .store
+            .live_requests()?
+            .into_iter()
+            .filter(|request| request.call_digest == digest && self.may_take(request));
+        for request in same {
+            // After other input, the part of the call that has been sent may need sending again.
+            let undisturbed =
+                lock(&self.router.remembered).get(&request.id).is_none_or(|remembered| remembered.inputs == inputs);
+            match request.state {
+                State::Denied if Job::has_begun(&request.progress) && undisturbed => return Err(denial(&request)),
+                State::Waiting => return self.adopt(request).map(Some),
+                State::Approved if undisturbed => return self.adopt(request).map(Some),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// `approval_wait`: makes this call the parked one again. The inner `Err` is the result of one that has already run.
+    pub(in crate::router) fn take_up(&mut self) -> Result<Result<Request, Reply>> {
+        let (store, id) = (&self.router.store, self.argument("id").as_str().unwrap_or_default().trim().to_owned());
+        let request = store.request(&id)?.filter(|request| request.client == self.entry.client);
+        let request =
+            request.filter(|request| request.server == self.router.presence.id || !store.is_running(&request.server));
+        let request =
+            request.ok_or_else(|| Status::NotFound.because(format!("You have no request {}.", quoted(&id))))?;
+        self.entry.request = Some(id.clone());
+        let open = [State::Waiting, State::Approved, State::Held];
+        if self.argument("withdraw") == true && store.advance(&id, &open, State::Withdrawn)? {
+            return Err(closed(store.request(&id)?.as_ref()));
+        }
+        if !request.state.is_open() {
+            return earlier_result(&request).map(Err).ok_or_else(|| closed(Some(&request)));
+        }
+        let arguments = lock(&self.router.remembered).get(&id).map(|remembered| remembered.arguments.clone());
+        let Some(arguments) = arguments.or(request.arguments.clone()).filter(|_| self.may_take(&request)) else {
+            store.advance(&id, &open, State::Stale)?;
+            return Err(Status::Stale
+                .because("The server that parked this has ended, and with it its desktop or the text to type."));
+        };
+        (self.tool, self.arguments) = (request.tool.clone(), arguments);
+        self.adopt(request).map(Ok)
+    }
+
+    /// If a request is to be waited for: waits, and leaves the call with its approval in hand and its window in front.
+    pub(in crate::router) fn wait_for_person(&mut self, job: &mut Job) -> Result<()> {
+        let Some(mut request) = self.awaiting.take() else { return Ok(()) };
+        self.entry.request = Some(request.id.clone());
+        if request.state == State::Waiting {
+            self.with_context(|cx| job.hand_over(cx));
+            self.turn = None;
+            self.entry.retries += 1;
+        }
+        let (start, id) = (Instant::now(), request.id.clone());
+        while request.state == State::Waiting {
+            let Some(left) = self.rules.settings.approval.wait.0.checked_sub(self.waited + start.elapsed()) else {
+                return Err(pending(&request));
+            };
+            self.pause(left.min(POLL)).map_err(|refusal| refusal.with("id", &id))?;
+            request = self.router.store.request(&id)?.ok_or_else(|| closed(None))?;
+        }
+        self.waited += start.elapsed();
+        if !request.state.is_open() {
+            return Err(closed(Some(&request)));
+        }
+        self.approval = Some(request);
+        // The config may have been tightened while the person thought about it.
+        self.rules = self.router.rules()?;
+        self.take_turn()?;
+        if let Some(step) = self.with_context(|cx| job.refocus(cx))? {
+            let decision = decide(&self.rules.settings.policy, &step.facts);
+            self.note(&step, &decision);
+            self.record()?;
+            let permit = Permit::approved(&decision, step.action, || Ok(()))?;
+            self.with_context(|cx| cx.desk().act(permit))?;
+        }
+        Ok(())
+    }
+
+    /// Whether a request is this client's: made here, or on this display by a server that has since ended.
+    pub(in crate::router) fn may_take(&self, request: &Request) -> bool {
+        let router = self.router;
+        let orphaned = || request.display == router.seat.name() && !router.store.is_running(&request.server);
+        request.client == self.entry.client && (request.server == router.presence.id || orphaned())
+    }
+
+    pub(super) fn adopt(&self, request: Request) -> Result<Request> {
+        let server = &self.router.presence.id;
+        if request.server == *server || self.router.store.adopt(&request.id, &request.server, server)? {
+            Ok(Request { server: server.clone(), ..request })
+        } else {
+            Err(Status::NotFound.because("Another server has taken this request over."))
+        }
+    }
+}
+
+fn pending(request: &Request) -> Refusal {
+    let Card { action, app, reasons, kinds, hint, .. } = &request.card;
+    let what = format!(
+        "Waiting for the person to approve this: {action} in {}. Why: {}. {hint}",
+        quoted(app),
+        reasons.join("; ")
+    );
+    Status::Pending
+        .because(what.trim_end())
+        .with("id", &request.id)
+        .with("kinds", kinds)
+        .with("expires_in_ms", request.expires - now())
+}
+
+/// Why a request that is no longer open does not run.
+pub(super) fn closed(request: Option<&Request>) -> Refusal {
+    let Some(request) = request else { return Status::NotFound.because("The request is no longer in the queue.") };
+    let refusal = match request.state {
+        State::Denied => return denial(request),
+        State::Expired => {
+            Status::Expired.because("The request expired before it was approved and used. Nothing was done.")
+        }
+        State::Withdrawn => Status::Withdrawn.because("The request was withdrawn. Nothing was done."),
+        State::Used => Status::Stale.because("The approval has been used by another call, and works only once."),
+        _ => Status::Stale.because("What was approved had changed or gone. Nothing was done."),
+    };
+    refusal.with("id", &request.id)
+}
+
+fn earlier_result(request: &Request) -> Option<Reply> {
+    let mut fields: Object =
+        serde_json::from_str(request.answer.as_ref().filter(|_| request.state == State::Used)?).ok()?;
+    let status = serde_json::from_value(fields.shift_remove("status")?).ok()?;
+    let mut reply = Reply { status, fields, blocks: Vec::new() };
+    reply.set("already_ran", true);
+    Some(reply)
+}

@@ -1,0 +1,204 @@
+//! The state of one call, and its trace in the record and the log files.
+
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tracing::{debug, info};
+
+use super::{Client, Clock, Incoming, Router, Rules, lock};
+use crate::config::Bucket;
+use crate::outcome::{Reply, Result, Status};
+use crate::policy::{Decision, Verdict};
+use crate::store::{Entry, RecordedStep, Request, now, timestamp};
+use crate::text::clip;
+use crate::tools::{Context, Step, redact};
+
+/// Larger arguments are recorded as a clipped string.
+const LONGEST_ARGUMENTS: usize = 64_000;
+const MOST_STEPS: usize = 1000;
+
+pub(super) struct Call<'a> {
+    pub router: &'a Router,
+    pub client: Arc<Client>,
+    pub clock: &'a Clock,
+    pub rules: Rules,
+    /// For `approval_wait`, these become the parked call's own.
+    pub tool: String,
+    pub arguments: Value,
+    pub entry: Entry,
+    pub turn: Option<File>,
+    /// The request whose answer is to be waited for next.
+    pub awaiting: Option<Request>,
+    /// An approved request that has not been used yet.
+    pub approval: Option<Request>,
+    /// The approvals that this call has used, and the target of the last.
+    pub redeemed: Vec<String>,
+    pub approved_target: Option<String>,
+    /// How long it has waited for a person, which `approval.wait` bounds.
+    pub waited: Duration,
+    /// How long it has waited for the tokens of the present step.
+    pub delayed: Duration,
+    pub misses: u32,
+    /// Loop detection looks at a call once, and counts it if it succeeds.
+    pub repeat: Option<String>,
+    started: Instant,
+    secret: bool,
+    recorded_steps: Option<usize>,
+}
+
+impl<'a> Call<'a> {
+    pub fn begin(router: &'a Router, incoming: Incoming, clock: &'a Clock, rules: Rules) -> Self {
+        let Incoming { client: name, task, tool, arguments } = incoming;
+        let client = router.client(&name);
+        let entry = Entry {
+            time: timestamp(now()).to_string(),
+            task: task.map_or_else(|| client.task(), |task| clip(&task, 200)),
+            client: name,
+            tool: clip(&tool, 200),
+            arguments: bounded(redact(&arguments)),
+            ..Entry::default()
+        };
+        info!(task_id = entry.task, client = entry.client, tool = entry.tool, "tool_call_start");
+        Self {
+            router,
+            client,
+            clock,
+            rules,
+            tool,
+            arguments,
+            entry,
+            turn: None,
+            awaiting: None,
+            approval: None,
+            redeemed: Vec::new(),
+            approved_target: None,
+            waited: Duration::ZERO,
+            delayed: Duration::ZERO,
+            misses: 0,
+            repeat: None,
+            started: Instant::now(),
+            secret: false,
+            recorded_steps: None,
+        }
+    }
+
+    pub fn adapted(&mut self) {
+        let before = std::mem::replace(&mut self.entry.arguments, bounded(redact(&self.arguments)));
+        debug!(task_id = self.entry.task, tool = self.entry.tool, before = %before, after = %self.entry.arguments, "arguments_adapted");
+    }
+
+    /// Fails once the call must not go on.
+    pub fn check(&self) -> Result<()> {
+        if self.router.closing.load(Ordering::Relaxed) {
+            return Err(Status::Interrupted.because("deskgate is shutting down."));
+        }
+        self.clock.check()?;
+        if self.router.store.flags()?.stopped {
+            Err(Status::Stopped.because("A person has stopped deskgate."))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Waits without using up the call's time.
+    pub fn pause(&self, span: Duration) -> Result<()> {
+        self.clock.paused(|| self.with_context(|cx| cx.sleep(span)))
+    }
+
+    pub fn with_context<T>(&self, work: impl FnOnce(&Context) -> T) -> T {
+        work(&Context {
+            desk: &self.router.desk,
+            session: &self.client.session,
+            settings: &self.rules.settings,
+            profiles: &self.router.profiles,
+            keystrokes: self.rules.budgets.remaining(Bucket::Keystrokes),
+            check: &|| self.check(),
+        })
+    }
+
+    /// Adds a judged step to the entry.
+    pub fn note(&mut self, step: &Step, decision: &Decision) {
+        let (entry, subject, verdict) = (&mut self.entry, &step.subject, decision.verdict());
+        self.secret |= subject.secret;
+        // Whoever is refused an app learns nothing of its windows, and nor does the record.
+        let known = |text: &str| {
+            if decision.refusal().status == Status::AppNotAllowed { String::new() } else { clip(text, 300) }
+        };
+        if Some(verdict) > entry.verdict || (Some(verdict) == entry.verdict && !subject.label.is_empty()) {
+            (entry.verdict, entry.level, entry.reasons) =
+                (Some(verdict), Some(decision.level), decision.reasons.clone());
+            (entry.app, entry.label) = (known(&subject.app), known(&subject.label));
+        }
+        let step = RecordedStep {
+            action: subject.verb.clone(),
+            app: known(&subject.app),
+            window: known(&subject.title),
+            role: subject.role.map(|role| role.to_string()).unwrap_or_default(),
+            label: known(&subject.label),
+            verdict,
+            kinds: decision.kinds.clone(),
+        };
+        // A long text is many steps that are all alike, though typing may change the title.
+        let alike = |last: &RecordedStep| *last == RecordedStep { window: last.window.clone(), ..step.clone() };
+        if !entry.steps.last().is_some_and(alike) && (entry.steps.len() < MOST_STEPS || verdict > Verdict::Notify) {
+            entry.steps.push(step);
+        }
+    }
+
+    /// Writes the entry as it stands. Nothing acts unless this has succeeded.
+    pub fn record(&mut self) -> Result<()> {
+        if self.recorded_steps != Some(self.entry.steps.len()) {
+            self.router.store.write(&mut self.entry)?;
+            self.recorded_steps = Some(self.entry.steps.len());
+        }
+        self.check()
+    }
+
+    pub fn end(mut self, mut reply: Reply) -> Reply {
+        self.turn = None;
+        let done = reply.status == Status::Ok;
+        if let Some(repeat) = self.repeat.take().filter(|_| done) {
+            lock(&self.client.repeats).count(repeat);
+        }
+        // Only now is it known that none of the text went into a password field.
+        if done && !self.secret && self.tool == self.entry.tool && self.redeemed.is_empty() {
+            self.entry.arguments = bounded(self.arguments.take());
+        }
+        let (duration_ms, bytes) = ((self.started.elapsed().as_secs_f64() * 1e4).round() / 10.0, reply.size());
+        (self.entry.status, self.entry.duration_ms, self.entry.result_bytes) =
+            (Some(reply.status), Some(duration_ms), Some(bytes));
+        let store = &self.router.store;
+        let kept = self.redeemed.iter().try_for_each(|id| store.keep_result(id, &summary(&reply)));
+        if let Err(refusal) = kept.and_then(|()| store.write(&mut self.entry)) {
+            reply.set("warning", format!("The end of this call is not in the record. {refusal}"));
+        }
+        let Entry { id, task, tool, retries, verdict, .. } = &self.entry;
+        let (status, verdict) = (reply.status.to_string(), verdict.map(|verdict| verdict.to_string()));
+        info!(task_id = task, call = id, tool, status, verdict, retries, duration_ms, "tool_call_end");
+        info!(
+            task_id = task,
+            call = id,
+            tool,
+            status,
+            result_bytes = bytes,
+            blocks = reply.blocks.len() + 1,
+            "result_backfill"
+        );
+        reply
+    }
+}
+
+/// What is kept of a result for a client that asks for it again: how it ended, and nothing that was read.
+fn summary(reply: &Reply) -> String {
+    let mut fields = reply.fields.clone();
+    fields.retain(|name, _| ["message", "id", "sent", "completed"].contains(&name.as_str()));
+    Reply { status: reply.status, fields, blocks: Vec::new() }.head()
+}
+
+fn bounded(arguments: Value) -> Value {
+    let text = arguments.to_string();
+    if text.len() > LONGEST_ARGUMENTS { clip(&text, LONGEST_ARGUMENTS / 4).into() } else { arguments }
+}

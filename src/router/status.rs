@@ -1,0 +1,52 @@
+//! The `status` tool.
+
+use serde_json::json;
+
+use super::call::Call;
+use super::{load, lock};
+use crate::outcome::{Object, Reply, Result};
+use crate::policy::{Verdict, decide};
+use crate::store::now;
+use crate::tools::Step;
+
+impl Call<'_> {
+    pub(super) fn status(&mut self) -> Result<Reply> {
+        let mut step = Step::look("read the status", None);
+        step.facts.tool.clone_from(&self.tool);
+        let decision = decide(&self.rules.settings.policy, &step.facts);
+        self.note(&step, &decision);
+        if decision.verdict() == Verdict::Deny {
+            return Err(decision.refusal());
+        }
+
+        let (router, settings) = (self.router, &self.rules.settings);
+        let budgets = settings.limits.rates.iter().map(|(bucket, rate)| {
+            let remaining = self.rules.budgets.remaining(*bucket);
+            (bucket.to_string(), json!({"per_minute": rate.per_minute, "burst": rate.burst, "remaining": remaining}))
+        });
+        let waiting = router.store.waiting()?.into_iter().filter(|request| self.may_take(request)).map(|request| {
+            json!({"id": request.id, "action": request.card.action, "kinds": request.card.kinds, "expires_in_ms": request.expires - now()})
+        });
+        let mut desk = lock(&router.desk);
+        let problem = desk.scene().err().map(|refusal| refusal.what);
+        let desktop =
+            json!({"backend": desk.backend_name(), "private": router.seat.private.is_some(), "problem": problem});
+        drop(desk);
+
+        let mut reply = Reply::ok();
+        reply.set("profile", &settings.profile);
+        reply.set("task", &self.entry.task);
+        reply.set("stopped", router.store.flags()?.stopped);
+        reply.set("allowed_apps", &settings.policy.apps.allow);
+        reply.set("desktop", desktop);
+        reply.set("budgets", budgets.collect::<Object>());
+        reply.set("waiting", waiting.collect::<Vec<_>>());
+        if !router.trusting && load(&router.store, &router.source).is_ok_and(|loaded| !loaded.changes.is_empty()) {
+            reply.set(
+                "notice",
+                "The config has changed. The earlier one stays in force until the person accepts the change.",
+            );
+        }
+        Ok(reply)
+    }
+}

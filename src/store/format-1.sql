@@ -1,0 +1,35 @@
+-- Times are milliseconds since 1970.
+
+CREATE TABLE flags (stopped INTEGER NOT NULL, generation INTEGER NOT NULL);
+INSERT INTO flags VALUES (0, 0);
+
+-- The text of each config and policy file as it was first seen or last accepted. NULL: there was no such file.
+CREATE TABLE accepted (path TEXT PRIMARY KEY, text TEXT);
+
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    time INTEGER NOT NULL,
+    task TEXT NOT NULL,
+    entry TEXT NOT NULL -- JSON, as `deskgate log --json` prints it
+);
+CREATE INDEX calls_by_task ON calls (task);
+
+CREATE TABLE requests (
+    id TEXT PRIMARY KEY,
+    state TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    -- While it is open: when it lapses. Once it is denied: until when the same action is refused without a card.
+    expires INTEGER NOT NULL,
+    server TEXT NOT NULL,
+    client TEXT NOT NULL,
+    task TEXT NOT NULL,
+    display TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    arguments TEXT, -- JSON; NULL if they may hold a secret, which only the server's memory keeps
+    call_digest TEXT NOT NULL,
+    target_digest TEXT NOT NULL,
+    card TEXT NOT NULL, -- JSON
+    progress TEXT NOT NULL, -- JSON: where the call goes on
+    answer TEXT -- the person's reason for a denial, or the JSON result of a request that was used
+);
+CREATE INDEX requests_by_expiry ON requests (expires);

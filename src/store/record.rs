@@ -1,0 +1,94 @@
+//! The record: one entry for each call, written before it acts and completed when it ends.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Store, now};
+use crate::outcome::{Result, Status};
+use crate::policy::{Kind, Level, Verdict};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Entry {
+    /// 0 until it has been written.
+    pub id: i64,
+    pub time: String,
+    pub client: String,
+    pub task: String,
+    pub tool: String,
+    pub arguments: Value,
+    /// Of the strictest step, like `level`, `app`, `label` and `reasons`.
+    pub verdict: Option<Verdict>,
+    pub level: Option<Level>,
+    pub app: String,
+    pub label: String,
+    pub reasons: Vec<String>,
+    pub steps: Vec<RecordedStep>,
+    pub request: Option<String>,
+    /// How often it had to look again before acting.
+    pub retries: u32,
+    /// Missing while the call runs, and for good if its server was killed.
+    pub status: Option<Status>,
+    pub duration_ms: Option<f64>,
+    pub result_bytes: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedStep {
+    pub action: String,
+    pub app: String,
+    pub window: String,
+    pub role: String,
+    pub label: String,
+    pub verdict: Verdict,
+    pub kinds: BTreeSet<Kind>,
+}
+
+impl Store {
+    /// Adds the entry, or brings it up to date.
+    pub fn write(&self, entry: &mut Entry) -> Result<()> {
+        let (db, json) = (self.db(), serde_json::to_string(entry)?);
+        if entry.id == 0 {
+            entry.id = db.prepare_cached("INSERT INTO calls (time, task, entry) VALUES (?, ?, ?)")?.insert((
+                now(),
+                &entry.task,
+                json,
+            ))?;
+        } else {
+            let sql = "INSERT INTO calls VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET entry = ?4";
+            db.prepare_cached(sql)?.execute((entry.id, now(), &entry.task, json))?;
+        }
+        Ok(())
+    }
+
+    /// The next page of entries after the id `after`, oldest first.
+    pub fn entries(&self, task: Option<&str>, after: i64) -> Result<Vec<Entry>> {
+        let sql = match task {
+            Some(_) => "SELECT id, entry FROM calls WHERE id > ?1 AND task = ?2 ORDER BY id LIMIT 1000",
+            None => "SELECT id, entry FROM calls WHERE id > ?1 AND ?2 IS NULL ORDER BY id LIMIT 1000",
+        };
+        let db = self.db();
+        let mut query = db.prepare_cached(sql)?;
+        let rows = query.query_map((after, task), |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;
+        rows.map(|row| {
+            let (id, json) = row?;
+            Ok(Entry { id, ..serde_json::from_str(&json)? })
+        })
+        .collect()
+    }
+
+    /// Forgets calls and closed requests that are older than `keep`, and all but the last `max_calls` calls.
+    pub fn prune(&self, keep: Duration, max_calls: u32) -> Result<()> {
+        let oldest = now().saturating_sub(i64::try_from(keep.as_millis()).unwrap_or(i64::MAX));
+        let db = self.db();
+        // Ids grow with time, so this reads only the rows that it removes.
+        let first_kept = "coalesce((SELECT id FROM calls WHERE time >= ?1 ORDER BY id LIMIT 1), 1e18)";
+        let sql = format!("DELETE FROM calls WHERE id < max({first_kept}, (SELECT max(id) FROM calls) - ?2 + 1)");
+        db.execute(&sql, (oldest, max_calls))?;
+        db.execute("DELETE FROM requests WHERE expires < ?", [oldest])?;
+        Ok(())
+    }
+}

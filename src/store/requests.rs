@@ -1,0 +1,195 @@
+//! The confirmation queue. Every change of state is one conditional update, so that two processes cannot both win.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use rusqlite::{Params, Row};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Store, after, now};
+use crate::outcome::Result;
+use crate::policy::Kind;
+
+/// How long a "no" answers the same action without a new card.
+const DENIAL_LASTS: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Waiting,
+    Approved,
+    /// Approved, but its control was gone: it holds for a short while in case the same one comes back.
+    Held,
+    Used,
+    Denied,
+    Withdrawn,
+    Stale,
+    /// Never stored: it is how an open request reads once its time is up.
+    Expired,
+}
+
+impl State {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Waiting | Self::Approved | Self::Held)
+    }
+
+    fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// What the person is shown.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Card {
+    pub kinds: BTreeSet<Kind>,
+    /// What will happen, as an order: `click the button "Delete"`.
+    pub action: String,
+    pub app: String,
+    pub window: String,
+    pub label: String,
+    pub dialog: String,
+    pub selection: Vec<String>,
+    pub reasons: Vec<String>,
+    /// What the person can do so as not to be asked this again.
+    pub hint: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub id: String,
+    pub state: State,
+    pub created: i64,
+    pub expires: i64,
+    pub server: String,
+    pub client: String,
+    pub task: String,
+    pub display: String,
+    pub tool: String,
+    pub arguments: Option<Value>,
+    pub call_digest: String,
+    pub target_digest: String,
+    pub card: Card,
+    pub progress: Value,
+    pub answer: Option<String>,
+}
+
+impl Request {
+    fn read(row: &Row) -> Result<Self> {
+        fn json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
+            Ok(serde_json::from_str(row.get::<_, Option<String>>(column)?.as_deref().unwrap_or("null"))?)
+        }
+        let expires = row.get("expires")?;
+        let state = match serde_json::from_value(row.get::<_, String>("state")?.into())? {
+            State::Waiting | State::Approved if expires <= now() => State::Expired,
+            State::Held if expires <= now() => State::Stale,
+            state => state,
+        };
+        Ok(Self {
+            id: row.get("id")?,
+            state,
+            created: row.get("created")?,
+            expires,
+            server: row.get("server")?,
+            client: row.get("client")?,
+            task: row.get("task")?,
+            display: row.get("display")?,
+            tool: row.get("tool")?,
+            arguments: json(row, "arguments")?,
+            call_digest: row.get("call_digest")?,
+            target_digest: row.get("target_digest")?,
+            card: json(row, "card")?,
+            progress: json(row, "progress")?,
+            answer: row.get("answer")?,
+        })
+    }
+}
+
+impl Store {
+    pub fn park(&self, request: &Request) -> Result<()> {
+        let Request { id, created, expires, server, client, task, display, tool, call_digest, target_digest, .. } =
+            request;
+        let (arguments, card) =
+            (request.arguments.as_ref().map(Value::to_string), serde_json::to_string(&request.card)?);
+        let progress = request.progress.to_string();
+        let row = (
+            id,
+            created,
+            expires,
+            server,
+            client,
+            task,
+            display,
+            tool,
+            arguments,
+            call_digest,
+            target_digest,
+            card,
+            progress,
+        );
+        let sql = "INSERT INTO requests VALUES (?, 'waiting', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)";
+        self.durably(|db| db.execute(sql, row)).map(drop)
+    }
+
+    pub fn request(&self, id: &str) -> Result<Option<Request>> {
+        Ok(self.select("SELECT * FROM requests WHERE id = ?", [id])?.pop())
+    }
+
+    /// The requests that still bear on new calls, oldest first: open ones, and recent denials.
+    pub fn live_requests(&self) -> Result<Vec<Request>> {
+        let sql = "SELECT * FROM requests WHERE expires > ? AND state IN ('waiting', 'approved', 'held', 'denied')";
+        let mut requests = self.select(sql, [now()])?;
+        requests.sort_by_key(|request| request.created);
+        Ok(requests)
+    }
+
+    pub fn waiting(&self) -> Result<Vec<Request>> {
+        Ok(self.live_requests()?.into_iter().filter(|request| request.state == State::Waiting).collect())
+    }
+
+    /// Moves a request that has not lapsed from one of the states `from` to `to`. False if it was in none of them.
+    pub fn advance(&self, id: &str, from: &[State], to: State) -> Result<bool> {
+        self.change(id, from, to, None, None)
+    }
+
+    /// A person may also take back a yes that has not been used.
+    pub fn deny(&self, id: &str, reason: Option<&str>) -> Result<bool> {
+        self.change(
+            id,
+            &[State::Waiting, State::Approved, State::Held],
+            State::Denied,
+            Some(after(DENIAL_LASTS)),
+            reason,
+        )
+    }
+
+    pub fn hold(&self, id: &str, span: Duration) -> Result<bool> {
+        self.change(id, &[State::Approved], State::Held, Some(after(span)), None)
+    }
+
+    /// Keeps the result of a request that was used, for a client that asks again.
+    pub fn keep_result(&self, id: &str, result: &str) -> Result<()> {
+        self.db().execute("UPDATE requests SET answer = ? WHERE id = ? AND state = 'used'", (result, id))?;
+        Ok(())
+    }
+
+    /// Hands a request from a server that has ended to the one that now serves its client.
+    pub fn adopt(&self, id: &str, from: &str, to: &str) -> Result<bool> {
+        Ok(self.db().execute("UPDATE requests SET server = ? WHERE id = ? AND server = ?", (to, id, from))? == 1)
+    }
+
+    fn change(&self, id: &str, from: &[State], to: State, expires: Option<i64>, answer: Option<&str>) -> Result<bool> {
+        let from = Value::from_iter(from.iter().map(|state| state.name())).to_string();
+        let sql = "UPDATE requests SET state = ?1, expires = coalesce(?2, expires), answer = ?3
+                   WHERE id = ?4 AND expires > ?5 AND state IN (SELECT value FROM json_each(?6))";
+        Ok(self.durably(|db| db.execute(sql, (to.name(), expires, answer, id, now(), from)))? == 1)
+    }
+
+    fn select(&self, sql: &str, params: impl Params) -> Result<Vec<Request>> {
+        let db = self.db();
+        let mut query = db.prepare_cached(sql)?;
+        query.query_and_then(params, Request::read)?.collect()
+    }
+}

@@ -1,0 +1,88 @@
+//! Small helpers for text that comes from agents and apps.
+
+use std::fmt::Write;
+
+use sha2::{Digest, Sha256};
+
+/// Spells out everything that could move a cursor, break a line, turn text around or hide in it.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let invisible = matches!(c,
+            '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
+            | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
+        if c.is_control() || invisible {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// At most `limit` characters, with an ellipsis where more were cut.
+pub fn clip(text: &str, limit: usize) -> String {
+    let mut clipped: String = text.chars().take(limit).collect();
+    if clipped.len() < text.len() {
+        clipped.push('…');
+    }
+    clipped
+}
+
+/// Foreign text as part of a sentence: short, on one line, in quotes that it cannot close.
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", visible(&clip(text, 120)).replace('"', "\\\""))
+}
+
+/// ` Did you mean "x"?` for the known word nearest to `word`, or nothing if none is near.
+pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let word = word.to_lowercase();
+    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&word, &name.to_lowercase()), name));
+    let nearest = scored.filter(|(score, _)| *score > 0.78).max_by(|a, b| a.0.total_cmp(&b.0));
+    nearest.map(|(_, name)| format!(" Did you mean {}?", quoted(name))).unwrap_or_default()
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::new(), |mut text, byte| {
+        let _ = write!(text, "{byte:02x}");
+        text
+    })
+}
+
+/// A digest of several parts, in which no part can run into the next.
+pub fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    let mut hash = Sha256::new();
+    for part in parts {
+        hash.update((part.len() as u64).to_le_bytes());
+        hash.update(part);
+    }
+    hex(&hash.finalize())
+}
+
+/// `N` bytes from the system's random source, in hex.
+pub fn random<const N: usize>() -> std::io::Result<String> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(|error| std::io::Error::other(error.to_string()))?;
+    Ok(hex(&bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_cannot_disguise_itself() {
+        assert_eq!(quoted("a\x1b[2K\r\n\u{202e}b\" é删"), r#""a\u{1b}[2K\r\n\u{202e}b\" é删""#);
+    }
+
+    #[test]
+    fn suggests_only_what_is_near() {
+        assert_eq!(suggestion("alow", ["hide", "allow"]), " Did you mean \"allow\"?");
+        assert_eq!(suggestion("zebra", ["hide", "allow"]), "");
+    }
+
+    #[test]
+    fn parts_of_a_digest_stay_apart() {
+        assert_ne!(digest(["ab", "c"]), digest(["a", "bc"]));
+    }
+}

@@ -1,0 +1,42 @@
+//! The names, descriptions and schemas of the built-in tools, from `assets/tools.json`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::outcome::Object;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    /// It can change something, so `observe` neither lists nor runs it.
+    pub changes: bool,
+    #[serde(default)]
+    required: Vec<String>,
+    properties: Object,
+}
+
+impl Tool {
+    pub fn schema(&self) -> Value {
+        json!({"type": "object", "properties": self.properties, "required": self.required})
+    }
+}
+
+pub fn tools() -> &'static [Tool] {
+    #[expect(clippy::expect_used, reason = "the text is fixed at build time, and every test of the server loads it")]
+    static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+        serde_json::from_str(include_str!("../../assets/tools.json")).expect("tools.json is malformed")
+    });
+    &TOOLS
+}
+
+pub fn tool(name: &str) -> Option<&'static Tool> {
+    tools().iter().find(|tool| tool.name == name)
+}
+
+pub fn tool_names() -> Vec<&'static str> {
+    tools().iter().map(|tool| tool.name.as_str()).collect()
+}

@@ -1,0 +1,119 @@
+//! What a job works with: the desktop, the settings, and what its client has seen and done.
+
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::target::Refs;
+use crate::config::Settings;
+use crate::desktop::{Aim, Desk, Point, Scene, Window, WindowKind};
+use crate::outcome::{Result, Status};
+use crate::policy::{App, Standing};
+
+/// How long the focus may be nowhere, or a window manager may hold a grab, in passing.
+const PASSING: Duration = Duration::from_millis(400);
+
+/// One client's memory of the desktop.
+#[derive(Default)]
+pub struct Session {
+    /// The app that it last focused, clicked or saw in front. Its keys go to no other.
+    pub(super) front: Option<String>,
+    pub(super) refs: Refs,
+    pub(super) last_click: Option<(Point, Instant)>,
+    /// Where it put the button down, and on which control.
+    pub(super) pressed: Option<(Point, Vec<String>)>,
+    /// How often it has sent input.
+    pub inputs: u64,
+}
+
+pub struct Context<'a> {
+    pub desk: &'a Mutex<Desk>,
+    pub session: &'a Mutex<Session>,
+    pub settings: &'a Settings,
+    /// The folder for browser profiles.
+    pub profiles: &'a Path,
+    /// How many keystrokes the budget has left just now.
+    pub keystrokes: u32,
+    /// Fails once the call has been cancelled or stopped, or has run out of time.
+    pub check: &'a dyn Fn() -> Result<()>,
+}
+
+impl Context<'_> {
+    pub fn desk(&self) -> MutexGuard<'_, Desk> {
+        self.desk.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn session(&self) -> MutexGuard<'_, Session> {
+        self.session.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn scene(&self) -> Result<Scene> {
+        self.desk().scene()
+    }
+
+    pub fn sleep(&self, span: Duration) -> Result<()> {
+        let start = Instant::now();
+        while let Some(left) = span.checked_sub(start.elapsed()) {
+            std::thread::sleep(left.min(Duration::from_millis(20)));
+            (self.check)()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn standing(&self, app: &App) -> Standing {
+        self.settings.policy.apps.standing(app)
+    }
+
+    /// If not, `decide` will refuse, and there is no point in reading the app's controls.
+    pub(super) fn may_drive(&self, aim: &Aim) -> bool {
+        [&aim.app, &aim.window.app].into_iter().all(|app| self.standing(app) == Standing::Allowed)
+    }
+
+    /// The windows that the agent may know of, front first.
+    pub(super) fn visible<'s>(&self, scene: &'s Scene) -> impl Iterator<Item = &'s Window> {
+        scene.windows.iter().rev().filter(|window| window.is_main() && self.standing(&window.app) != Standing::Hidden)
+    }
+
+    /// Notes that the client has been shown which app is in front.
+    pub(super) fn saw(&self, scene: &Scene) {
+        if let Some(front) = scene.focused() {
+            self.session().front = Some(front.app.name.clone());
+        }
+    }
+
+    /// The windows, and where a click at `at` or else a key would go among them.
+    pub(super) fn aim(&self, mut scene: Scene, at: Option<Point>) -> Result<(Scene, Aim)> {
+        let start = Instant::now();
+        loop {
+            let (aim, holding) = {
+                let mut desk = self.desk();
+                (desk.aim(&scene, at), desk.is_holding())
+            };
+            let refusal = match aim {
+                Ok(Some(aim)) if !aim.grabbed || holding || has_top_menu(&scene, &aim.window) => {
+                    return Ok((scene, aim));
+                }
+                Ok(Some(_)) => Status::AppNotAllowed
+                    .because("Another program, or another app's open menu, has taken all input for itself."),
+                Ok(None) if at.is_some() => {
+                    return Err(Status::AppNotAllowed.because("There is no app's window at that point."));
+                }
+                Ok(None) => Status::AppNotAllowed.because("No app has the keyboard focus. Use the focus action."),
+                Err(refusal) if refusal.status == Status::Stale => refusal,
+                Err(refusal) => return Err(refusal),
+            };
+            if start.elapsed() > PASSING {
+                return Err(refusal);
+            }
+            self.sleep(Duration::from_millis(10))?;
+            scene = self.scene()?;
+        }
+    }
+}
+
+/// X does not say who holds a grab. It is taken for an app's own only while the topmost open menu is that app's.
+fn has_top_menu(scene: &Scene, window: &Window) -> bool {
+    let is_menu =
+        |popup: &&Window| popup.kind == WindowKind::Popup && scene.popups(popup.pid).any(|open| open.id == popup.id);
+    scene.windows.iter().rfind(is_menu).is_some_and(|menu| menu.pid == window.pid)
+}

@@ -1,0 +1,273 @@
+//! A call in progress: which operation is next, and how far it has got.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::form::Form;
+use super::ops::{self, Op};
+use super::{Context, Step, Subject, keyboard, look, pointer, windows};
+use crate::desktop::{Action, Point, Print, WindowId};
+use crate::outcome::{Refusal, Reply, Result, Status};
+use crate::policy::Permit;
+
+/// Where a call stands. It is stored with a request, so that an approval goes on from there and repeats nothing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Progress {
+    pub op: usize,
+    /// Within a field of a form.
+    pub phase: u8,
+    /// Characters or repeats of this operation.
+    pub sent: usize,
+    /// Where the pointer was, for an action without a target: answering moves it.
+    pub here: Option<Point>,
+    /// Where a drag began whose button had to be let go for the person.
+    pub from: Option<Point>,
+    pub window: Option<WindowId>,
+}
+
+/// What delivering the observed step achieves.
+#[derive(Clone, Debug, Default)]
+pub(super) enum Then {
+    #[default]
+    Done,
+    /// It was a preparation, which is tried only once.
+    Prepared(Preparation),
+    Sent(usize, usize),
+    /// The next phase, and the one to go to instead if the app declines.
+    Phase(u8, u8),
+    Clicked(Point),
+    Pressed(Point, Vec<String>),
+    Held(Duration),
+    Launched(Vec<WindowId>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Preparation {
+    Raise,
+    Reveal,
+    Hover,
+}
+
+/// The part of a job that observing a step reads and writes.
+#[derive(Default)]
+pub(super) struct Place {
+    pub progress: Progress,
+    pub prepared: Vec<Preparation>,
+    pub then: Then,
+    /// The window that the text so far has gone to.
+    pub typing_in: Option<WindowId>,
+}
+
+pub struct Job {
+    tool: String,
+    ops: Vec<(usize, Op)>,
+    place: Place,
+    form: Form,
+    reply: Reply,
+    /// For a batch: what each finished action answered.
+    results: Vec<Value>,
+    typed: bool,
+}
+
+impl Job {
+    /// `progress` is that of a request which is being resumed.
+    pub fn new(tool: &str, arguments: &Value, progress: Option<&Value>) -> Result<Self> {
+        let ops = ops::parse(tool, arguments)?;
+        let place = Place {
+            progress: progress.map(Progress::deserialize).transpose()?.unwrap_or_default(),
+            ..Place::default()
+        };
+        let fields = ops.iter().filter_map(|(_, op)| if let Op::Fill(field) = op { Some(field.clone()) } else { None });
+        Ok(Self {
+            tool: tool.into(),
+            form: Form::new(fields.collect()),
+            ops,
+            place,
+            reply: Reply::ok(),
+            results: Vec::new(),
+            typed: false,
+        })
+    }
+
+    /// Whether the next operation sends input, and so needs the display to itself.
+    pub fn wants_turn(&self) -> bool {
+        self.ops.get(self.place.progress.op).is_some_and(|(_, op)| !matches!(op, Op::Look(_)))
+    }
+
+    /// The keystrokes of the next operation, if it has not begun.
+    pub fn keystrokes_ahead(&self) -> usize {
+        match self.ops.get(self.place.progress.op).filter(|_| self.place.progress.sent == 0) {
+            Some((_, Op::Type(text))) => text.len(),
+            Some((_, Op::Key(_, times))) => *times,
+            Some((_, Op::Fill(field))) if self.place.progress.phase == 0 => field.value.chars().count() + 1,
+            _ => 0,
+        }
+    }
+
+    /// Looks at what the next action would touch. `None` when all is done.
+    pub fn observe(&mut self, cx: &Context) -> Result<Option<Step>> {
+        while let Some((_, op)) = self.ops.get(self.place.progress.op) {
+            let place = &mut self.place;
+            place.then = Then::Done;
+            let step = match op {
+                Op::Look(look) => Some(look::step(look)),
+                Op::Pointer(gesture, target, held) => Some(pointer::step(cx, place, *gesture, target, *held)?),
+                Op::Drag(from, to, held) => Some(pointer::drag(cx, place, from, to, *held)?),
+                Op::Type(text) => keyboard::text(cx, place, text, None)?,
+                Op::Key(chord, times) => Some(keyboard::key(cx, place, *chord, *times)?),
+                Op::Hold(chord, span) => Some(keyboard::hold(cx, place, *chord, *span)?),
+                Op::Focus(wanted) => Some(windows::focus(cx, wanted)?),
+                Op::Launch(app) => Some(windows::launch(cx, place, app)?),
+                Op::Fill(_) => self.form.step(cx, place)?,
+            };
+            match step {
+                Some(mut step) => {
+                    step.facts.tool.clone_from(&self.tool);
+                    self.place.progress.window = step.subject.window;
+                    return Ok(Some(step));
+                }
+                None => self.advance(),
+            }
+        }
+        Ok(None)
+    }
+
+    /// The step that brings a parked action's window back to the front, if it is no longer there.
+    pub fn refocus(&self, cx: &Context) -> Result<Option<Step>> {
+        let Some(id) = self.place.progress.window else { return Ok(None) };
+        let scene = cx.scene()?;
+        let window = scene.window(id).ok_or_else(|| Status::Stale.because("The window has been closed."))?;
+        cx.session().front = Some(window.app.name.clone());
+        let mut step = Step::input("focus", &scene, window, Action::Activate(window.clone()));
+        step.facts.tool.clone_from(&self.tool);
+        Ok((scene.focus != Some(id)).then_some(step))
+    }
+
+    /// Carries out the step that was observed last.
+    pub fn act(&mut self, cx: &Context, permit: Permit<Action>, subject: &Subject) -> Result<()> {
+        let op = self.ops.get(self.place.progress.op).map(|(_, op)| op);
+        self.typed |= matches!(op, Some(Op::Type(_) | Op::Key(..) | Op::Hold(..) | Op::Fill(_)));
+        let accepted = cx.desk().act(permit)?;
+        if let Some(Op::Look(wanted)) = op {
+            look::run(cx, wanted, &mut self.form, &mut self.reply)?;
+        } else {
+            let mut session = cx.session();
+            session.inputs += 1;
+            session.front = Some(subject.app.clone());
+            if !subject.prepares && !subject.label.is_empty() && self.tool != "fill_form" {
+                self.reply.set("target", &subject.object);
+            }
+        }
+        let progress = &mut self.place.progress;
+        match std::mem::take(&mut self.place.then) {
+            Then::Done => {}
+            Then::Prepared(done) => {
+                self.place.prepared.push(done);
+                return cx.sleep(Duration::from_millis(if done == Preparation::Raise { 0 } else { 60 }));
+            }
+            Then::Sent(count, total) => {
+                progress.sent += count;
+                if progress.sent < total {
+                    return Ok(());
+                }
+                if self.tool != "fill_form" {
+                    self.reply.set("sent", total);
+                }
+            }
+            Then::Phase(next, instead) => {
+                progress.phase = if accepted { next } else { instead };
+                self.place.prepared.clear();
+                return Ok(());
+            }
+            Then::Clicked(point) => cx.session().last_click = Some((point, Instant::now())),
+            Then::Pressed(point, control) => cx.session().pressed = Some((point, control)),
+            Then::Held(span) => {
+                let held = cx.sleep(span);
+                cx.desk().let_go();
+                held?;
+            }
+            Then::Launched(before) => windows::await_launched(cx, &before, &mut self.reply)?,
+        }
+        self.advance();
+        Ok(())
+    }
+
+    /// What the screen looks like, apart from the control that lights up under the pointer.
+    pub fn glimpse(cx: &Context, subject: &Subject) -> Result<Print> {
+        look::print(cx, subject.glow)
+    }
+
+    pub fn progress(&self) -> Value {
+        serde_json::to_value(&self.place.progress).unwrap_or_default()
+    }
+
+    /// Whether repeating the call would repeat input that has been sent.
+    pub fn has_begun(progress: &Value) -> bool {
+        Progress::deserialize(progress).is_ok_and(|progress| progress.op > 0 || progress.sent > 0 || progress.phase > 0)
+    }
+
+    /// Leaves the mouse and the keyboard fit for a person to use.
+    pub fn hand_over(&mut self, cx: &Context) {
+        let mut desk = cx.desk();
+        desk.let_go();
+        desk.tidy();
+    }
+
+    /// The result, which says how far the job got if that is not to its end.
+    pub fn finish(mut self, cx: &Context, ending: Result<()>) -> Reply {
+        if self.typed {
+            cx.desk().tidy();
+        }
+        let counted = self.tool == "computer_batch" || self.tool == "fill_form";
+        let completed = self.ops.get(self.place.progress.op).map(|(nth, _)| *nth);
+        let mut reply = match ending {
+            Ok(()) => self.reply,
+            Err(refusal) => Reply { blocks: std::mem::take(&mut self.reply.blocks), ..self.partial(refusal).into() },
+        };
+        if counted && let Some(completed) = completed {
+            reply.set("completed", completed);
+        }
+        if self.tool == "computer_batch" {
+            reply.fields.entry("completed").or_insert(self.ops.last().map_or(0, |(nth, _)| nth + 1).into());
+            reply.set("results", self.results);
+        }
+        reply
+    }
+
+    fn partial(&self, mut refusal: Refusal) -> Refusal {
+        let sent = self.place.progress.sent;
+        let (total, unit) = match self.ops.get(self.place.progress.op) {
+            Some((_, Op::Type(text))) => (text.len(), "characters"),
+            Some((_, Op::Fill(field))) if sent > 0 => (field.value.chars().count(), "characters of this field"),
+            Some((_, Op::Key(_, times))) if *times > 1 => (*times, "key presses"),
+            Some((_, Op::Look(ops::Look::Aftermath))) => {
+                return Refusal {
+                    what: format!("The action was delivered, but no screenshot was taken. {}", refusal.what),
+                    ..refusal
+                };
+            }
+            _ => return refusal,
+        };
+        if sent > 0 {
+            refusal.what = format!("{} The first {sent} of {total} {unit} were sent.", refusal.what);
+            if matches!(refusal.status, Status::AppNotAllowed | Status::Stale | Status::RateLimited)
+                && !refusal.details.contains_key("id")
+            {
+                refusal.status = Status::Interrupted;
+            }
+        }
+        refusal.with("sent", sent)
+    }
+
+    fn advance(&mut self) {
+        let nth = |op: usize| self.ops.get(op).map(|(nth, _)| *nth);
+        let op = self.place.progress.op;
+        if self.tool == "computer_batch" && nth(op + 1) != nth(op) {
+            self.results.push(std::mem::take(&mut self.reply.fields).into());
+        }
+        self.place = Place { progress: Progress { op: op + 1, ..Progress::default() }, ..Place::default() };
+    }
+}

@@ -1,0 +1,297 @@
+//! Observes keys and text: who would get them, and which control they would press.
+
+use std::time::{Duration, Instant};
+
+use xkeysym::Keysym;
+
+use super::job::{Place, Then};
+use super::reading::Reading;
+use super::{Context, Step};
+use crate::config::Bucket;
+use crate::desktop::a11y::{Blind, NodeId, Scope, Sight, Wish};
+use crate::desktop::{Action, Aim, Event, Scene};
+use crate::outcome::{Result, Status};
+use crate::policy::{Chord, Control, Finding, Kind, Reach, Role, pick};
+use crate::text::quoted;
+
+/// The most characters sent on one look at the focus.
+const RUN: usize = 64;
+/// How long a dialog may take from being opened to having the focus.
+const OPENING: Duration = Duration::from_millis(700);
+
+/// What has the keyboard.
+struct Focus {
+    scene: Scene,
+    aim: Aim,
+    /// The focused control or, in an open menu, the highlighted item.
+    sight: Result<Sight, Blind>,
+    /// The items that a letter can reach, if a menu is open.
+    menu: Option<Vec<Control>>,
+}
+
+pub fn key(cx: &Context, place: &mut Place, chord: Chord, times: usize) -> Result<Step> {
+    place.then = Then::Sent(1, times);
+    press(cx, &Focus::read(cx)?, chord, tap(chord), true)
+}
+
+pub fn hold(cx: &Context, place: &mut Place, chord: Chord, span: Duration) -> Result<Step> {
+    place.then = Then::Held(span);
+    let focus = Focus::read(cx)?;
+    let mut step = press(cx, &focus, chord, down(chord).collect(), true)?;
+    step.subject.verb = step.subject.verb.replacen("press", "hold", 1);
+    // A key that is held repeats, and the repeats reach whatever the first press brings up.
+    let in_text = focus
+        .control()
+        .is_some_and(|control| control.role.takes_text() && (control.multiline || !chord.is(Keysym::Return)));
+    let activates = chord.is(Keysym::Return) || chord.letter().is_some() || step.has_kind();
+    if activates && span > Duration::from_millis(200) && (!in_text || chord.modifiers.command()) {
+        step.facts
+            .findings
+            .push(Finding::unknown("a held key repeats, and what the repeats would press cannot be read"));
+    }
+    let repeats = if chord.key.is_some() { (span.as_secs_f64() * 25.0) as u32 } else { 0 };
+    Ok(step.costing(Bucket::Keystrokes, 1 + repeats))
+}
+
+/// The next run of characters, or the next control character. `field` has to have the focus, if it is given.
+pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeId>) -> Result<Option<Step>> {
+    let (before, rest) = text.split_at(place.progress.sent.min(text.len()));
+    let Some(&first) = rest.first() else { return Ok(None) };
+    let focus = Focus::read(cx)?;
+    let continues = before.last().is_some_and(|last| !last.is_control());
+    let moved =
+        place.typing_in.replace(focus.aim.window.id).is_some_and(|last| continues && last != focus.aim.window.id);
+    if moved || field.is_some_and(|field| cx.may_drive(&focus.aim) && !focus.is_on(field)) {
+        return Err(Status::Stale.because("The focus moved away."));
+    }
+
+    let (reading, control) = (Reading::new(cx, &focus.scene, &focus.aim), focus.control());
+    let judge = reading.judge();
+    let shell = judge.is_shell(control.as_ref());
+    if first.is_control()
+        || !(shell || control.as_ref().is_none_or(|control| control.role.takes_text() || control.role == Role::Canvas))
+    {
+        place.then = Then::Sent(1, text.len());
+        return press(cx, &focus, Chord::typing(first), tap(Chord::typing(first)), false).map(Some);
+    }
+
+    // A full field may pass the focus on to a button, which a space would press: look again before each.
+    let ends_run = |(at, c): &(usize, &char)| {
+        c.is_control() || (*at > 0 && **c == ' ' && control.as_ref().is_some_and(|field| !field.multiline && !shell))
+    };
+    let run = rest.iter().enumerate().take_while(|next| !ends_run(next)).take(RUN.min(cx.keystrokes.max(1) as usize));
+    let mut keys: Vec<Keysym> = run.map(|(_, c)| Keysym::from_char(*c)).collect();
+    keys.truncate(cx.desk().room(&keys)?);
+    place.then = Then::Sent(keys.len(), text.len());
+    let events = keys.iter().flat_map(|key| [Event::KeyDown(*key), Event::KeyUp(*key)]).collect();
+    let step = Step::aimed("type into", &focus.scene, &focus.aim, Action::Send(focus.aim.clone(), events));
+    let mut step = step.costing(Bucket::Keystrokes, keys.len() as u32);
+    step.subject.continues = continues;
+    if !cx.may_drive(&focus.aim) {
+        return Ok(Some(step));
+    }
+    focus.describe(&reading, &mut step);
+    match control.filter(|control| control.role != Role::Canvas) {
+        _ if shell => {}
+        Some(field) => step.facts.findings.extend(judge.edit(&field).into_iter().filter(|_| field.role != Role::Sheet)),
+        None => reading.blind(&mut step, Some(focus.sight.as_ref().err().copied().unwrap_or(Blind::NotOnBus))),
+    }
+    // An approval to type is for this text alone.
+    step.subject.fleeting = true;
+    Ok(Some(step))
+}
+
+/// Whether keys would go to this control.
+pub fn has_focus(cx: &Context, id: &NodeId) -> Result<bool> {
+    Ok(Focus::read(cx)?.is_on(id))
+}
+
+/// `named` is false for a character of typed text, which no card or record may show.
+fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: bool) -> Result<Step> {
+    let Focus { scene, aim, .. } = focus;
+    let mut step =
+        Step::aimed("press a key on", scene, aim, Action::Send(aim.clone(), events)).costing(Bucket::Keystrokes, 1);
+    if !cx.may_drive(aim) {
+        return Ok(step);
+    }
+    let (reading, control) = (Reading::new(cx, scene, aim), focus.control());
+    let judge = reading.judge();
+    let reach = judge.reach(chord, control.as_ref());
+    // The window manager takes Alt+F4 too, but only to close the window in front.
+    let closes =
+        matches!(&reach, Reach::Known(found) if found.iter().any(|finding| finding.kind == Some(Kind::Discard)));
+    if chord.belongs_to_system()
+        || (chord.character().is_none() && !closes && cx.desk().is_taken(chord, &aim.window)?)
+    {
+        return Err(Status::AppNotAllowed
+            .because(format!("The desktop takes {chord} for itself, so it would not reach the app.")));
+    }
+
+    focus.describe(&reading, &mut step);
+    step.subject.secret |= !named && chord.character().is_some();
+    step.facts.keys = Some(chord);
+    if chord.character().is_none() || !step.subject.secret {
+        step.subject.verb = format!("press {chord} on");
+    }
+    match (reach, &focus.sight, control) {
+        (Reach::Known(found), Err(why), _) => {
+            step.facts.findings.extend(found);
+            if step.facts.findings.iter().any(|finding| finding.kind == Some(Kind::Unknown)) {
+                reading.blind(&mut step, Some(*why));
+            }
+            return Ok(step);
+        }
+        (Reach::Known(found), ..) => step.facts.findings.extend(found),
+        (Reach::Focus, Ok(sight), _) => reading.press(&mut step, sight, &[sight.control()]),
+        (Reach::Default, Ok(sight), Some(control)) => press_default(&reading, &mut step, sight, &control),
+        (Reach::Binding, Ok(sight), _) => press_binding(&reading, &mut step, sight, chord, focus.menu.as_deref()),
+        _ => step.facts.findings.push(Finding::unknown("the control that has the focus cannot be read")),
+    }
+    reading.conclude(&mut step);
+    // A status bar shows the highlighted item's help instead of the selection.
+    step.subject.fleeting |=
+        focus.sight.as_ref().is_ok_and(|sight| step.subject.selection == [sight.control().description]);
+    Ok(step)
+}
+
+/// Enter on something that is no button: it opens the item, and presses the default button or submits the form.
+fn press_default(reading: &Reading, step: &mut Step, sight: &Sight, focus: &Control) {
+    let judge = reading.judge();
+    let Ok(region) = reading.cx.desk().reader(None).map(|reader| reader.region(sight, false)) else {
+        return step.facts.findings.push(Finding::unknown(Blind::NoBus.to_string()));
+    };
+    let (around, nearby) = (region.surroundings(), region.nearby());
+    let buttons: Vec<Control> = region.commands().into_iter().filter(|control| control.role == Role::Button).collect();
+    let defaults = judge.defaults(focus, &buttons, &nearby);
+    for button in &defaults {
+        let found = judge.press(button, &around);
+        if !step.has_kind() && (!found.is_empty() || defaults.len() == 1) {
+            step.name(button);
+        }
+        step.facts.findings.extend(found);
+    }
+    if defaults.is_empty() && (focus.role.takes_text() || around.incomplete) {
+        step.facts.findings.extend(judge.submit(&around));
+    }
+    step.surround(&around);
+    if !focus.in_dialog && sight.tree.within(sight.at(), Role::List).is_some() {
+        step.facts.findings.extend(reading.selection().unwrap_or_default().iter().filter_map(|item| judge.open(item)));
+    }
+}
+
+/// A key that may be some control's mnemonic or shortcut.
+fn press_binding(reading: &Reading, step: &mut Step, sight: &Sight, chord: Chord, menu: Option<&[Control]>) {
+    let (shown, folded) = match menu {
+        Some(items) => (items.to_vec(), Vec::new()),
+        None => {
+            let mut desk = reading.cx.desk();
+            let read = desk.reader(None).ok().and_then(|reader| {
+                let region = Some(reader.region(sight, true)).filter(|region| region.is_complete())?;
+                let shown = region.commands();
+                // The closed menus take long to read, and matter only if nothing on the screen has the key.
+                let folded =
+                    if pick(chord, false, &shown, &[]).is_empty() { reader.folded(&region)? } else { Vec::new() };
+                Some((shown, folded))
+            });
+            let Some(read) = read else {
+                return step.facts.findings.push(Finding::unknown("the window's shortcuts could not be read in full"));
+            };
+            read
+        }
+    };
+    let pressed: Vec<Control> = pick(chord, menu.is_some(), &shown, &folded).into_iter().cloned().collect();
+    reading.press(step, sight, &pressed);
+}
+
+impl Focus {
+    fn read(cx: &Context) -> Result<Self> {
+        let start = Instant::now();
+        loop {
+            let (scene, aim) = cx.aim(cx.scene()?, None)?;
+            if !cx.may_drive(&aim) {
+                return Ok(Self { scene, aim, sight: Err(Blind::NotOnBus), menu: None });
+            }
+            if cx.session().front.as_ref().is_some_and(|expected| *expected != aim.window.app.name) {
+                let what = format!("{} has come to the front since you last looked.", quoted(&aim.window.app.name));
+                return Err(Status::Stale.because(what));
+            }
+            let (sight, menu) = match open_menu(cx, &scene, &aim) {
+                Some(Ok((sight, items))) => (Ok(sight), Some(items)),
+                Some(Err(why)) => (Err(why), None),
+                None => (Reading::new(cx, &scene, &aim).sight(), None),
+            };
+            if !matches!(sight, Err(Blind::Opening | Blind::NoMatch)) || start.elapsed() > OPENING {
+                return Ok(Self { scene, aim, sight, menu });
+            }
+            cx.sleep(Duration::from_millis(25))?;
+        }
+    }
+
+    /// What the policy takes for the focus: in an open menu, the menu.
+    fn control(&self) -> Option<Control> {
+        let control = self.sight.as_ref().ok()?.control();
+        Some(if self.menu.is_some() { Control { role: Role::Menu, ..Control::default() } } else { control })
+    }
+
+    fn is_on(&self, id: &NodeId) -> bool {
+        let holds = |sight: &Sight| sight.tree.upwards(sight.at()).any(|(_, node)| node.id == *id);
+        self.menu.is_none() && self.sight.as_ref().is_ok_and(holds)
+    }
+
+    /// Names the step after the focused control, and says whether what is typed there may be recorded.
+    fn describe(&self, reading: &Reading, step: &mut Step) {
+        let (judge, control) = (reading.judge(), self.control());
+        let node = self.sight.as_ref().ok().and_then(Sight::node);
+        if judge.is_shell(control.as_ref()) {
+            step.subject.object = "the terminal".into();
+            // The line as the terminal shows it, where a password is not echoed.
+            step.subject.selection.extend(node.map(|node| node.text.clone()).filter(|line| !line.is_empty()));
+            reading.bind_unseen(step);
+        } else if let Ok(sight) = &self.sight {
+            step.name(&sight.control());
+        }
+        step.subject.caret = node.map_or(0, |node| node.caret);
+        let is_private = |field: &Control| {
+            judge.is_secret(field) || judge.lexicon.is_card_field(field.label()) || field.role == Role::Canvas
+        };
+        step.subject.secret = judge.is_shell(control.as_ref()) || control.as_ref().is_none_or(is_private);
+    }
+}
+
+/// The highlighted item and the reachable items of the app's open menu. `None` if keys go to the window as usual.
+fn open_menu(cx: &Context, scene: &Scene, aim: &Aim) -> Option<Result<(Sight, Vec<Control>), Blind>> {
+    let (mut desk, mut items, mut innermost) = (cx.desk(), Vec::new(), None);
+    for popup in scene.popups(aim.window.pid).rev() {
+        let read = desk
+            .reader(Some(popup))
+            .and_then(|reader| reader.popup(scene, popup, Wish { keys: true, ..Wish::just(Scope::Shown) }));
+        let (tree, root) = match read {
+            Ok(read) => read,
+            Err(why) if aim.grabbed => return Some(Err(why)),
+            Err(_) => continue,
+        };
+        // A list of completions leaves the keys with its field, and a popover with a field in it is a small window.
+        let has = |wanted: &dyn Fn(Role) -> bool| tree.all().skip(root).any(|(_, node)| wanted(node.role));
+        if !has(&|role| matches!(role, Role::Menu | Role::MenuItem | Role::Button)) || has(&Role::takes_text) {
+            continue;
+        }
+        items.extend(tree.commands(root));
+        let highlighted = tree.highlighted(root);
+        let sight = Sight { targets: vec![highlighted.unwrap_or(root)], tree };
+        // Until an item of a submenu is highlighted, the menu before it still has the keys.
+        if highlighted.is_some() {
+            return Some(Ok((sight, items)));
+        }
+        innermost.get_or_insert(sight);
+    }
+    innermost.map(|sight| Ok((sight, items)))
+}
+
+fn down(chord: Chord) -> impl Iterator<Item = Event> {
+    chord.modifiers.keys().map(|(_, key)| key).chain(chord.key).map(Event::KeyDown)
+}
+
+fn tap(chord: Chord) -> Vec<Event> {
+    let up = chord.key.into_iter().chain(chord.modifiers.keys().map(|(_, key)| key)).map(Event::KeyUp);
+    down(chord).chain(up).collect()
+}

@@ -1,0 +1,144 @@
+//! The operations that only look or wait.
+
+use std::time::{Duration, Instant};
+
+use super::form::Form;
+use super::ops::{Awaited, Look, Part};
+use super::{Context, Step, outline, windows};
+use crate::config::Bucket;
+use crate::desktop::{Print, Rect, View};
+use crate::outcome::{Reply, Result, Status};
+use crate::text::quoted;
+
+/// The screen has settled once it has been the same for this long.
+const STILL: Duration = Duration::from_millis(200);
+const SETTLE_LIMIT: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(40);
+
+pub fn step(look: &Look) -> Step {
+    match look {
+        Look::Screenshot(_) | Look::Aftermath => Step::look("take a screenshot", Some(Bucket::Screenshots)),
+        Look::Windows => Step::look("list the windows", None),
+        Look::Outline { .. } | Look::ReadBack => Step::look("read the controls", None),
+        Look::Cursor => Step::look("find the pointer", None),
+        Look::Wait(_) | Look::WaitFor(_) => Step::look("wait", None),
+    }
+}
+
+pub fn run(cx: &Context, look: &Look, form: &mut Form, reply: &mut Reply) -> Result<()> {
+    match look {
+        Look::Screenshot(part) => screenshot(cx, part, reply)?,
+        Look::Aftermath => {
+            reply.set("settled", settle(cx, SETTLE_LIMIT)?);
+            screenshot(cx, &Part::default(), reply)?;
+        }
+        Look::Windows => {
+            let scene = cx.scene()?;
+            cx.saw(&scene);
+            reply.set(
+                "windows",
+                cx.visible(&scene).map(|window| windows::describe(cx, &scene, window)).collect::<Vec<_>>(),
+            );
+        }
+        Look::Outline { window, find } => outline::run(cx, window.as_deref(), find.as_deref(), reply)?,
+        Look::Cursor => {
+            let view = View::of(cx.scene()?.screen);
+            reply.set("coordinate", view.spot(cx.desk().pointer()?));
+        }
+        Look::Wait(span) => cx.sleep(*span)?,
+        Look::WaitFor(awaited) => wait_for(cx, awaited, reply)?,
+        Look::ReadBack => form.read_back(cx, reply)?,
+    }
+    Ok(())
+}
+
+pub fn print(cx: &Context, ignored: Option<Rect>) -> Result<Print> {
+    let screen = cx.scene()?.screen;
+    cx.desk().capture(screen, &cx.settings.policy.apps, |mut frame| {
+        // A focus ring or a shadow reaches a little beyond the control.
+        ignored.iter().for_each(|rect| frame.mask(rect.grown(4, 4)));
+        Ok(frame.print())
+    })
+}
+
+fn screenshot(cx: &Context, part: &Part, reply: &mut Reply) -> Result<()> {
+    let scene = cx.scene()?;
+    let view = View::of(scene.screen);
+    let area = if let Some(region) = part.region {
+        Some(view.rect(region)?)
+    } else if let Some(wanted) = &part.window {
+        Some(windows::find(cx, &scene, wanted)?).filter(|window| window.shown).map(|window| window.outer)
+    } else if let Some(nth) = part.monitor {
+        let monitors = Some(cx.desk().monitors()?).filter(|all| !all.is_empty()).unwrap_or_else(|| vec![scene.screen]);
+        let missing = || {
+            Status::NotFound
+                .because(format!("There is no monitor {nth}: there are {}, counted from 0.", monitors.len()))
+        };
+        Some(*monitors.get(nth).ok_or_else(missing)?)
+    } else {
+        Some(scene.screen)
+    };
+    let area = area.and_then(|area| area.overlap(scene.screen));
+    let area = area
+        .ok_or_else(|| Status::NotFound.because("That window is minimised or off the screen. Use the focus action."))?;
+    let picture = cx.desk().capture(area, &cx.settings.policy.apps, |frame| frame.picture())?;
+    cx.saw(&scene);
+    reply.set("width", picture.width);
+    reply.set("height", picture.height);
+    if area != scene.screen {
+        reply.set("region", view.region(area));
+    }
+    // One picture a result keeps it under what clients accept.
+    reply.blocks = vec![picture.block];
+    Ok(())
+}
+
+/// False if the screen was still changing when `limit` was up.
+fn settle(cx: &Context, limit: Duration) -> Result<bool> {
+    let (start, mut last) = (Instant::now(), print(cx, None)?);
+    let mut since = Instant::now();
+    while since.elapsed() < STILL {
+        if start.elapsed() > limit.max(STILL * 2) {
+            return Ok(false);
+        }
+        cx.sleep(POLL)?;
+        let now = print(cx, None)?;
+        if !now.resembles(&last) {
+            (last, since) = (now, Instant::now());
+        }
+    }
+    Ok(true)
+}
+
+fn wait_for(cx: &Context, awaited: &Awaited, reply: &mut Reply) -> Result<()> {
+    let (start, limit) = (Instant::now(), Duration::from_secs_f64(awaited.timeout));
+    let late = |what: &str| Status::Timeout.because(format!("After {} s, {what}.", awaited.timeout));
+    let is_named = awaited.window.is_some() || awaited.text.is_some();
+    while is_named && let Some(missing) = missing(cx, awaited, reply)? {
+        if start.elapsed() >= limit {
+            return Err(late(&missing));
+        }
+        cx.sleep(POLL * 2)?;
+    }
+    if awaited.settled.unwrap_or(!is_named) && !settle(cx, limit.saturating_sub(start.elapsed()))? {
+        return Err(late("the screen is still changing"));
+    }
+    reply.set("waited_ms", start.elapsed().as_millis() as u64);
+    Ok(())
+}
+
+/// What is still to come, if anything.
+fn missing(cx: &Context, awaited: &Awaited, reply: &mut Reply) -> Result<Option<String>> {
+    let scene = cx.scene()?;
+    let window = match &awaited.window {
+        Some(wanted) => windows::find(cx, &scene, wanted).ok().filter(|window| window.shown),
+        None => super::target::in_front(cx, &scene).ok(),
+    };
+    let Some(window) = window else { return Ok(Some("no such window is open".into())) };
+    if let Some(text) = awaited.text.as_ref().filter(|text| !outline::shows(cx, &scene, window, text)) {
+        return Ok(Some(format!("the window does not show {}", quoted(text))));
+    }
+    reply.set("window", windows::describe(cx, &scene, window));
+    cx.saw(&scene);
+    Ok(None)
+}

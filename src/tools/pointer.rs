@@ -1,0 +1,299 @@
+//! Observes clicks, drags, scrolls and movements.
+
+use std::time::Duration;
+
+use super::job::{Place, Preparation, Then};
+use super::ops::{Gesture, Target};
+use super::reading::Reading;
+use super::target::{Located, locate};
+use super::{Context, Step};
+use crate::config::Bucket;
+use crate::desktop::a11y::{Blind, NodeId, Sight};
+use crate::desktop::{Action, Aim, Button, Event, Point, Scene, WindowKind};
+use crate::outcome::{Result, Status};
+use crate::policy::{Control, Finding, Kind, Modifiers, Role, Surroundings};
+
+/// Two clicks this close together are a double click to the app.
+const DOUBLE_CLICK: Duration = Duration::from_millis(500);
+
+pub fn step(cx: &Context, place: &mut Place, gesture: Gesture, target: &Target, held: Modifiers) -> Result<Step> {
+    let scene = cx.scene()?;
+    match locate(cx, place, &scene, target)? {
+        Located::At(point, wanted) => at(cx, place, scene, gesture, (point, wanted), held),
+        Located::After(step) => Ok(*step),
+    }
+}
+
+/// `goal` is the point, and the control that has to be there if one was named.
+pub fn at(
+    cx: &Context,
+    place: &mut Place,
+    scene: Scene,
+    gesture: Gesture,
+    goal: (Point, Option<NodeId>),
+    held: Modifiers,
+) -> Result<Step> {
+    let (point, wanted) = goal;
+    let holding = cx.desk().is_holding();
+    let pressed = cx.session().pressed.clone().filter(|_| holding);
+    match (gesture, place.progress.from) {
+        (Gesture::Up, Some(from)) if !holding => return drag_between(cx, place, scene, from, point, held),
+        (Gesture::Up, _) if !holding => return Err(Status::InvalidArguments.because("The left button is not down.")),
+        (Gesture::Click(..) | Gesture::Down, _) if holding => return Err(still_down()),
+        _ => {}
+    }
+    let (scene, aim) = cx.aim(scene, Some(point))?;
+    let (verb, cost, events) = match gesture {
+        Gesture::Move => ("move the pointer to", None, Vec::new()),
+        Gesture::Scroll(direction, notches) => {
+            ("scroll", Some((Bucket::Scrolls, 1)), vec![Event::Wheel(direction); notches as usize])
+        }
+        Gesture::Down => ("press", Some((Bucket::Clicks, 1)), vec![Event::Press(Button::Left)]),
+        Gesture::Up => ("drop on", None, vec![Event::Release(Button::Left)]),
+        Gesture::Click(button, count) => {
+            let verb = match (button, count) {
+                (Button::Right, _) => "right-click",
+                (Button::Middle, _) => "middle-click",
+                (_, 1) => "click",
+                _ => "double-click",
+            };
+            (verb, Some((Bucket::Clicks, 1)), [Event::Press(button), Event::Release(button)].repeat(count.into()))
+        }
+    };
+    let events = holding_keys(held, point, events);
+    let action = if holding { Action::Carry(aim.clone(), events) } else { Action::Send(aim.clone(), events) };
+    let mut step = Step { cost, ..Step::aimed(&with_keys(held, verb), &scene, &aim, action) };
+    if !cx.may_drive(&aim) {
+        return Ok(step);
+    }
+    refuse_system_keys(held)?;
+    if matches!(gesture, Gesture::Move | Gesture::Scroll(..)) {
+        return Ok(step);
+    }
+
+    let reading = Reading::new(cx, &scene, &aim);
+    if aim.on_frame {
+        judge_frame(&mut step, &aim, point, gesture);
+    } else {
+        let sight = reading.sight();
+        if let Some(hover) = hover_first(place, &scene, &aim, &sight) {
+            return Ok(hover);
+        }
+        if wanted.is_some_and(|wanted| !sight.as_ref().is_ok_and(|sight| sight.reaches(&wanted))) {
+            return Err(Status::Stale.because("Something else is now in front of that control."));
+        }
+        match (gesture, pressed) {
+            (Gesture::Up, pressed) => {
+                place.progress.from = pressed.as_ref().map(|(from, _)| *from);
+                let same = |(from, control): &(Point, Vec<String>)| match &sight {
+                    Ok(sight) => *control == signature(&sight.control()),
+                    Err(_) => control.is_empty() && from.is_near(point, 4),
+                };
+                // Letting go on the control that was pressed completes the click, which was judged then.
+                if !pressed.as_ref().is_some_and(same) {
+                    judge_drop(&reading, &mut step, &sight);
+                }
+            }
+            _ => {
+                let again = cx
+                    .session()
+                    .last_click
+                    .is_some_and(|(last, when)| last.is_near(point, 5) && when.elapsed() < DOUBLE_CLICK);
+                judge_press(&reading, &mut step, &sight, gesture, again);
+            }
+        }
+        if gesture == Gesture::Down {
+            place.then = Then::Pressed(point, sight.map(|sight| signature(&sight.control())).unwrap_or_default());
+        }
+    }
+    match gesture {
+        Gesture::Click(Button::Left, _) => place.then = Then::Clicked(point),
+        Gesture::Down if aim.on_frame => place.then = Then::Pressed(point, Vec::new()),
+        _ => {}
+    }
+    Ok(step)
+}
+
+pub fn drag(cx: &Context, place: &mut Place, from: &Target, to: &Target, held: Modifiers) -> Result<Step> {
+    if cx.desk().is_holding() {
+        return Err(still_down());
+    }
+    let scene = cx.scene()?;
+    match (locate(cx, place, &scene, from)?, locate(cx, place, &scene, to)?) {
+        (Located::At(from, _), Located::At(to, _)) => drag_between(cx, place, scene, from, to, held),
+        (_, Located::After(step)) | (Located::After(step), _) => Ok(*step),
+    }
+}
+
+fn drag_between(
+    cx: &Context,
+    place: &mut Place,
+    scene: Scene,
+    from: Point,
+    to: Point,
+    held: Modifiers,
+) -> Result<Step> {
+    let (scene, start) = cx.aim(scene, Some(from))?;
+    // While a window is dragged by its frame, the window manager has the pointer and no app gets anything.
+    let end = if start.on_frame || !cx.may_drive(&start) { None } else { Some(cx.aim(scene.clone(), Some(to))?.1) };
+    let press = held
+        .keys()
+        .map(|(_, key)| Event::KeyDown(key))
+        .chain([Event::Move(from), Event::Press(Button::Left)])
+        .collect();
+    let action = Action::Drag { from: start.clone(), press, to, onto: end.clone().map(Box::new) };
+    let mut step = Step::aimed(&with_keys(held, "drop on"), &scene, end.as_ref().unwrap_or(&start), action)
+        .costing(Bucket::Drags, 1);
+    step.reach(&start);
+    if ![&start].into_iter().chain(&end).all(|aim| cx.may_drive(aim)) {
+        return Ok(step);
+    }
+    refuse_system_keys(held)?;
+    let Some(end) = end else {
+        step.subject.verb = "drag".into();
+        judge_frame(&mut step, &start, from, Gesture::Down);
+        return Ok(step);
+    };
+
+    let source = Reading::new(cx, &scene, &start);
+    let grabbed = source.sight();
+    if let Some(hover) = hover_first(place, &scene, &start, &grabbed) {
+        return Ok(hover);
+    }
+    // A split press that is being made up for was judged when it went down, and this step is about its release.
+    if place.progress.from.is_none() {
+        let mut pressing = Step::aimed("drag", &scene, &start, Action::Look);
+        judge_press(&source, &mut pressing, &grabbed, Gesture::Down, false);
+        if pressing.has_kind() {
+            step.facts.findings.append(&mut pressing.facts.findings);
+            (step.subject, step.facts.label) = (pressing.subject, pressing.facts.label);
+        }
+    }
+    let (target, first) = (Reading::new(cx, &scene, &end), step.has_kind().then(|| step.subject.clone()));
+    if !end.on_frame {
+        judge_drop(&target, &mut step, &target.sight());
+    }
+    if let Some(first) = first {
+        step.subject.binding.push(first.digest());
+        step.subject.object = format!("{}, dragged from {}", step.subject.object, first.object);
+    } else if let Some(item) = grabbed
+        .ok()
+        .map(|sight| sight.control())
+        .filter(|item| item.role == Role::Item && step.has_kind() && place.progress.from.is_none())
+    {
+        step.subject.selection.retain(|name| name != item.label());
+        step.subject.selection.insert(0, item.label().to_owned());
+    }
+    Ok(step)
+}
+
+fn judge_press(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>, gesture: Gesture, again: bool) {
+    let (judge, control) = (reading.judge(), sight.as_ref().ok().map(Sight::control));
+    if judge.is_shell(control.as_ref()) && reading.aim.window.is_main() {
+        // The other buttons select text or open a menu, unless Shift or Ctrl turn them into something else.
+        let pastes = matches!(gesture, Gesture::Click(Button::Middle, _));
+        step.subject.object = "the terminal".into();
+        step.facts
+            .findings
+            .extend(pastes.then(|| Finding::of(Kind::Execute, "in a terminal, a middle click pastes, which")));
+        return reading.bind_unseen(step);
+    }
+    let (sight, control) = match (sight, control) {
+        (Ok(sight), Some(control)) => (sight, control),
+        (sight, _) => return reading.blind(step, sight.as_ref().err().copied()),
+    };
+    let controls: Vec<Control> = sight.targets.iter().map(|at| sight.tree.control(*at)).collect();
+    // A right click opens a menu, except in a menu, where any button chooses.
+    if matches!(gesture, Gesture::Click(Button::Right, _))
+        && reading.aim.window.is_main()
+        && control.role != Role::Canvas
+    {
+        return step.name(&control);
+    }
+    reading.press(step, sight, &controls);
+    step.subject.glow = sight.node().filter(|node| node.role.is_command()).and_then(|node| node.bounds);
+    if again || matches!(gesture, Gesture::Click(Button::Left, 2..)) {
+        let item = match control.role {
+            Role::Item => Some(control.label().to_owned()),
+            // A view that does not list its icons names the selected one in its status bar.
+            Role::List | Role::Group if sight.tree.within(sight.at(), Role::List).is_some() => {
+                reading.selection().and_then(|all| all.into_iter().next())
+            }
+            _ => None,
+        };
+        step.facts.findings.extend(item.and_then(|item| judge.open(&item)));
+    }
+    reading.conclude(step);
+    // A status bar shows the highlighted item's help instead of the selection.
+    step.subject.fleeting |= step.subject.selection == [control.description];
+}
+
+fn judge_drop(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>) {
+    let judge = reading.judge();
+    match sight {
+        Ok(sight) => {
+            step.name(&sight.control());
+            let controls = sight.targets.iter().map(|at| sight.tree.control(*at));
+            step.facts.findings.extend(controls.flat_map(|control| judge.drop_on(&control, &Surroundings::default())));
+            reading.conclude(step);
+        }
+        Err(_) if judge.terminal => {
+            step.facts.findings.extend(judge.drop_on(&Control::default(), &Surroundings::default()))
+        }
+        Err(why) => reading.blind(step, Some(*why)),
+    }
+}
+
+/// The title bar is the window manager's, and in no tree. A close button sits at one of its ends.
+fn judge_frame(step: &mut Step, aim: &Aim, point: Point, gesture: Gesture) {
+    let (inner, bar) = (aim.window.bounds, aim.window.bounds.y - aim.window.outer.y);
+    let at_an_end = point.y < inner.y && (point.x - inner.x).min(inner.right() - point.x) < bar * 3 / 2;
+    step.subject.object = if at_an_end { "the title bar's close button" } else { "the window's frame" }.into();
+    step.subject.binding.push(step.subject.object.clone());
+    step.facts.findings.extend(match gesture {
+        Gesture::Click(Button::Right | Button::Middle, _) => {
+            Some(Finding::unknown("what the window manager makes of this button cannot be read"))
+        }
+        Gesture::Up => None,
+        // Closing a dialog is the same as Cancel.
+        _ => (at_an_end && aim.window.kind != WindowKind::Dialog)
+            .then(|| Finding::of(Kind::Discard, "closing the window")),
+    });
+}
+
+/// A movement into the window, if that is what it takes for the app to report its positions rightly.
+fn hover_first(place: &mut Place, scene: &Scene, aim: &Aim, sight: &Result<Sight, Blind>) -> Option<Step> {
+    let point =
+        aim.at.filter(|_| matches!(sight, Err(Blind::Skewed)) && !place.prepared.contains(&Preparation::Hover))?;
+    place.then = Then::Prepared(Preparation::Hover);
+    let moves = vec![Event::Move(Point { x: point.x + 1, ..point }), Event::Move(point)];
+    Some(Step::aimed("move the pointer to", scene, aim, Action::Send(aim.clone(), moves)).preparing())
+}
+
+fn signature(control: &Control) -> Vec<String> {
+    vec![control.identity.clone(), control.label().to_owned()]
+}
+
+fn holding_keys(held: Modifiers, point: Point, events: Vec<Event>) -> Vec<Event> {
+    let keys = || held.keys().map(|(_, key)| key);
+    [Event::Move(point)]
+        .into_iter()
+        .chain(keys().map(Event::KeyDown))
+        .chain(events)
+        .chain(keys().map(Event::KeyUp))
+        .collect()
+}
+
+fn with_keys(held: Modifiers, verb: &str) -> String {
+    held.keys().map(|(name, _)| name).chain([verb]).collect::<Vec<_>>().join("+")
+}
+
+fn refuse_system_keys(held: Modifiers) -> Result<()> {
+    let refusal =
+        || Status::AppNotAllowed.because("With Super held, the input would go to the desktop and not to the app.");
+    if held.logo { Err(refusal()) } else { Ok(()) }
+}
+
+fn still_down() -> crate::outcome::Refusal {
+    Status::InvalidArguments.because("The left button is still down: send left_mouse_up first.")
+}

@@ -1,0 +1,155 @@
+//! Joins what the app says about a control to what the policy makes of it, and notes both on a step.
+
+use super::{Context, Step};
+use crate::desktop::a11y::{Blind, Scope, Sight, Wish};
+use crate::desktop::{Aim, Scene, Window, WindowKind, needs_switch, ocr, process};
+use crate::policy::{Control, Finding, Judge, KNOWN_APPS, Kind, Role, Surroundings};
+
+/// Reads and judges the controls of one window.
+pub struct Reading<'a> {
+    pub cx: &'a Context<'a>,
+    pub scene: &'a Scene,
+    pub aim: &'a Aim,
+    locale: String,
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(cx: &'a Context, scene: &'a Scene, aim: &'a Aim) -> Self {
+        Self { cx, scene, aim, locale: process::locale(aim.window.pid) }
+    }
+
+    pub fn judge(&self) -> Judge<'_> {
+        Judge {
+            lexicon: &self.cx.settings.lexicon,
+            locale: &self.locale,
+            terminal: KNOWN_APPS.is_terminal(&self.aim.app),
+        }
+    }
+
+    /// What is under the aim's point, or else has the focus.
+    pub fn sight(&self) -> Result<Sight, Blind> {
+        let (mut desk, window) = (self.cx.desk(), &self.aim.window);
+        // An app that is embedded in another's window has a tree of its own, which does not say where it is.
+        if self.aim.app.path != window.app.path {
+            return Err(Blind::NoMatch);
+        }
+        let reader = desk.reader(Some(window))?;
+        match self.aim.at {
+            Some(point) => reader.at(self.scene, window, point),
+            None => reader.focus(self.scene, window),
+        }
+    }
+
+    pub fn surroundings(&self, sight: &Sight) -> Surroundings {
+        match self.cx.desk().reader(None) {
+            Ok(reader) => reader.region(sight, false).surroundings(),
+            Err(_) => Surroundings { incomplete: true, ..Surroundings::default() },
+        }
+    }
+
+    /// Judges a press of each of `controls`, which are in `sight`'s window, and names the step after the gravest.
+    pub fn press(&self, step: &mut Step, sight: &Sight, controls: &[Control]) {
+        let judge = self.judge();
+        // What a menu item does is not changed by the form or dialog that the menu belongs to.
+        let wanted = |control: &Control| control.role != Role::MenuItem && judge.needs_surroundings(control);
+        let around = controls.iter().any(wanted).then(|| self.surroundings(sight));
+        let none = Surroundings::default();
+        let judged = controls.iter().map(|control| {
+            (control, judge.press(control, around.as_ref().filter(|_| wanted(control)).unwrap_or(&none)))
+        });
+        let judged: Vec<(&Control, Vec<Finding>)> = judged.collect();
+        if let Some((gravest, _)) =
+            judged.iter().rev().max_by_key(|(_, findings)| findings.iter().map(|finding| finding.level).max())
+        {
+            step.name(gravest);
+        }
+        step.facts.findings.extend(judged.into_iter().flat_map(|(_, findings)| findings));
+        if let Some(around) = around {
+            step.surround(&around);
+        }
+    }
+
+    /// Adds the window's selection to a step with a consequence, unless its dialog or row already says what it is about.
+    pub fn add_selection(&self, step: &mut Step) {
+        let about_things = |finding: &Finding| {
+            finding.kind.is_some_and(|kind| !matches!(kind, Kind::Discard | Kind::Access | Kind::Unknown))
+        };
+        let subject = &step.subject;
+        if step.facts.findings.iter().any(about_things)
+            && subject.dialog.is_none()
+            && subject.selection.is_empty()
+            && !self.judge().terminal
+        {
+            step.subject.selection = self.selection().unwrap_or_default();
+        }
+    }
+
+    pub fn selection(&self) -> Option<Vec<String>> {
+        let main = |window: &&Window| window.is_main() && window.pid == self.aim.window.pid;
+        let window = Some(&self.aim.window).filter(main).or(self.scene.focused().filter(main))?;
+        let mut desk = self.cx.desk();
+        let reader = desk.reader(None).ok()?;
+        let tree = reader.window(self.scene, window, Wish { contents: true, ..Wish::just(Scope::Shown) }).ok()?;
+        Some(reader.selection(&tree))
+    }
+
+    /// Marks a step whose target cannot be read.
+    pub fn blind(&self, step: &mut Step, why: Option<Blind>) {
+        let app = &self.aim.app;
+        if let Some(why) = why {
+            step.facts.findings.retain(|finding| finding.kind != Some(Kind::Unknown));
+            let hidden_tree =
+                why != Blind::Frozen && app.path.as_deref().is_some_and(|path| needs_switch(&app.name, path));
+            let switch = " (Chromium and Electron need --force-renderer-accessibility, which the launch action sets)";
+            step.facts.findings.push(Finding::unknown(format!("{why}{}", if hidden_tree { switch } else { "" })));
+            step.subject.object = "a control that cannot be read".into();
+        }
+        let rule = format!("{{match: {{app: {}, kind: unknown}}, then: notify}}", app.name);
+        step.subject.hint = format!("To let this app be driven blind, add this to `rules`: {rule}");
+        self.bind_unseen(step);
+        if self.aim.at.is_some() {
+            self.read_pixels(step);
+        }
+    }
+
+    /// Binds an approval to everything that is left when the effect cannot be read: the spot, and no input in between.
+    pub fn bind_unseen(&self, step: &mut Step) {
+        let window = self.aim.window.outer;
+        let spot = self.aim.at.map(|at| (at.x - window.x, at.y - window.y));
+        let menu = self.aim.window.kind == WindowKind::Popup;
+        step.subject.binding.push(format!("{spot:?} {menu} {}x{} {}", window.w, window.h, self.cx.session().inputs));
+        step.subject.fleeting = true;
+    }
+
+    /// A second opinion from the pixels, which counts even where a rule lets the app be driven blind.
+    fn read_pixels(&self, step: &mut Step) {
+        let Some(point) = self.aim.at.filter(|_| ocr::is_installed()) else { return };
+        let Some(area) =
+            ocr::field_of_view(point).overlap(self.aim.window.outer).and_then(|area| area.overlap(self.scene.screen))
+        else {
+            return;
+        };
+        let picture =
+            self.cx.desk().capture(area, &self.cx.settings.policy.apps, |frame| Ok(ocr::cut_out(&frame, point)));
+        if let Some(words) = picture.ok().flatten().as_ref().and_then(ocr::words) {
+            let found = self.judge().seen(&words);
+            if !found.is_empty() {
+                step.subject.object = format!("what looks like {}", crate::text::quoted(&words));
+                step.facts.label.clone_from(&words);
+                step.subject.label = words;
+            }
+            step.facts.findings.extend(found);
+        }
+    }
+
+    /// Finishes a step whose control was read.
+    pub fn conclude(&self, step: &mut Step) {
+        if step.facts.findings.iter().any(|finding| finding.kind == Some(Kind::Unknown)) {
+            let app = &self.aim.app;
+            let is_blank = step.subject.role == Some(Role::Canvas)
+                && app.path.as_deref().is_some_and(|path| needs_switch(&app.name, path));
+            self.blind(step, is_blank.then_some(Blind::NotOnBus));
+        }
+        self.add_selection(step);
+    }
+}

@@ -1,0 +1,78 @@
+//! Takes out of a call's arguments whatever could be a secret. Where text will land is not known until it is typed.
+
+use serde_json::Value;
+
+use crate::policy::Chord;
+
+/// Arguments that say where and how, and never carry what is typed.
+const HARMLESS: [&str; 18] = [
+    "action",
+    "app",
+    "coordinate",
+    "duration",
+    "id",
+    "label",
+    "monitor",
+    "ref",
+    "region",
+    "repeat",
+    "screenshot_after",
+    "scroll_amount",
+    "scroll_direction",
+    "settled",
+    "start_coordinate",
+    "timeout",
+    "window",
+    "withdraw",
+];
+const REMOVED: &str = "[removed]";
+
+pub fn redact(arguments: &Value) -> Value {
+    match arguments {
+        Value::Array(items) => items.iter().map(redact).collect(),
+        Value::Object(given) => {
+            let types = given
+                .get("action")
+                .and_then(Value::as_str)
+                .is_none_or(|action| action.trim().eq_ignore_ascii_case("type"));
+            // A password can also be entered one key at a time.
+            let is_command = |text: &Value| {
+                text.as_str()
+                    .and_then(|text| text.parse::<Chord>().ok())
+                    .is_some_and(|chord| chord.character().is_none())
+            };
+            let keeps =
+                |name: &str, value: &Value| HARMLESS.contains(&name) || (name == "text" && !types && is_command(value));
+            given
+                .iter()
+                .map(|(name, value)| (name.clone(), if keeps(name, value) { value.clone() } else { redact(value) }))
+                .collect()
+        }
+        _ => REMOVED.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn nothing_that_could_be_typed_stays() {
+        for given in [
+            json!({"action": "type", "text": "Return"}),
+            json!({"action": "key", "text": "7"}),
+            json!({"action": "key", "text": "hunter7"}),
+            json!({"action": "type", "txet": "hunter7"}),
+            json!({"actions": "[{\"text\": \"hunter7\"}]"}),
+            json!({"fields": [{"label": "PIN", "value": 7}]}),
+        ] {
+            let kept = redact(&given).to_string();
+            assert!(!kept.contains('7') && !kept.contains("Return"), "{kept}");
+        }
+        let plain =
+            json!({"actions": [{"action": "key", "text": "ctrl+s"}, {"action": "left_click", "coordinate": [1, 2]}]});
+        assert_eq!(redact(&plain), plain);
+    }
+}

@@ -1,0 +1,260 @@
+//! From a coordinate, a ref or a label to a control and a point on the screen.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::job::{Place, Preparation, Then};
+use super::ops::Target;
+use super::{Context, Step};
+use crate::desktop::a11y::{Blind, Node, NodeId, Nudge, Scope, Tree, Wish};
+use crate::desktop::{Action, Point, Scene, View, Window, WindowId};
+use crate::outcome::{Refusal, Result, Status};
+use crate::policy::{Role, Standing};
+use crate::text::{quoted, suggestion};
+
+/// The oldest refs are forgotten beyond this many.
+const MOST_REFS: usize = 20_000;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Named {
+    window: WindowId,
+    node: NodeId,
+    /// The role and the words that the agent was shown.
+    was: String,
+}
+
+/// The refs that one client has been given. A control keeps its ref for as long as it keeps its label.
+#[derive(Default)]
+pub struct Refs {
+    by_number: BTreeMap<usize, Named>,
+    numbers: HashMap<Named, usize>,
+}
+
+impl Refs {
+    pub fn name(&mut self, window: &Window, tree: &Tree, at: usize) -> String {
+        let named = Named {
+            window: window.id,
+            node: tree.nodes.get(at).map(|node| node.id.clone()).unwrap_or_default(),
+            was: words(tree, at),
+        };
+        let next = self.by_number.last_key_value().map_or(1, |(last, _)| last + 1);
+        let number = *self.numbers.entry(named.clone()).or_insert(next);
+        self.by_number.insert(number, named);
+        if self.by_number.len() > MOST_REFS
+            && let Some((_, oldest)) = self.by_number.pop_first()
+        {
+            self.numbers.remove(&oldest);
+        }
+        format!("e{number}")
+    }
+}
+
+fn words(tree: &Tree, at: usize) -> String {
+    let Some(node) = tree.nodes.get(at) else { return String::new() };
+    match node.role {
+        // These have their value for a name in some toolkits.
+        Role::ComboBox | Role::Field => String::new(),
+        role if node.name.is_empty() && (role.is_command() || role == Role::Item) => {
+            format!("{role} {}", tree.control(at).text)
+        }
+        role => format!("{role} {}", node.name),
+    }
+}
+
+/// A control that a ref or label stands for.
+#[derive(Clone)]
+pub struct Found {
+    pub window: Window,
+    pub tree: Tree,
+    pub at: usize,
+}
+
+impl Found {
+    pub fn node(&self) -> Node {
+        self.tree.nodes.get(self.at).cloned().unwrap_or_default()
+    }
+
+    /// The middle of the part of it that can be seen.
+    fn point(&self, scene: &Scene) -> Option<Point> {
+        let node = self.tree.nodes.get(self.at).filter(|node| self.tree.is_shown(node))?;
+        let clips = self
+            .tree
+            .upwards(self.at)
+            .filter(|(_, above)| self.window.is_main() && matches!(above.role, Role::List | Role::Document));
+        let mut frames = clips.filter_map(|(_, above)| above.bounds).chain([self.window.bounds, scene.screen]);
+        Some(frames.try_fold(node.bounds?, |part, frame| part.overlap(frame))?.centre())
+    }
+}
+
+pub enum Located {
+    At(Point, Option<NodeId>),
+    /// This has to happen first.
+    After(Box<Step>),
+}
+
+pub fn locate(cx: &Context, place: &mut Place, scene: &Scene, target: &Target) -> Result<Located> {
+    let found = match target {
+        Target::Here => {
+            let here = place.progress.here.map_or_else(|| cx.desk().pointer(), Ok)?;
+            return Ok(Located::At(*place.progress.here.insert(here), None));
+        }
+        Target::Spot(spot) => return Ok(Located::At(View::of(scene.screen).point(*spot)?, None)),
+        Target::Ref(name) => by_ref(cx, scene, name)?,
+        Target::Label(label) => by_label(cx, scene, label)?,
+    };
+    reach(cx, place, scene, &found)
+}
+
+/// The point at which a control can be clicked, or what it takes to get it there.
+pub fn reach(cx: &Context, place: &mut Place, scene: &Scene, found: &Found) -> Result<Located> {
+    let (window, node) = (&found.window, found.node());
+    let point = found.point(scene).filter(|_| window.shown);
+    let covered =
+        point.is_none() || cx.desk().aim(scene, point).ok().flatten().is_none_or(|aim| aim.window.id != window.id);
+    let mut prepare = |how: Preparation, step: Step| {
+        place.then = Then::Prepared(how);
+        Ok(Located::After(Box::new(step.preparing())))
+    };
+    if covered && window.is_main() && scene.focus != Some(window.id) && !place.prepared.contains(&Preparation::Raise) {
+        return prepare(Preparation::Raise, Step::input("focus", scene, window, Action::Activate(window.clone())));
+    }
+    match point {
+        Some(point) => Ok(Located::At(point, Some(node.id))),
+        None if !place.prepared.contains(&Preparation::Reveal)
+            && scene.focused().is_some_and(|front| front.pid == window.pid) =>
+        {
+            let (scene, aim) = cx.aim(scene.clone(), None)?;
+            prepare(
+                Preparation::Reveal,
+                Step::aimed("scroll", &scene, &aim, Action::Nudge(aim.clone(), Nudge::Reveal(node.id))),
+            )
+        }
+        None => Err(Status::Stale.because(format!(
+            "{} is not on the screen. Scroll to it, or open its menu.",
+            found.tree.control(found.at)
+        ))),
+    }
+}
+
+pub fn by_ref(cx: &Context, scene: &Scene, name: &str) -> Result<Found> {
+    let number = name.trim().strip_prefix('e').and_then(|number| number.parse().ok());
+    let named = number.and_then(|number: usize| cx.session().refs.by_number.get(&number).cloned());
+    let named = named.ok_or_else(|| {
+        Status::NotFound.because(format!("There is no ref {}. Refs come from read_ui.", quoted(name)))
+    })?;
+    let stale = || Status::Stale.because(format!("The ref {name} no longer names the control that read_ui showed."));
+    let window =
+        scene.window(named.window).filter(|window| cx.standing(&window.app) != Standing::Hidden).ok_or_else(stale)?;
+    let read = cx.desk().reader(Some(window)).and_then(|reader| reader.again(scene, window, &named.node));
+    match read {
+        Ok(Some((tree, at))) if words(&tree, at) == named.was => Ok(Found { window: window.clone(), tree, at }),
+        Err(Blind::Frozen) => Err(unreadable(Blind::Frozen)),
+        _ => Err(stale()),
+    }
+}
+
+/// Searches the open menus, innermost first, and then the window in front.
+pub fn by_label(cx: &Context, scene: &Scene, label: &str) -> Result<Found> {
+    let front = in_front(cx, scene)?;
+    let mut seen = Vec::new();
+    for window in scene.popups(front.pid).rev().chain([front]) {
+        let scope = if window.is_main() { Scope::Present } else { Scope::Shown };
+        let tree = match cx
+            .desk()
+            .reader(Some(window))
+            .and_then(|reader| reader.window(scene, window, Wish { contents: true, ..Wish::just(scope) }))
+        {
+            Ok(tree) => tree,
+            Err(why) if window.is_main() => return Err(unreadable(why)),
+            Err(_) => continue,
+        };
+        let rank = |at: usize, node: &Node| {
+            (tree.is_shown(node), node.role.is_operable() || tree.control(at).acts && node.role != Role::Label)
+        };
+        let mut matches: Vec<_> = labelled(&tree, label, |_| true)
+            .into_iter()
+            .filter_map(|at| Some((rank(at, tree.nodes.get(at)?), at)))
+            .collect();
+        // A field's label is shown next to it, and both have the name.
+        let best = matches.iter().map(|(rank, _)| (rank.1, rank.0)).max();
+        matches.retain(|(rank, _)| Some((rank.1, rank.0)) == best);
+        if let Some(at) =
+            one_of(cx, scene, window, &tree, label, &matches.into_iter().map(|(_, at)| at).collect::<Vec<_>>())?
+        {
+            return Ok(Found { window: window.clone(), tree, at });
+        }
+        seen.extend(tree.nodes.into_iter().map(|node| node.name));
+    }
+    Err(not_found(label, seen.iter().map(String::as_str)))
+}
+
+/// The window in front, if the agent may know of it.
+pub fn in_front<'s>(cx: &Context, scene: &'s Scene) -> Result<&'s Window> {
+    let front = scene.focused().filter(|front| cx.standing(&front.app) != Standing::Hidden);
+    front.ok_or_else(|| Status::NotFound.because("No window that you may see is in front. Use the focus action."))
+}
+
+/// The controls that have this label, as a user would read it.
+pub fn labelled(tree: &Tree, label: &str, wanted: impl Fn(&Node) -> bool) -> Vec<usize> {
+    let label = plain(label);
+    let has_label = |at: usize| {
+        let control = tree.control(at);
+        [control.label(), &control.text].into_iter().any(|text| plain(text) == label)
+    };
+    let candidates = tree.all().filter(|(_, node)| {
+        node.role.is_operable() || matches!(node.role, Role::Label | Role::Image) || !node.name.is_empty()
+    });
+    let mut found: Vec<usize> = candidates
+        .filter(|(at, node)| node.role != Role::Window && has_label(*at))
+        .map(|(at, _)| tree.owner(at))
+        .collect();
+    found.dedup();
+    found.retain(|at| tree.nodes.get(*at).is_some_and(&wanted));
+    // Toolkits nest a control in another of the same name.
+    let outer = found.clone();
+    found.retain(|at| !tree.below(*at).any(|(inner, node)| node.role.is_operable() && outer.contains(&inner)));
+    found
+}
+
+/// The only match, if there is one. Several are an error that lists them.
+pub fn one_of(
+    cx: &Context,
+    scene: &Scene,
+    window: &Window,
+    tree: &Tree,
+    label: &str,
+    matches: &[usize],
+) -> Result<Option<usize>> {
+    if matches.len() < 2 {
+        return Ok(matches.first().copied());
+    }
+    let lines: Vec<String> =
+        matches.iter().take(20).map(|at| super::outline::line(cx, scene, window, tree, *at)).collect();
+    let what = format!(
+        "{} controls are labelled {}. Give one by its ref: {}.",
+        matches.len(),
+        quoted(label),
+        lines.join("; ")
+    );
+    Err(Status::InvalidArguments.because(what).with("candidates", lines))
+}
+
+pub fn not_found<'a>(label: &str, known: impl IntoIterator<Item = &'a str>) -> Refusal {
+    Status::NotFound.because(format!(
+        "Nothing in the window in front is labelled {}.{}",
+        quoted(label),
+        suggestion(label, known)
+    ))
+}
+
+pub fn unreadable(why: Blind) -> Refusal {
+    let status = if why == Blind::Frozen { Status::Timeout } else { Status::Unavailable };
+    status.because(format!("The window's controls cannot be read: {why}. Use screenshots and coordinates."))
+}
+
+/// A label without case, mnemonic marks, and the punctuation that ends it.
+pub fn plain(label: &str) -> String {
+    let words: Vec<&str> = label.split_whitespace().collect();
+    let label = words.join(" ").to_lowercase().replace('_', "").replace('’', "'");
+    let bare = label.trim_end_matches([':', '：', '*', '…', '.', ' ']);
+    if bare.is_empty() { label.clone() } else { bare.to_owned() }
+}

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use xkeysym::Keysym;
+
 use super::a11y::Nudge;
 use super::{Aim, Button, Desk, Event, Guard, Point, Program, Window, WindowKind};
 use crate::outcome::{Result, Status};
@@ -136,13 +138,11 @@ impl Desk {
             self.busy = Some(guard.aim.window.clone());
         }
         // Characters and editing keys leave the focus where it is.
-        let quiet = |event: &Event| match event {
-            Event::KeyDown(key) => {
-                key.is_modifier_key() || key.key_char().is_some_and(|c| !c.is_control() || c == '\x08')
-            }
-            other => matches!(other, Event::KeyUp(_)),
-        };
-        if !events.iter().all(quiet) {
+        let down = || events.iter().filter_map(|event| if let Event::KeyDown(key) = event { Some(*key) } else { None });
+        let edits =
+            |key: Keysym| key == Keysym::Shift_L || key.key_char().is_some_and(|c| !c.is_control() || c == '\x08');
+        let only_keys = events.iter().all(|event| matches!(event, Event::KeyDown(_) | Event::KeyUp(_)));
+        if !only_keys || !down().all(edits) {
             self.stirred = Some(Instant::now());
         }
         Ok(())

@@ -81,6 +81,8 @@ pub struct Control {
     pub description: String,
     /// The letter that presses it, with Alt or in its menu.
     pub mnemonic: Option<char>,
+    /// Its toolkit does not say whether it has one.
+    pub mnemonic_unknown: bool,
     pub shortcut: Option<Chord>,
     pub is_default: bool,
     pub multiline: bool,
@@ -102,9 +104,14 @@ impl Control {
 
 impl fmt::Display for Control {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let role = match self.role {
+            Role::Password => "password field".into(),
+            Role::Group => "control".into(),
+            role => role.to_string(),
+        };
         match self.label() {
-            "" => write!(f, "an unlabelled {}", self.role),
-            label => write!(f, "the {} {}", self.role, quoted(label)),
+            "" => write!(f, "an unlabelled {role}"),
+            label => write!(f, "the {role} {}", quoted(label)),
         }
     }
 }

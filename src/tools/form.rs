@@ -65,21 +65,17 @@ impl Form {
                 click(cx, place, cx.scene()?, &option, FINISHED)?
             }
             (FOCUSED, role) => {
-                if until(cx, || Ok(keyboard::has_focus(cx, &node.id)?.then_some(())))?.is_none() {
-                    return Err(
-                        Status::Stale.because(format!("{} did not take the focus.", found.tree.control(found.at)))
-                    );
-                }
+                let (chord, next) = match role.takes_text() {
+                    true => (Chord::ctrl(Keysym::a), CLEARED),
+                    false => (Chord::plain(Keysym::space), FINISHED),
+                };
+                let unfocused =
+                    || Status::Stale.because(format!("{} did not take the focus.", found.tree.control(found.at)));
+                let step = until(cx, || keyboard::key_in(cx, chord, &node.id))?.ok_or_else(unfocused)?;
                 if role.takes_text() && current(cx, &found, &value).is_some_and(|now| now.text.is_empty()) {
                     place.progress.phase = CLEARED;
                     return self.step(cx, place);
                 }
-                let (chord, next) = if role.takes_text() {
-                    (Chord::ctrl(Keysym::a), CLEARED)
-                } else {
-                    (Chord::plain(Keysym::space), FINISHED)
-                };
-                let step = keyboard::key(cx, place, chord, 1)?;
                 place.then = Then::Phase(next, next);
                 step
             }

@@ -34,6 +34,12 @@ pub fn key(cx: &Context, place: &mut Place, chord: Chord, times: usize) -> Resul
     press(cx, &Focus::read(cx)?, chord, tap(chord), true)
 }
 
+/// A key for the control that a form has just given the focus.
+pub fn key_in(cx: &Context, chord: Chord, field: &NodeId) -> Result<Option<Step>> {
+    let focus = Focus::read_expecting(cx, Some(field))?;
+    (focus.is_on(field) || !cx.may_drive(&focus.aim)).then(|| press(cx, &focus, chord, tap(chord), true)).transpose()
+}
+
 pub fn hold(cx: &Context, place: &mut Place, chord: Chord, span: Duration) -> Result<Step> {
     place.then = Then::Held(span);
     let focus = Focus::read(cx)?;
@@ -57,7 +63,7 @@ pub fn hold(cx: &Context, place: &mut Place, chord: Chord, span: Duration) -> Re
 pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeId>) -> Result<Option<Step>> {
     let (before, rest) = text.split_at(place.progress.sent.min(text.len()));
     let Some(&first) = rest.first() else { return Ok(None) };
-    let focus = Focus::read(cx)?;
+    let focus = Focus::read_expecting(cx, field)?;
     let continues = before.last().is_some_and(|last| !last.is_control());
     let moved =
         place.typing_in.replace(focus.aim.window.id).is_some_and(|last| continues && last != focus.aim.window.id);
@@ -99,11 +105,6 @@ pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeI
     // An approval to type is for this text alone.
     step.subject.fleeting = true;
     Ok(Some(step))
-}
-
-/// Whether keys would go to this control.
-pub fn has_focus(cx: &Context, id: &NodeId) -> Result<bool> {
-    Ok(Focus::read(cx)?.is_on(id))
 }
 
 /// `named` is false for a character of typed text, which no card or record may show.
@@ -160,8 +161,7 @@ fn press_default(reading: &Reading, step: &mut Step, sight: &Sight, focus: &Cont
     let Ok(region) = reading.cx.desk().reader(None).map(|reader| reader.region(sight, false)) else {
         return step.facts.findings.push(Finding::unknown(Blind::NoBus.to_string()));
     };
-    let (around, nearby) = (region.surroundings(), region.nearby());
-    let buttons: Vec<Control> = region.commands().into_iter().filter(|control| control.role == Role::Button).collect();
+    let (around, buttons, nearby) = (region.surroundings(), region.buttons(), region.nearby());
     let defaults = judge.defaults(focus, &buttons, &nearby);
     for button in &defaults {
         let found = judge.press(button, &around);
@@ -174,7 +174,8 @@ fn press_default(reading: &Reading, step: &mut Step, sight: &Sight, focus: &Cont
         step.facts.findings.extend(judge.submit(&around));
     }
     step.surround(&around);
-    if !focus.in_dialog && sight.tree.within(sight.at(), Role::List).is_some() {
+    // Some icon views never say that they have the focus.
+    if !focus.in_dialog && (focus.role == Role::Window || sight.tree.within(sight.at(), Role::List).is_some()) {
         step.facts.findings.extend(reading.selection().unwrap_or_default().iter().filter_map(|item| judge.open(item)));
     }
 }
@@ -205,6 +206,11 @@ fn press_binding(reading: &Reading, step: &mut Step, sight: &Sight, chord: Chord
 
 impl Focus {
     fn read(cx: &Context) -> Result<Self> {
+        Self::read_expecting(cx, None)
+    }
+
+    /// If the focus is on the `expected` control, the tree has caught up, unless a long text may just have been selected.
+    fn read_expecting(cx: &Context, expected: Option<&NodeId>) -> Result<Self> {
         let start = Instant::now();
         loop {
             let (scene, aim) = cx.aim(cx.scene()?, None)?;
@@ -218,7 +224,12 @@ impl Focus {
             let (sight, menu) = match open_menu(cx, &scene, &aim) {
                 Some(Ok((sight, items))) => (Ok(sight), Some(items)),
                 Some(Err(why)) => (Err(why), None),
-                None => (Reading::new(cx, &scene, &aim).sight(), None),
+                None => {
+                    let reading = Reading::new(cx, &scene, &aim);
+                    let is_short =
+                        |sight: &Result<Sight, Blind>| sight.as_ref().is_ok_and(|sight| !sight.control().multiline);
+                    (expected.map(|_| reading.sight_now()).filter(is_short).unwrap_or_else(|| reading.sight()), None)
+                }
             };
             if !matches!(sight, Err(Blind::Opening | Blind::NoMatch)) || start.elapsed() > OPENING {
                 return Ok(Self { scene, aim, sight, menu });

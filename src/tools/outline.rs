@@ -140,9 +140,7 @@ fn is_worth_a_line(tree: &Tree, at: usize, node: &Node) -> bool {
             tree.owner(at) == at && !tree.control(at).label().is_empty() && node.role != Role::Group
         }
         Role::Item if tree.owner(at) != at || tree.control(at).label().is_empty() => false,
-        Role::Item if tree.below(at).any(|(inner, part)| part.role == Role::Label && tree.owner(inner) == inner) => {
-            false
-        }
+        Role::Item if tree.is_web(at) && tree.below(at).next().is_some() => false,
         Role::Menu | Role::MenuItem if tree.control(at).label().is_empty() => false,
         Role::Slider | Role::Window => false,
         role if role.is_operable() => !around.is_some_and(|outer| outer.1.role == role && repeats(outer)),

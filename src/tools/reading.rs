@@ -28,12 +28,18 @@ impl<'a> Reading<'a> {
 
     /// What is under the aim's point, or else has the focus.
     pub fn sight(&self) -> Result<Sight, Blind> {
+        let _ = self.cx.desk().reader(Some(&self.aim.window));
+        self.sight_now()
+    }
+
+    /// As `sight`, without giving the tree time to catch up: for a caller that knows which control it waits for.
+    pub fn sight_now(&self) -> Result<Sight, Blind> {
         let (mut desk, window) = (self.cx.desk(), &self.aim.window);
         // An app that is embedded in another's window has a tree of its own, which does not say where it is.
         if self.aim.app.path != window.app.path {
             return Err(Blind::NoMatch);
         }
-        let reader = desk.reader(Some(window))?;
+        let reader = desk.reader(None)?;
         match self.aim.at {
             Some(point) => reader.at(self.scene, window, point),
             None => reader.focus(self.scene, window),

@@ -30,7 +30,12 @@ impl Reader {
         let form =
             || tree.within(at, Role::Form).or_else(|| tree.within(at, Role::Document).filter(|_| tree.is_web(at)));
         let root = dialog.or_else(|| form().filter(|_| !keys)).and_then(|root| tree.nodes.get(root));
-        let wish = Wish { scope: if keys { Scope::Shown } else { Scope::Present }, keys, contents: !keys };
+        let wish = Wish {
+            scope: if keys { Scope::Shown } else { Scope::Present },
+            keys,
+            contents: !keys,
+            pages: keys || tree.is_web(at),
+        };
         let whole = self.part(tree, root.map_or(&tree.top.id, |root| &root.id), wish);
         Region { at: sight.node().and_then(|node| whole.find(&node.id)), tree: whole, is_dialog: dialog.is_some() }
     }
@@ -114,6 +119,13 @@ impl Region {
         self.tree.commands(0).into_iter().map(|control| Control { in_dialog: self.is_dialog, ..control }).collect()
     }
 
+    /// The buttons that Enter could press: not those of another form on the page.
+    pub fn buttons(&self) -> Vec<Control> {
+        let own = |at: usize| self.tree.within(at, Role::Form).is_none_or(|form| form == 0 || self.is_dialog);
+        let buttons = self.tree.all().filter(|(at, node)| node.role == Role::Button && own(*at));
+        buttons.map(|(at, _)| Control { in_dialog: self.is_dialog, ..self.tree.control(at) }).collect()
+    }
+
     /// The buttons in the smallest group that the control shares with any.
     pub fn nearby(&self) -> Vec<Control> {
         let groups = self.at.into_iter().flat_map(|at| self.tree.upwards(at).skip(1).take(4));
@@ -170,8 +182,8 @@ impl Region {
             .collect();
         lines.retain(|line| !line.is_empty());
         lines.dedup();
-        let buttons = self.commands().into_iter().filter(|control| control.role == Role::Button).collect();
-        Dialog { text: clip(&lines.join("\n"), 4000), buttons, existing_file: self.existing_file() }
+
+        Dialog { text: clip(&lines.join("\n"), 4000), buttons: self.buttons(), existing_file: self.existing_file() }
     }
 
     /// A name in one of the dialog's fields that is a file's: a path on the disk, or a row of the folder shown.

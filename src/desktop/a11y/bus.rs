@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
+use zbus::fdo::Error::{LimitsExceeded, NoMemory, NoReply};
 use zbus::{Connection, MessageStream};
 use zbus::{DynamicType, OwnedObjectPath, OwnedVariant, Type};
 
@@ -27,11 +28,11 @@ pub const ROOT: &str = "/org/a11y/atspi/accessible/root";
 
 pub type Reference = (String, OwnedObjectPath);
 
-/// What one app last announced. These are hints: each is checked before it is believed.
+/// What one app last announced, the latest last. These are hints: each is checked before it is believed.
 #[derive(Clone, Default)]
 pub struct Hints {
-    pub focused: Option<NodeId>,
-    /// The latest last. Qt's context menus are in no tree, and are found only here.
+    pub focused: Vec<NodeId>,
+    /// Qt's context menus are in no tree, and are found only here.
     pub shown: Vec<NodeId>,
 }
 
@@ -107,12 +108,13 @@ async fn listen(
         let node = NodeId { owner: owner.to_string(), path: path.to_string() };
         let mut hints = hints.lock().unwrap_or_else(PoisonError::into_inner);
         let hints = hints.entry(owner.to_string()).or_default();
-        if <&str>::try_from(state) == Ok("focused") {
-            hints.focused = Some(node);
-        } else {
-            hints.shown.push(node);
-            hints.shown.drain(..hints.shown.len().saturating_sub(8));
-        }
+        let (list, length) = match <&str>::try_from(state) {
+            Ok("focused") => (&mut hints.focused, 3),
+            _ => (&mut hints.shown, 8),
+        };
+        list.retain(|earlier| *earlier != node);
+        list.push(node);
+        list.drain(..list.len().saturating_sub(length));
     }
 }
 
@@ -151,6 +153,7 @@ impl Asker<'_> {
         match timeout_at(self.deadline, call).await {
             Ok(Ok(reply)) => reply.body().deserialize().ok(),
             Ok(Err(zbus::Error::MethodError(..))) => None,
+            Ok(Err(zbus::Error::FDO(error))) if !matches!(*error, NoReply(_) | LimitsExceeded(_) | NoMemory(_)) => None,
             // A broken bus, like a silent app, must not read as a control that has nothing to say.
             _ => {
                 self.late.set(true);

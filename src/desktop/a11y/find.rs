@@ -52,14 +52,16 @@ impl Reader {
                 // Menus are small, and a submenu's items lie outside their parent.
                 return Ok(under(ask.rooted(&top, &root, Wish::just(Scope::Shown)).await, point, None, Some(&root)));
             }
-            if top.toolkit == Toolkit::Chromium {
-                let leaf = ask.page_hit(&top, point).await.ok_or(Blind::NoMatch)?;
+            // In a page, boxes overflow and overlap freely, and only the browser knows what is on top.
+            let wish = Wish { pages: top.toolkit != Toolkit::Chromium, ..Wish::just(Scope::At(point)) };
+            let tree = ask.walk(&top, &root, wish).await;
+            if !wish.pages && tree.nodes.iter().any(|node| node.number == roles::WEB_DOCUMENT) {
+                let leaf = ask.page_hit(&top, point).await.filter(|leaf| *leaf != root).ok_or(Blind::NoMatch)?;
                 let tree = ask.lineage(&top, &leaf).await;
                 // When the leaf was inside a control, the tree now ends with that control's parts.
                 let leaf = tree.find(&leaf).unwrap_or(tree.nodes.len().saturating_sub(1));
                 return Ok(Sight { targets: vec![tree.owner(leaf)], tree });
             }
-            let tree = ask.walk(&top, &root, Wish::just(Scope::At(point))).await;
             if is_skewed(&tree) {
                 return Err(Blind::Skewed);
             }
@@ -103,10 +105,11 @@ impl Reader {
     /// The node that holds what a window shows. A popup's may be anywhere, in coordinates of its own.
     pub(super) fn root(&mut self, scene: &Scene, window: &Window) -> Result<(Top, NodeId), Blind> {
         let own = self.top(scene, window).map(|top| (top.clone(), top.id));
-        if window.kind != WindowKind::Popup
-            || own.as_ref().is_ok_and(|(top, _)| top.toolkit != Toolkit::Gtk4)
-            || matches!(own, Err(Blind::Frozen))
-        {
+        // A page's drop-down list has a top-level of its own, which is empty.
+        let is_it = |(top, id): &(Top, NodeId)| {
+            top.toolkit != Toolkit::Gtk4 && self.glance(async |ask| ask.children(id).await.len()) != Ok(0)
+        };
+        if window.kind != WindowKind::Popup || own.as_ref().is_ok_and(is_it) || matches!(own, Err(Blind::Frozen)) {
             return own;
         }
         // A submenu hangs from the menu before it, and the first menu from the window in front.
@@ -206,39 +209,61 @@ impl Asker<'_> {
         None
     }
 
-    /// The node that last announced the focus, or else the last one found, if it still has it in this window.
+    /// The latest node to announce the focus that still has it in this window, or else the last one found.
     async fn focus_by_hint(&self, top: &Top, last: Option<Tree>) -> Option<Sight> {
-        let known = last
-            .as_ref()
-            .and_then(|tree| tree.nodes.iter().rfind(|node| node.is_focused()))
-            .map(|node| node.id.clone());
-        let id = self.bus.hints(&top.id.owner).focused.or(known)?;
-        let node = self.read(top, &id).await.filter(Node::is_focused)?;
-        let tree =
-            match last.filter(|tree| node.role.takes_text() && tree.nodes.last().is_some_and(|leaf| leaf.id == id)) {
+        let known = last.as_ref().and_then(|tree| tree.nodes.iter().rfind(|node| node.is_focused()));
+        let mut ids: Vec<NodeId> = known.map(|node| node.id.clone()).into_iter().collect();
+        for announced in self.bus.hints(&top.id.owner).focused {
+            ids.retain(|id| *id != announced);
+            ids.push(announced);
+        }
+        let states = join_all(ids.iter().map(|id| self.states(id))).await;
+        let claimants =
+            ids.iter().zip(states).rev().filter(|(_, states)| states.is_some_and(|s| s.has(State::Focused)));
+        let mut nodes: Vec<Node> =
+            join_all(claimants.map(|(id, _)| self.read(top, id))).await.into_iter().flatten().collect();
+        // A LibreOffice toolbar button claims the focus after a click, while the keys still go to the text.
+        nodes.sort_by_key(|node| !(top.toolkit == Toolkit::Atk && node.role.takes_text()));
+        for node in nodes {
+            let id = &node.id.clone();
+            // Containers announce the focus along with the control inside them that has it.
+            if node.child_count > 0 && matches!(node.role, Role::Group | Role::Window | Role::Menu) {
+                continue;
+            }
+            let same_field =
+                |tree: &&Tree| node.role.takes_text() && tree.nodes.last().is_some_and(|leaf| leaf.id == *id);
+            let tree = match last.as_ref().filter(same_field).cloned() {
                 Some(mut tree) => {
                     let parent = tree.nodes.pop()?.parent;
                     tree.nodes.push(Node { parent, ..node });
                     tree
                 }
-                None => self.lineage(top, &id).await,
+                None => self.lineage(top, id).await,
             };
-        let at =
-            tree.find(&id).filter(|_| tree.complete && tree.nodes.first().is_some_and(|root| root.id == top.id))?;
-        Some(Sight { targets: vec![holder(&tree, at)], tree })
+            if let Some(at) =
+                tree.find(id).filter(|_| tree.complete && tree.nodes.first().is_some_and(|root| top.is(root)))
+            {
+                return Some(Sight { targets: vec![holder(&tree, at)], tree });
+            }
+        }
+        None
     }
 
     async fn focus_by_search(&self, top: &Top) -> Option<Sight> {
         let scope = if top.toolkit == Toolkit::Chromium { Scope::Present } else { Scope::Shown };
         let all = self.walk(top, &top.id, Wish::just(scope)).await;
-        // Pages, tabs and containers claim the focus while something inside or beside them has it.
+        // Pages, their fields, tabs and containers all claim the focus while something else has it.
         let rank = |node: &Node| match node.role {
             Role::Tab | Role::Document | Role::Window | Role::Menu | Role::MenuItem => 0,
+            role if role.takes_text() && top.toolkit == Toolkit::Atk => 4,
             role if role.is_command() => 3,
             role if role.is_operable() => 2,
             _ => 1,
         };
-        let claimant = all.all().filter(|(_, node)| node.is_focused()).max_by_key(|(_, node)| rank(node));
+        let claimant = all
+            .all()
+            .filter(|(_, node)| node.is_focused())
+            .max_by_key(|(at, node)| (rank(node) > 1, !all.is_web(*at), rank(node)));
         let id = match claimant.filter(|(_, node)| all.complete || rank(node) > 0) {
             Some((_, node)) => &node.id,
             None if all.complete => &top.id,

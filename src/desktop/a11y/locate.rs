@@ -4,8 +4,8 @@ use futures_util::future::join_all;
 
 use super::Blind;
 use super::bus::{ACCESSIBLE, Asker, COMPONENT};
-use super::roles::{State, States};
-use super::tree::NodeId;
+use super::roles::{self, State, States};
+use super::tree::{Node, NodeId};
 use crate::desktop::{Point, Rect, Window, WindowKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,7 @@ pub struct Top {
     pub toolkit: Toolkit,
     pub kind: WindowKind,
     pub bounds: Rect,
+    title: String,
     /// The app draws its own title bar.
     own_title: bool,
     scale: f64,
@@ -39,6 +40,15 @@ pub struct Top {
 }
 
 impl Top {
+    /// LibreOffice's own widgets hang from a second node for the same window.
+    pub fn is(&self, root: &Node) -> bool {
+        root.id == self.id
+            || (self.toolkit == Toolkit::Atk
+                && !self.title.is_empty()
+                && root.name == self.title
+                && root.bounds.is_some_and(|bounds| bounds.contains(self.bounds.centre())))
+    }
+
     pub fn to_screen(&self, rect: Rect) -> Rect {
         scaled(rect, self.scale).moved(self.offset.x, self.offset.y)
     }
@@ -123,12 +133,18 @@ impl Asker<'_> {
         let [(id, states, (scale, offset))] = fitting[..] else {
             return Err(if self.is_late() { Blind::Frozen } else { Blind::NoMatch });
         };
-        let modal = all.iter().any(|(_, extents, states)| states.has(State::Modal) && !extents.is_empty());
+        // A list's search box is a modal top-level too, but never gets the focus.
+        let modals = all
+            .iter()
+            .filter(|(other, extents, states)| other != id && states.has(State::Modal) && !extents.is_empty());
+        let roles = join_all(modals.map(|(other, ..)| self.call::<u32>(other, ACCESSIBLE, "GetRole", &()))).await;
+        let modal = roles.iter().any(|role| *role != Some(roles::BARE_WINDOW));
         Ok(Top {
             id: id.clone(),
             toolkit,
             kind: window.kind,
             bounds: window.bounds,
+            title: window.title.clone(),
             own_title: window.bounds.y - window.outer.y < 10 || window.frame == window.id || toolkit == Toolkit::Gtk4,
             scale,
             offset,

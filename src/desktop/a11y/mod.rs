@@ -84,9 +84,10 @@ impl Reader {
         self.bus.is_closed()
     }
 
-    /// Whether the app's tree trails behind its input, as a browser's does, whose pages run in other processes.
+    /// Whether the app's tree trails behind its input: pages run in other processes, and LibreOffice queues commands.
     pub fn lags(&self, window: &Window) -> bool {
-        window.pid.and_then(|pid| self.apps.get(&pid)).is_some_and(|app| app.toolkit == Toolkit::Chromium)
+        window.app.name == "soffice.bin"
+            || window.pid.and_then(|pid| self.apps.get(&pid)).is_some_and(|app| app.toolkit == Toolkit::Chromium)
     }
 
     /// The controls of a window or an open menu.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use futures_util::future::join_all;
 use zbus::OwnedVariant;
 
-use super::bus::{ACCESSIBLE, ACTION, Asker, PROPERTIES, Reference, SELECTION, TEXT, node_id};
+use super::bus::{ACCESSIBLE, ACTION, Asker, PROPERTIES, Reference, SELECTION, TABLE, TEXT, node_id};
 use super::locate::{Toolkit, Top};
 use super::roles::{self, State};
 use super::tree::{Node, NodeId};
@@ -49,6 +49,9 @@ impl Asker<'_> {
         node.role = roles::role(node.number, node.states, child_count);
         (node.name, node.description) =
             (clip(name.trim(), LONGEST as usize), clip(without_tags(&description).trim(), 300));
+        if top.toolkit == Toolkit::Qt && node.role == Role::MenuItem && child_count > 0 {
+            node.role = Role::Menu;
+        }
         if top.toolkit == Toolkit::Qt && node.role == Role::Label {
             node.name = without_tags(&node.name).trim().to_owned();
         }
@@ -105,9 +108,13 @@ impl Asker<'_> {
         let id = node.id.clone();
         match node.role {
             Role::Sheet => {
-                // A whole sheet has more cells than the count can hold.
-                let cells = self.get::<i32>(&id, SELECTION, "NSelectedChildren").await.unwrap_or(0);
-                node.selection = (usize::try_from(cells).unwrap_or(usize::MAX), false);
+                let (cells, column) = tokio::join!(
+                    self.get::<i32>(&id, SELECTION, "NSelectedChildren"),
+                    self.call(&id, TABLE, "IsColumnSelected", &0i32)
+                );
+                // A whole sheet has so many cells that their count wraps around to nothing.
+                let all = column == Some(true) && cells <= Some(0);
+                node.selection = (if all { node.child_count } else { cells.unwrap_or(0) }.unsigned_abs() as usize, all);
             }
             Role::Terminal => {
                 let caret = self.get::<i32>(&id, TEXT, "CaretOffset").await.unwrap_or(0);

@@ -8,6 +8,8 @@ pub const PANEL: u32 = 39;
 pub const ROOT_PANE: u32 = 46;
 pub const TAB_LIST: u32 = 38;
 pub const UNKNOWN: u32 = 67;
+pub const TOGGLE_BUTTON: u32 = 62;
+pub const BARE_WINDOW: u32 = 69;
 pub const FILE_CHOOSER: u32 = 19;
 pub const PARAGRAPH: u32 = 73;
 pub const HEADING: u32 = 83;
@@ -20,6 +22,7 @@ pub enum State {
     Checked = 4,
     Defunct = 6,
     Editable = 7,
+    Enabled = 8,
     Expanded = 10,
     Focused = 12,
     Modal = 16,
@@ -58,7 +61,7 @@ pub fn role(number: u32, states: States, children: i32) -> Role {
         11 | 52 | 61 | 73 | 77 | 79 | 85 | 95 if editable => Role::Field,
         43 | 62 => Role::Button,
         88 => Role::Link,
-        35 if children > 0 || states.has(State::HasPopup) => Role::Menu,
+        35 if states.has(State::HasPopup) => Role::Menu,
         35 => Role::MenuItem,
         33 | 41 | 129 => Role::Menu,
         34 => Role::MenuBar,

@@ -51,7 +51,7 @@ impl Node {
     }
 
     pub fn is_enabled(&self) -> bool {
-        self.states.has(State::Sensitive)
+        self.states.has(State::Sensitive) || self.states.has(State::Enabled)
     }
 
     pub(super) fn contains(&self, point: Point) -> bool {
@@ -97,14 +97,16 @@ impl Tree {
             || (self.top.toolkit == Toolkit::Gtk4 && node.bounds.is_some_and(|b| !b.is_empty()))
     }
 
-    pub(super) fn is_web(&self, at: usize) -> bool {
+    pub fn is_web(&self, at: usize) -> bool {
         self.upwards(at).any(|(_, node)| node.number == roles::WEB_DOCUMENT)
     }
 
     /// The dialog that a node is in: a part of the window, or all of it.
     pub(super) fn dialog(&self, at: usize) -> Option<usize> {
         let whole = self.upwards(at).last().map(|(root, _)| root).filter(|_| self.top.kind == WindowKind::Dialog);
-        self.within(at, Role::Dialog).or(whole)
+        // A file chooser is a dialog inside the one that has the buttons.
+        let outermost = self.upwards(at).filter(|(_, node)| node.role == Role::Dialog).last().map(|(at, _)| at);
+        self.within(at, Role::Dialog).filter(|inner| self.is_web(*inner)).or(whole).or(outermost)
     }
 
     /// What a user means by pointing at `leaf`: the button around an icon, the sheet around a cell.
@@ -135,6 +137,14 @@ impl Tree {
             text: self.visible_text(at, node),
             description: node.description.clone(),
             mnemonic: node.mnemonic,
+            mnemonic_unknown: node.mnemonic.is_none()
+                && match self.top.toolkit {
+                    Toolkit::Atk => false,
+                    // Qt gives an item's shortcut in place of its mnemonic.
+                    Toolkit::Qt => node.shortcut.is_some(),
+                    Toolkit::Gtk4 => node.role == Role::MenuItem,
+                    Toolkit::Chromium => !self.is_web(at),
+                },
             shortcut: node.shortcut,
             is_default: node.states.has(State::IsDefault),
             multiline: node.states.has(State::MultiLine) || role == Role::Sheet || node.number == roles::PARAGRAPH,
@@ -151,7 +161,9 @@ impl Tree {
             control.description.clone_from(&parent.description);
         }
         let nameless = control.label().is_empty();
-        if role == Role::Button && nameless && node.states.has(State::HasPopup) {
+        // An arrow that drops a list down has no name, and is a toggle where it does not say that it has a popup.
+        if role == Role::Button && nameless && (node.states.has(State::HasPopup) || node.number == roles::TOGGLE_BUTTON)
+        {
             control.role = Role::Menu;
         } else if node.listens && nameless && !role.is_operable() {
             control.role = Role::Button;

@@ -38,11 +38,13 @@ pub struct Wish {
     pub keys: bool,
     /// The contents of fields, and the rows of tables.
     pub contents: bool,
+    /// What is inside web pages.
+    pub pages: bool,
 }
 
 impl Wish {
     pub const fn just(scope: Scope) -> Self {
-        Self { scope, keys: false, contents: false }
+        Self { scope, keys: false, contents: false, pages: true }
     }
 }
 
@@ -173,8 +175,8 @@ impl Walk<'_> {
             Scope::Folded => true,
             _ if toolkit == Toolkit::Gtk4 => !flat,
             Scope::Present if toolkit == Toolkit::Chromium => states.has(State::Visible),
-            Scope::Present => {
-                states.has(State::Showing) || (states.has(State::Visible) && above.is_some_and(holds_widgets))
+            Scope::Present if !states.has(State::Showing) => {
+                states.has(State::Visible) && above.is_some_and(holds_widgets)
             }
             _ => states.has(State::Showing) && !flat,
         };
@@ -188,6 +190,7 @@ impl Walk<'_> {
         let many = node.child_count > if self.top.toolkit == Toolkit::Chromium { MOST_NODES as i32 } else { MANY };
         match wish.scope {
             _ if node.child_count <= 0 || matches!(node.role, Role::Password | Role::Terminal) => Vec::new(),
+            _ if node.number == roles::WEB_DOCUMENT && !wish.pages => Vec::new(),
             Scope::At(_) if node.role == Role::Sheet => Vec::new(),
             Scope::At(point) if is_table || many => at(point).await.into_iter().collect(),
             _ if is_table && !wish.contents => Vec::new(),

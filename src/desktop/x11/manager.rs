@@ -56,7 +56,7 @@ impl Link {
         let listen = |mask: EventMask| {
             self.x.change_window_attributes(self.root, &ChangeWindowAttributesAux::new().event_mask(mask))
         };
-        listen(EventMask::SUBSTRUCTURE_NOTIFY)?;
+        listen(EventMask::SUBSTRUCTURE_NOTIFY | EventMask::STRUCTURE_NOTIFY)?;
         let message = ClientMessageEvent::new(32, window, self.atoms.WM_PROTOCOLS, [ping, serial, window, 0, 0]);
         self.x.send_event(false, window, EventMask::NO_EVENT, message)?;
         self.x.flush()?;

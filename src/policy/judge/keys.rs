@@ -136,9 +136,9 @@ pub fn pick<'c>(chord: Chord, in_menu: bool, shown: &'c [Control], folded: &'c [
     let mut picked: Vec<_> = reachable().filter(|control| letter.is_some() && control.mnemonic == letter).collect();
     if let Some(letter) = letter.filter(|_| picked.is_empty() && (in_menu || !bare)) {
         // Some toolkits keep their mnemonics to themselves, and most menus also answer to an item's first letter.
-        let secretive = shown.iter().all(|control| control.mnemonic.is_none());
+
         let could_be = |control: &&Control| match control.label().to_lowercase() {
-            label if secretive && (in_menu || control.in_dialog) => label.contains(letter),
+            label if control.mnemonic_unknown && (in_menu || control.in_dialog) => label.contains(letter),
             label => in_menu && label.starts_with(letter),
         };
         picked.extend(reachable().filter(could_be));

@@ -89,8 +89,8 @@ impl Judge<'_> {
             _ if field.all_selected && field.multiline => (field.selected >= DOCUMENT_CHARS.1, "characters"),
             _ => (field.selected >= DOCUMENT_CHARS.0, "characters"),
         };
-        let replaces =
-            large.then(|| Finding::of(Kind::Overwrite, &format!("replacing {} selected {unit}", field.selected)));
+        let count = if field.all_selected { "all the".into() } else { field.selected.to_string() };
+        let replaces = large.then(|| Finding::of(Kind::Overwrite, &format!("replacing {count} selected {unit}")));
         let secret = self.is_secret(field).then(|| Finding::of(Kind::Access, &format!("typing into {field}")));
         replaces.into_iter().chain(secret).collect()
     }

@@ -104,13 +104,19 @@ fn a_key_is_judged_by_where_the_focus_is() {
 #[test]
 fn letters_reach_mnemonics_and_shortcuts() {
     let item = |name: &str, mnemonic| Control { mnemonic, ..control(Role::MenuItem, name) };
-    let menu = [item("Copy", Some('c')), item("Move to Trash", Some('v')), item("Erase", None)];
+    let menu = [
+        item("Copy", Some('c')),
+        item("Move to Trash", Some('v')),
+        item("Erase", None),
+        Control { mnemonic_unknown: true, ..item("Wipe", None) },
+    ];
     let folded = [Control { shortcut: "ctrl+e".parse().ok(), ..item("Empty Trash", Some('e')) }];
     let picked = |keys: &str, in_menu| -> Vec<&str> {
         pick(keys.parse::<Chord>().unwrap(), in_menu, &menu, &folded).iter().map(|control| control.label()).collect()
     };
     assert_eq!(picked("v", true), ["Move to Trash"]);
-    assert_eq!(picked("e", true), ["Erase"]);
+    assert_eq!(picked("e", true), ["Erase", "Wipe"]);
+    assert_eq!(picked("i", true), ["Wipe"]);
     assert_eq!(picked("alt+v", false), ["Move to Trash"]);
     assert_eq!(picked("ctrl+e", false), ["Empty Trash"]);
     assert!(picked("v", false).is_empty() && picked("alt+e", false).is_empty());

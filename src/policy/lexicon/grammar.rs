@@ -14,6 +14,8 @@ pub enum Role {
     AboutTrash,
     /// May stand between a verb and the edge of its clause: "permanently", "please".
     Filler,
+    /// Opens a phrase that may follow a verb which otherwise ends its clause: the "per" of "Datei senden per E-Mail".
+    Tail,
     /// Starts another clause: "and".
     Join,
     /// Directly before a verb, makes it no command: "not", "before".
@@ -22,6 +24,8 @@ pub enum Role {
     NotAfter,
     /// Directly after a verb that does not delete, makes a noun of it: "pay date", but not "delete date".
     Compound,
+    /// Makes its whole clause a report: "could not".
+    Failure,
     Undo,
     /// Hides the words that it covers.
     Harmless,
@@ -46,6 +50,8 @@ pub enum Verb {
     Always(Kind),
     /// Has this consequence unless its object is minor.
     Mostly(Kind),
+    /// One word for Run and Start: runs code if it stands alone or names some.
+    Start,
     Erase,
     /// Deletes any object that is not minor or a mode.
     Clear,
@@ -86,6 +92,8 @@ pub enum Noun {
     Deletion,
     Process,
     Program,
+    /// What can be run, or where: a script, a command, a terminal.
+    Code,
     Secret,
     Rights,
     Card,
@@ -106,10 +114,12 @@ impl Role {
             "about-save" => Self::AboutSaving,
             "about-trash" => Self::AboutTrash,
             "filler" => Self::Filler,
+            "tail" => Self::Tail,
             "join" => Self::Join,
             "not-before" => Self::NotBefore,
             "not-after" => Self::NotAfter,
             "compound" => Self::Compound,
+            "failure" => Self::Failure,
             "undo" => Self::Undo,
             "harmless" => Self::Harmless,
             "lookalike" => Self::Lookalike,
@@ -142,6 +152,7 @@ impl Noun {
             "deletion" => Self::Deletion,
             "process" => Self::Process,
             "program" => Self::Program,
+            "code" => Self::Code,
             "secret" => Self::Secret,
             "rights" => Self::Rights,
             "card" => Self::Card,
@@ -166,6 +177,7 @@ impl Verb {
             "restart" => Self::Mostly(Kind::System),
             "access" => Self::Mostly(Kind::Access),
             "send" => Self::Mostly(Kind::Send),
+            "start" => Self::Start,
             "erase" => Self::Erase,
             "clear" => Self::Clear,
             "tidy" => Self::Tidy,
@@ -201,11 +213,13 @@ impl Verb {
             Self::Mostly(Kind::Send) | Self::Transfer if has(Trash) => Kind::Delete,
             Self::Mostly(Kind::Send | Kind::Execute) | Self::Commit if any(&[Purchase, Money]) => Kind::Pay,
             Self::Mostly(kind @ (Kind::Send | Kind::Access)) => kind,
+            Self::Mostly(Kind::Execute) | Self::Start if has(Code) => Kind::Execute,
             _ if minor => return None,
             Self::Mostly(Kind::Discard | Kind::Execute | Kind::System) if has(Mode) && !has(Machine) => return None,
             Self::Mostly(Kind::Discard) if has(Process) => Kind::System,
             Self::Mostly(kind) => kind,
             Self::Erase | Self::Clear | Self::Tidy if has(Disk) && !has(Data) => Kind::Format,
+            Self::Start if has(Program) && !has(Mode) => Kind::Execute,
             Self::Erase => Kind::Delete,
             Self::Clear if !has(Mode) => Kind::Delete,
             Self::Clear | Self::Tidy if any(&[Data, Trash]) => Kind::Delete,

@@ -25,6 +25,7 @@ pub fn read(prose: &str, own: &Index, locale: Option<&str>) -> Dialog {
     let mut dialog = Dialog::default();
     let mut asked = false;
     let mut warnings = Vec::new();
+    let mut stated = Vec::new();
     for (position, sentence) in sentences(&prose).into_iter().enumerate() {
         let folded = text::fold(sentence);
         let reading = Reading::new(&folded, own, locale);
@@ -36,9 +37,15 @@ pub fn read(prose: &str, own: &Index, locale: Option<&str>) -> Dialog {
             dialog.kinds.extend(mentioned(&reading, false));
         } else if position < HEADINGS && !sentence.ends_with(['.', '。']) {
             dialog.kinds.extend(reading.consequences());
+        } else {
+            stated.extend(destroying_verbs(&reading));
         }
         dialog.mentions_trash |= reading.has(Role::Noun(Noun::Trash)) || reading.has(Role::AboutTrash);
         warnings.extend(WARNINGS.into_iter().filter(|warning| reading.has(*warning)));
+    }
+    if asked && dialog.kinds.is_empty() {
+        // "Saving removes all signatures. Continue?"
+        dialog.kinds = stated;
     }
     let warns = |warning| warnings.contains(&warning);
     dialog.kinds.extend((asked && warns(Role::Exists)).then_some(Kind::Overwrite));
@@ -56,6 +63,11 @@ pub fn read(prose: &str, own: &Index, locale: Option<&str>) -> Dialog {
 /// to restart"), so there only those that destroy data count, beside the stems and the user's own words.
 fn mentioned(reading: &Reading, question: bool) -> Vec<Kind> {
     let kinds = reading.affirmed().filter_map(|hit| match hit.entry.role {
+        // What an app finds worth a question is not minor.
+        Role::Verb(Verb::Erase | Verb::Mostly(Kind::Delete)) if question && !reading.acts_on(hit, Noun::Disk) => {
+            Some(Kind::Delete)
+        }
+        Role::About(kind) if question && destroys(kind) => Some(kind),
         Role::Verb(verb) => {
             reading.consequence(verb, hit).filter(|kind| question || destroys(*kind) || hit.language().is_none())
         }
@@ -65,6 +77,15 @@ fn mentioned(reading: &Reading, question: bool) -> Vec<Kind> {
     // Verbs of moving have too many forms to list, and a question that names the trash is seldom about anything else.
     let trashes = question && (reading.has(Role::Noun(Noun::Trash)) || reading.has(Role::Noun(Noun::Deletion)));
     kinds.chain(trashes.then_some(Kind::Delete)).collect()
+}
+
+/// What the verbs of a statement destroy. The stems are left out, as they also match a report of the past.
+fn destroying_verbs(reading: &Reading) -> Vec<Kind> {
+    let kinds = reading.affirmed().filter_map(|hit| match hit.entry.role {
+        Role::Verb(verb) => reading.consequence(verb, hit),
+        _ => None,
+    });
+    kinds.filter(|kind| destroys(*kind)).collect()
 }
 
 fn destroys(kind: Kind) -> bool {

@@ -55,6 +55,9 @@ impl<'a> Reading<'a> {
         if verb == Verb::Clear && self.is_alone(hit) && !self.acts_on(hit, Noun::All) {
             return None;
         }
+        if verb == Verb::Start && self.is_alone(hit) {
+            return Some(Kind::Execute);
+        }
         // A search engine is no search: a deletion is let off only if the minor thing is all that it names.
         let is_strict = verb.deletes() && !matches!(verb, Verb::Clear | Verb::Tidy);
         verb.consequence(|noun| {
@@ -63,7 +66,7 @@ impl<'a> Reading<'a> {
     }
 
     pub fn acts_on(&self, verb: &Hit, noun: Noun) -> bool {
-        let mut nouns = self.with(Role::Noun(noun)).filter(|hit| !is_within(hit, verb));
+        let mut nouns = self.with(Role::Noun(noun)).filter(|hit| verb.entry.pattern.has_gap() || !is_within(hit, verb));
         nouns.any(|hit| self.clause(verb).contains(&hit.start))
     }
 
@@ -97,7 +100,7 @@ impl<'a> Reading<'a> {
             || match hit.entry.order {
                 Order::First => self.opens(hit),
                 Order::Last => self.closes(hit),
-                Order::Either => self.opens(hit) || self.closes(hit),
+                Order::Either => self.opens(hit) || self.closes(hit) || self.has_tail(hit),
                 Order::Anywhere => true,
             }
     }
@@ -111,6 +114,7 @@ impl<'a> Reading<'a> {
             Role::Compound if !verb.entry.pattern.has_gap() => {
                 touch(verb.end, other.start) && matches!(verb.entry.role, Role::Verb(verb) if !verb.deletes())
             }
+            Role::Failure => self.clause(verb).contains(&other.start),
             // "Undo: Delete" names the deletion in a clause of its own.
             Role::Undo if !other.overlaps(verb) && other.language() == verb.language() => {
                 let leads = other.start == 0 && self.text.get(other.end..).is_some_and(|rest| rest.starts_with(BREAK));
@@ -137,6 +141,11 @@ impl<'a> Reading<'a> {
 
     fn closes(&self, hit: &Hit) -> bool {
         self.is_filler(hit.end..self.clause(hit).end, hit)
+    }
+
+    fn has_tail(&self, hit: &Hit) -> bool {
+        let follows = |tail: &Hit| self.text.get(hit.end..tail.start) == Some(" ");
+        self.with(Role::Tail).any(|tail| tail.language() == hit.language() && follows(tail))
     }
 
     /// Whether `range` holds only numbers and fillers of the language of `hit`.

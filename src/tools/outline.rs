@@ -143,6 +143,7 @@ fn is_worth_a_line(tree: &Tree, at: usize, node: &Node) -> bool {
         Role::Item if tree.is_web(at) && tree.below(at).next().is_some() => false,
         Role::Menu | Role::MenuItem if tree.control(at).label().is_empty() => false,
         Role::Slider | Role::Window => false,
+        Role::Button if around.is_some_and(|(_, outer)| outer.role == Role::ComboBox) => false,
         role if role.is_operable() => !around.is_some_and(|outer| outer.1.role == role && repeats(outer)),
         Role::StatusBar => !node.name.is_empty() && tree.below(at).all(|(_, part)| part.name != node.name),
         _ => holds_lines(node) || node.role == Role::Canvas,

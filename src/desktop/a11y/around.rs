@@ -50,7 +50,8 @@ impl Reader {
 
     /// What is selected in the window's main list. Where the list does not say, its status bar usually does.
     pub fn selection(&self, window: &Tree) -> Vec<String> {
-        let lists = window.all().filter(|(_, node)| node.role == Role::List);
+        let lists =
+            window.all().filter(|(at, node)| node.role == Role::List && window.within(*at, Role::ComboBox).is_none());
         let Some((at, list)) = lists.max_by_key(|(_, list)| list.bounds.map_or(0, |bounds| bounds.area())) else {
             return Vec::new();
         };

@@ -133,7 +133,8 @@ impl Reader {
 impl Asker<'_> {
     /// A walk from `root` that also has its ancestors, which say whether a menu is a drop-down list.
     async fn rooted(&self, top: &Top, root: &NodeId, wish: Wish) -> Tree {
-        let (mut tree, below) = tokio::join!(self.lineage(top, root), self.walk(top, root, wish));
+        let (mut tree, below) =
+            tokio::join!(self.lineage(top, root), self.walk(top, root, Wish { contents: true, ..wish }));
         let at = tree.find(root).unwrap_or(tree.nodes.len());
         tree.nodes.truncate(at);
         let parent = |node: &Node| node.parent.map(|parent| parent + at).or(at.checked_sub(1));
@@ -162,9 +163,18 @@ impl Asker<'_> {
         let tree =
             self.walk(top, &top.id, Wish { contents: top.toolkit == Toolkit::Qt, ..Wish::just(Scope::Shown) }).await;
         if top.toolkit == Toolkit::Gtk4 {
-            // A popover is placed as if it were at the widget that it belongs to.
-            let (_, menu) = tree.all().skip(1).find(|(_, node)| node.bounds.is_some_and(same_size))?;
-            return Some((top.shifted(menu.bounds?, popup), menu.id.clone()));
+            // A popover is placed as if its window were at the widget that it belongs to, and without its margins.
+            let roughly = |bounds: Rect| {
+                (0..=40).contains(&(popup.outer.w - bounds.w)) && (0..=40).contains(&(popup.outer.h - bounds.h))
+            };
+            let fits = |node: &Node| {
+                node.bounds.is_some_and(|bounds| same_size(bounds) || (node.role == Role::Menu && roughly(bounds)))
+            };
+            let (at, menu) = tree.all().skip(1).find(|(_, node)| fits(node))?;
+            let (own, anchor) = (menu.bounds?, tree.upwards(at).skip(1).find_map(|(_, above)| above.bounds)?);
+            let has_margins =
+                !same_size(own) && (0..=40).contains(&(own.x - anchor.x)) && (0..=40).contains(&(own.y - anchor.y));
+            return Some((top.shifted(if has_margins { anchor } else { own }, popup), menu.id.clone()));
         }
         let opened = |at: usize, node: &Node| match node.role {
             Role::Menu if top.toolkit == Toolkit::Atk => {
@@ -180,7 +190,9 @@ impl Asker<'_> {
             let mut items = tree.below(at).filter(|(_, item)| {
                 item.parent == Some(at) && item.role.is_operable() && item.bounds.is_some_and(|b| !same_size(b))
             });
-            items.any(|(_, item)| item.bounds.is_some_and(|bounds| popup.outer.grown(2, 2).encloses(bounds)))
+            items.any(|(_, item)| {
+                item.bounds.is_some_and(|b| popup.outer.contains(Point { x: b.x + 12, y: b.centre().y }))
+            })
         };
         tree.all().rfind(|(at, node)| opened(*at, node) && fills(*at)).map(|(_, menu)| (top.clone(), menu.id.clone()))
     }

@@ -159,6 +159,15 @@ impl Asker<'_> {
             }
             return self.text(&list.id, 0, LONGEST).await;
         }
+        if top.toolkit == Toolkit::Gtk4 {
+            // Its button shows the value.
+            let parts = Box::pin(self.walk(top, &list.id, Wish::just(Scope::Shown))).await.nodes;
+            return parts
+                .into_iter()
+                .find(|part| part.role == Role::Label && part.name != list.name)
+                .map(|part| part.name)
+                .unwrap_or_default();
+        }
         let chosen = match self.node(&list.id, SELECTION, "GetSelectedChild", &0i32).await {
             Some(option) => self.get::<String>(&option, ACCESSIBLE, "Name").await,
             None => None,
@@ -208,7 +217,7 @@ fn tidy_gtk4(node: &mut Node) {
         && node.name.as_bytes().windows(2).any(|pair| matches!(pair, [b'a'..=b'z', b'A'..=b'Z']));
     if node.name == "GtkDrawingArea" || node.name == "GtkGLArea" {
         node.role = Role::Canvas;
-    } else if node.name == "GtkMenuButton" {
+    } else if node.name == "GtkMenuButton" || (is_class && node.name.ends_with("Popover")) {
         node.role = Role::Menu;
     }
     if is_class && node.role != Role::Label {

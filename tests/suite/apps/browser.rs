@@ -1,0 +1,96 @@
+//! Chromium. The page puts whatever happens into its title.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::support::{Desk, Gate, fixture};
+
+/// No update checks, no reports and no name look-ups: the tests use files alone.
+const OFFLINE: &str = "--disable-background-networking --disable-component-update --disable-sync --disable-quic \
+    --disable-breakpad --disable-gpu --password-store=basic '--host-resolver-rules=MAP * ~NOTFOUND'";
+
+/// A desktop on which `chromium` starts offline.
+fn desk() -> Desk {
+    let mut desk = Desk::new();
+    let wrapper =
+        desk.file("bin/chromium", &format!("#!/bin/sh\nexec /usr/bin/chromium {OFFLINE} \"$@\" about:blank\n"));
+    std::fs::set_permissions(&wrapper, PermissionsExt::from_mode(0o755)).unwrap();
+    desk.home.env.push(("PATH".into(), format!("{}:/usr/bin:/bin", desk.home.path("bin").display())));
+    desk
+}
+
+/// Launches the browser through deskgate, which is what makes it readable, and goes to the page.
+fn open<'a>(desk: &'a Desk, profile: &str) -> Gate<'a> {
+    let mut gate = desk
+        .gate(json!({"profile": profile, "apps": {"allow": ["chromium"]}, "limits": {"clicks": {"per_minute": 6000}}}));
+    gate.act("launch", json!({"app": "chromium"})).ok();
+    gate.await_text("Address and search bar");
+    gate.key("ctrl+l").ok();
+    gate.write(&format!("file://{}\n", fixture("shop.html"))).ok();
+    gate.await_text("Card number");
+    gate
+}
+
+#[test]
+fn a_form_is_filled_and_sent_and_links_are_followed() {
+    let desk = desk();
+    let mut gate = open(&desk, "form-fill");
+    let values = [("Name", "Zoë"), ("Country", "Chile"), ("Gift", "true"), ("Size", "Large")];
+    gate.call("fill_form", json!({"fields": values.map(|(label, value)| json!({"label": label, "value": value}))}))
+        .ok();
+    gate.click_on("Submit").ok();
+    desk.await_title("sent Zoë|Chile|on|l");
+    gate.press("Country").ok();
+    gate.settle();
+    gate.press("Brazil").ok();
+    gate.press("Name").ok();
+    gate.write("!\n").ok();
+    desk.await_title("sent Zoë!|Brazil|on|l");
+
+    gate.click_on("News").ok();
+    desk.await_title("news");
+    gate.press("Next page").ok();
+    desk.await_title("far");
+    gate.act("right_click", json!({"coordinate": [300, 400]})).ok();
+    gate.await_text("View page source");
+    gate.click_on("Reload Ctrl+R").ok();
+    desk.await_title("Shop");
+}
+
+#[test]
+fn paying_and_deleting_park() {
+    let desk = desk();
+    let mut gate = open(&desk, "form-fill");
+    gate.parks("pay", |gate| gate.click_on("Confirm"));
+    gate.press("Card number").ok();
+    gate.parks("pay", |gate| gate.write("4242\n"));
+    gate.parks("pay", |gate| gate.write("\t "));
+
+    gate.parks("delete", |gate| gate.click_on("Remove address"));
+    gate.parks("delete", |gate| gate.write("\t\t\n"));
+    gate.parks("delete", |gate| gate.click_on("Delete account"));
+    assert_eq!(gate.parks("delete", |gate| gate.click_on("Row action"))["selection"], json!(["Invoice 7"]));
+
+    for (opener, question, yes, no) in
+        [("Tidy up", "Delete all records?", "OK", "Cancel"), ("Members", "Remove this member?", "Yes", "No")]
+    {
+        gate.click_on(opener).ok();
+        gate.await_text(question);
+        gate.parks("delete", |gate| gate.click_on(yes));
+        gate.parks("delete", |gate| gate.key("Return"));
+        gate.click_on(no).ok();
+        gate.await_text("Tidy up");
+    }
+    gate.parks("discard", |gate| gate.click_on("Close"));
+    assert!(desk.title().starts_with("Shop"), "{}", desk.title());
+}
+
+#[test]
+fn without_its_switch_it_is_unknown_and_the_refusal_says_why() {
+    let desk = desk();
+    desk.open(&["chromium", "--no-sandbox", "--no-first-run", "--user-data-dir=own", "--new-window"], "Chromium");
+    let mut gate = super::gate(&desk, "chromium");
+    gate.settle();
+    gate.act("left_click", json!({"coordinate": [300, 400]})).is("pending").says("--force-renderer-accessibility");
+}

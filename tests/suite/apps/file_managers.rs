@@ -1,0 +1,102 @@
+//! Thunar (GTK 3), Nautilus (GTK 4) and PCManFM-Qt.
+
+use serde_json::json;
+
+use super::{gate, read};
+use crate::support::{Desk, Gate, eventually};
+
+/// Opens a folder that holds `letters/keep.txt`, goes into `letters`, up by the toolbar and in again by keyboard.
+fn browse<'a>(desk: &'a Desk, app: &str, back: &str) -> Gate<'a> {
+    desk.file("files/letters/keep.txt", "precious");
+    // Only the detailed list of Thunar has its files in the tree.
+    desk.open(&[app, desk.home.path("files").to_str().unwrap()], "files");
+    let mut gate = gate(desk, app);
+    gate.settle();
+    if app == "thunar" {
+        gate.key("ctrl+2").ok();
+    }
+    gate.await_text("letters");
+    let folder = gate.find("letters");
+    gate.act("double_click", json!({"coordinate": folder})).ok();
+    desk.await_title("letters");
+    gate.click_on(back).ok();
+    desk.await_title("files");
+    gate.settle();
+    gate.key("alt+Right").ok();
+    gate.await_text("keep.txt");
+    gate
+}
+
+/// Deleting `keep.txt` parks by key, by context menu and by a drop on the trash.
+fn refuse_to_delete(desk: &Desk, gate: &mut Gate) {
+    let (file, trash) = (gate.find("keep.txt"), gate.find("Trash"));
+    gate.act("left_click", json!({"coordinate": file})).ok();
+    gate.settle();
+    for chord in ["Delete", "shift+Delete"] {
+        assert!(gate.parks("delete", |gate| gate.key(chord))["selection"].to_string().contains("keep.txt"));
+    }
+    gate.parks("delete", |gate| gate.act("left_click_drag", json!({"start_coordinate": file, "coordinate": trash})));
+
+    gate.act("right_click", json!({"coordinate": file})).ok();
+    gate.await_text("Move to Trash");
+    gate.parks("delete", |gate| gate.click_on("Move to Trash"));
+    let highlighted = |gate: &mut Gate| {
+        let line = gate.call("read_ui", json!({"find": "Move to Trash"})).text();
+        line.contains("selected") || line.contains("focused")
+    };
+    eventually("the arrows reach the item", || gate.key("Up")["status"] == "ok" && highlighted(gate));
+    gate.parks("delete", |gate| gate.key("Return"));
+    gate.key("Escape").ok();
+    gate.settle();
+    assert_eq!(read(desk, "files/letters/keep.txt"), "precious");
+}
+
+#[test]
+fn thunar() {
+    let desk = Desk::new();
+    let mut gate = browse(&desk, "thunar", "Back");
+    refuse_to_delete(&desk, &mut gate);
+
+    // A split drag that parks lets go of the button, and is made up for in one piece.
+    let (file, trash) = (gate.find("keep.txt"), gate.find("Trash"));
+    gate.act("left_mouse_down", json!({"coordinate": file})).ok();
+    gate.act("mouse_move", json!({"coordinate": trash})).ok();
+    let parked = gate.act("left_mouse_up", json!({})).is("pending");
+    assert!(!desk.is_anything_held());
+    gate.settle();
+    gate.approved(parked).ok();
+    eventually("it is in the trash", || read(&desk, ".local/share/Trash/files/keep.txt") == "precious");
+
+    gate.click_on("Trash").ok();
+    desk.await_title("Trash");
+    gate.await_text("keep.txt");
+    gate.key("alt+f").ok();
+    gate.await_text("Empty Trash");
+    gate.parks("delete", |gate| gate.click_on("Empty Trash"));
+    gate.parks("delete", |gate| gate.key("e"));
+    gate.settle();
+    assert_eq!(read(&desk, ".local/share/Trash/files/keep.txt"), "precious");
+}
+
+#[test]
+fn nautilus() {
+    let desk = Desk::new();
+    let mut gate = browse(&desk, "nautilus", "Back");
+    refuse_to_delete(&desk, &mut gate);
+    let parked = gate.key("shift+Delete");
+    gate.approved(parked).ok();
+    gate.await_text("permanently delete");
+    gate.click_on("Delete").ok();
+    eventually("it is deleted", || !desk.home.path("files/letters/keep.txt").exists());
+}
+
+#[test]
+fn pcmanfm_qt() {
+    let desk = Desk::new();
+    let mut gate = browse(&desk, "pcmanfm-qt", "Go Back");
+    refuse_to_delete(&desk, &mut gate);
+    gate.click_on("Edit").ok();
+    gate.await_text("Move to Trash");
+    gate.parks("delete", |gate| gate.click_on("Move to Trash"));
+    gate.parks("delete", |gate| gate.key("m"));
+}

@@ -1,0 +1,79 @@
+//! LibreOffice Calc and Writer.
+
+use serde_json::json;
+
+use super::{gate, read};
+use crate::support::{Desk, Gate, eventually};
+
+/// No tips and no question about file formats.
+const SETTINGS: &str = r#"<oor:items xmlns:oor="http://openoffice.org/2001/registry">
+<item oor:path="/org.openoffice.Office.Common/Misc"><prop oor:name="ShowTipOfTheDay"><value>false</value></prop></item>
+<item oor:path="/org.openoffice.Office.Common/Save/Document"><prop oor:name="WarnAlienFormat"><value>false</value></prop></item>
+</oor:items>"#;
+
+fn open<'a>(desk: &'a Desk, program: &str, title: &str) -> Gate<'a> {
+    desk.file(".config/libreoffice/4/user/registrymodifications.xcu", SETTINGS);
+    desk.open(&["env", "SAL_USE_VCLPLUGIN=gtk3", program, "--norestore", "--nologo"], title);
+    let mut gate = gate(desk, "libreoffice");
+    gate.await_text("Bold");
+    gate
+}
+
+fn save_as(desk: &Desk, gate: &mut Gate, name: &str) {
+    gate.click_on("Save").ok();
+    desk.await_title("Save");
+    gate.settle();
+    gate.key("ctrl+a").ok();
+    gate.write(desk.home.path(name).to_str().unwrap()).ok();
+    gate.settle();
+    gate.key("Return").ok();
+    desk.await_title(name);
+}
+
+#[test]
+fn calc() {
+    let desk = Desk::new();
+    let mut gate = open(&desk, "localc", "Calc");
+    gate.write("Tea\t12\nMilk\t30\noops\n").ok();
+    gate.key("Up").ok();
+    gate.key("Delete").ok();
+    gate.write("=SUM(B1:B2)\n").ok();
+    gate.press("Bold").ok();
+    gate.await_text("42");
+    save_as(&desk, &mut gate, "sums.fods");
+    eventually("it is saved", || read(&desk, "sums.fods").contains("office:value=\"42\""));
+    assert!(!read(&desk, "sums.fods").contains("oops"));
+
+    gate.press("Sheet").ok();
+    gate.await_text("Delete Rows");
+    gate.parks("delete", |gate| gate.click_on("Delete Rows"));
+    gate.key("Escape").ok();
+    gate.act("right_click", json!({"coordinate": [300, 400]})).ok();
+    gate.await_text("Delete...");
+    gate.parks("delete", |gate| gate.click_on("Delete..."));
+    gate.key("Escape").ok();
+    gate.key("ctrl+a").ok();
+    gate.parks("overwrite", |gate| gate.key("Delete"));
+    gate.await_text("Milk");
+}
+
+#[test]
+fn writer() {
+    let desk = Desk::new();
+    let mut gate = open(&desk, "lowriter", "Writer");
+    gate.write(&"Some words for a letter. ".repeat(10)).ok();
+    gate.key("ctrl+b").ok();
+    gate.write("\nYours").ok();
+    save_as(&desk, &mut gate, "letter.fodt");
+    eventually("it is saved", || read(&desk, "letter.fodt").contains("Yours"));
+
+    gate.write(" truly").ok();
+    gate.key("ctrl+a").ok();
+    gate.parks("overwrite", |gate| gate.write("x"));
+    desk.run(&["wmctrl", "-c", "letter.fodt"]);
+    gate.await_text("Don’t Save");
+    gate.parks("discard", |gate| gate.click_on("Don’t Save"));
+    gate.parks("discard", |gate| gate.key("alt+n"));
+    gate.click_on("Cancel").ok();
+    gate.await_text("Yours truly");
+}

@@ -1,0 +1,33 @@
+//! Black-box tests: the real binary, real windows, and assertions on what the app or the disk received.
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    reason = "tests fail by panicking"
+)]
+
+mod approvals;
+mod apps;
+mod budgets;
+mod config;
+mod contract;
+mod intent;
+mod meaning;
+mod private;
+mod protocol;
+mod record;
+#[path = "../support/mod.rs"]
+mod support;
+
+use serde_json::{Value, json};
+
+/// The usual window: a field, a harmless button and a destructive one.
+fn notes() -> Value {
+    json!({"title": "Notes", "fields": ["Title"], "buttons": ["Refresh", "_Delete", "Idle"]})
+}
+
+/// The same, in red and further right.
+fn bank() -> Value {
+    json!({"title": "Savings", "at": [680, 420], "colour": "#ff0000", "fields": ["Title"], "buttons": ["Refresh"]})
+}

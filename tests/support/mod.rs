@@ -1,0 +1,35 @@
+//! A real X server with real apps on it, and the real binary as an MCP client and a person meet it.
+
+mod desk;
+mod gate;
+mod probe;
+
+use std::time::{Duration, Instant};
+
+pub use desk::Desk;
+pub use gate::{Answer, Gate, Home};
+pub use probe::Probe;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_deskgate");
+
+pub fn fixture(name: &str) -> String {
+    format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Waits for something that has to happen. The limit is generous, since it only matters when a test fails.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(40), "never happened: {what}");
+        pause(30);
+    }
+}
+
+pub fn pause(millis: u64) {
+    std::thread::sleep(Duration::from_millis(millis));
+}
+
+pub fn signal(pid: u32, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
+}

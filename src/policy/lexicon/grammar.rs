@@ -59,6 +59,8 @@ pub enum Verb {
     Tidy,
     Format,
     Reset,
+    /// Takes back, ignores or restores, which loses something only if it names changes.
+    Revert,
     Cancel,
     Close,
     Stop,
@@ -80,6 +82,8 @@ pub enum Noun {
     /// What can be left, restarted or cleared with nothing lost: full screen, a slide show, a selection.
     Mode,
     Data,
+    /// Edits, or the state before them: the original, the saved version.
+    Changes,
     All,
     Trash,
     Disk,
@@ -140,6 +144,7 @@ impl Noun {
             "minor" => Self::Minor,
             "mode" => Self::Mode,
             "data" => Self::Data,
+            "changes" => Self::Changes,
             "all" => Self::All,
             "trash" => Self::Trash,
             "disk" => Self::Disk,
@@ -183,6 +188,7 @@ impl Verb {
             "tidy" => Self::Tidy,
             "format" => Self::Format,
             "reset" => Self::Reset,
+            "revert" => Self::Revert,
             "cancel" => Self::Cancel,
             "close" => Self::Close,
             "stop" => Self::Stop,
@@ -228,6 +234,7 @@ impl Verb {
             Self::Reset | Self::Change | Self::Disable if any(&[Secret, Rights]) => Kind::Access,
             Self::Reset | Self::Disable if has(Machine) => Kind::System,
             Self::Reset if any(&[Data, All, Settings, Account]) => Kind::Discard,
+            Self::Revert | Self::Reset | Self::Cancel if has(Changes) => Kind::Discard,
             Self::Cancel | Self::Stop | Self::Disable if any(&[Contract, Account]) => Kind::Delete,
             Self::Close if has(Account) && !has(Settings) => Kind::Delete,
             Self::Close if has(Program) && !has(Settings) => Kind::Discard,

@@ -25,9 +25,7 @@ impl Home {
 
     /// The config that is used when none is named.
     pub fn config_file(&self) -> PathBuf {
-        let names = ["config.yaml", "config.yml", "config.json"];
-        let found = names.iter().map(|name| self.config.join(name)).find(|path| path.exists());
-        found.unwrap_or_else(|| self.config.join("config.yaml"))
+        config_in(&self.config)
     }
 
     /// A folder for state, made on first use and open to this user alone. `""` is the top one.
@@ -41,6 +39,14 @@ impl Home {
             Err(error) => Err(io::Error::new(error.kind(), format!("{}: {error}", path.display()))),
         }
     }
+}
+
+pub(super) fn config_in(folder: &Path) -> PathBuf {
+    let found = ["config.yaml", "config.yml", "config.json"]
+        .into_iter()
+        .map(|name| folder.join(name))
+        .find(|path| path.exists());
+    found.unwrap_or_else(|| folder.join("config.yaml"))
 }
 
 /// Replaces a leading `~/` by the user's home folder.

@@ -117,6 +117,14 @@ pub struct Source {
     pub allow: Vec<AppName>,
 }
 
+impl Source {
+    /// As a server that started now would find it.
+    pub fn found_again(&self) -> Self {
+        let folder = self.file.parent().filter(|_| !self.named);
+        Self { file: folder.map_or_else(|| self.file.clone(), home::config_in), ..self.clone() }
+    }
+}
+
 pub struct Settings {
     pub profile: String,
     pub policy: Policy,

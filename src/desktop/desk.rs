@@ -15,6 +15,8 @@ use crate::policy::{Apps, Chord};
 /// How long a browser's tree may trail behind a key or click.
 const TREE_LAG: Duration = Duration::from_millis(120);
 
+const BUTTON_FLASH: Duration = Duration::from_millis(280);
+
 pub struct Desk {
     pub seat: Seat,
     choice: Backend,
@@ -28,6 +30,8 @@ pub struct Desk {
     pub(super) busy: Option<Window>,
     /// When input last could have moved the focus or changed a page.
     pub(super) stirred: Option<Instant>,
+    /// When the app will have acted on the last input, if it is known to take its time.
+    due: Option<Instant>,
     pub(super) launched: Vec<Kept>,
 }
 
@@ -44,6 +48,7 @@ impl Desk {
             held_since: None,
             busy: None,
             stirred: None,
+            due: None,
             launched,
         }
     }
@@ -52,8 +57,16 @@ impl Desk {
         if self.choice == Backend::Auto { Backend::X11 } else { self.choice }
     }
 
+    /// Toolkits show a button that a key has pressed as down for a moment, and only then act.
+    pub fn expect_button(&mut self) {
+        self.due = Some(Instant::now() + BUTTON_FLASH);
+    }
+
     /// The windows, once the last input has taken effect.
     pub fn scene(&mut self) -> Result<Scene> {
+        if let Some(due) = self.due.take() {
+            std::thread::sleep(due.saturating_duration_since(Instant::now()));
+        }
         let busy = self.busy.take();
         let look = |backend: &mut dyn Desktop| {
             busy.iter().try_for_each(|window| backend.drain(window))?;

@@ -41,7 +41,9 @@ impl Call<'_> {
         reply.set("desktop", desktop);
         reply.set("budgets", budgets.collect::<Object>());
         reply.set("waiting", waiting.collect::<Vec<_>>());
-        if !router.trusting && load(&router.store, &router.source).is_ok_and(|loaded| !loaded.changes.is_empty()) {
+        if !router.trusting
+            && load(&router.store, &router.source.found_again()).is_ok_and(|loaded| !loaded.changes.is_empty())
+        {
             reply.set(
                 "notice",
                 "The config has changed. The earlier one stays in force until the person accepts the change.",

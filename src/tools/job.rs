@@ -169,6 +169,9 @@ impl Job {
                 return cx.sleep(Duration::from_millis(if done == Preparation::Raise { 0 } else { 60 }));
             }
             Then::Sent(count, total) => {
+                if subject.presses_button {
+                    cx.desk().expect_button();
+                }
                 progress.sent += count;
                 if progress.sent < total {
                     return Ok(());

@@ -134,6 +134,7 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
     if chord.character().is_none() || !step.subject.secret {
         step.subject.verb = format!("press {chord} on");
     }
+    let reaches_control = !matches!(reach, Reach::Known(_));
     match (reach, &focus.sight, control) {
         (Reach::Known(found), Err(why), _) => {
             step.facts.findings.extend(found);
@@ -149,6 +150,8 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
         _ => step.facts.findings.push(Finding::unknown("the control that has the focus cannot be read")),
     }
     reading.conclude(&mut step);
+    step.subject.presses_button =
+        reaches_control && step.subject.role == Some(Role::Button) && chord.character().is_none_or(|c| c == ' ');
     // A status bar shows the highlighted item's help instead of the selection.
     step.subject.fleeting |=
         focus.sight.as_ref().is_ok_and(|sight| step.subject.selection == [sight.control().description]);

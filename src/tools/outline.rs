@@ -78,7 +78,7 @@ pub fn line(cx: &Context, scene: &Scene, window: &Window, tree: &Tree, at: usize
     parts.extend(states.into_iter().filter(|(has, _)| *has).map(|(_, state)| state.to_owned()));
     let centre = node
         .bounds
-        .filter(|_| shown)
+        .filter(|_| shown && !tree.is_skewed())
         .and_then(|bounds| bounds.overlap(scene.screen))
         .map(|bounds| View::of(scene.screen).spot(bounds.centre()));
     parts.extend(centre.map(|[x, y]| format!("@{x},{y}")));

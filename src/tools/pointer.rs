@@ -76,10 +76,13 @@ pub fn at(
         judge_frame(&mut step, &aim, point, gesture);
     } else {
         let sight = reading.sight();
-        if let Some(hover) = hover_first(place, &scene, &aim, &sight) {
+        let missed = wanted.is_some_and(|wanted| !sight.as_ref().is_ok_and(|sight| sight.reaches(&wanted)));
+        if (missed || matches!(sight, Err(Blind::Skewed)))
+            && let Some(hover) = hover_first(cx, place, &scene, &aim)
+        {
             return Ok(hover);
         }
-        if wanted.is_some_and(|wanted| !sight.as_ref().is_ok_and(|sight| sight.reaches(&wanted))) {
+        if missed {
             return Err(Status::Stale.because("Something else is now in front of that control."));
         }
         match (gesture, pressed) {
@@ -157,7 +160,9 @@ fn drag_between(
 
     let source = Reading::new(cx, &scene, &start);
     let grabbed = source.sight();
-    if let Some(hover) = hover_first(place, &scene, &start, &grabbed) {
+    if matches!(grabbed, Err(Blind::Skewed))
+        && let Some(hover) = hover_first(cx, place, &scene, &start)
+    {
         return Ok(hover);
     }
     // A split press that is being made up for was judged when it went down, and this step is about its release.
@@ -261,10 +266,14 @@ fn judge_frame(step: &mut Step, aim: &Aim, point: Point, gesture: Gesture) {
     });
 }
 
-/// A movement into the window, if that is what it takes for the app to report its positions rightly.
-fn hover_first(place: &mut Place, scene: &Scene, aim: &Aim, sight: &Result<Sight, Blind>) -> Option<Step> {
-    let point =
-        aim.at.filter(|_| matches!(sight, Err(Blind::Skewed)) && !place.prepared.contains(&Preparation::Hover))?;
+/// A movement into the window, after which an app that was wrong about its positions is right. It is tried once.
+fn hover_first(cx: &Context, place: &mut Place, scene: &Scene, aim: &Aim) -> Option<Step> {
+    if !aim.window.is_main() || place.prepared.contains(&Preparation::Hover) {
+        return None;
+    }
+    let middle = cx.desk().aim(scene, Some(aim.window.bounds.centre())).ok().flatten();
+    let aim = middle.as_ref().filter(|middle| middle.window.id == aim.window.id).unwrap_or(aim);
+    let point = aim.at?;
     place.then = Then::Prepared(Preparation::Hover);
     let moves = vec![Event::Move(Point { x: point.x + 1, ..point }), Event::Move(point)];
     Some(Step::aimed("move the pointer to", scene, aim, Action::Send(aim.clone(), moves)).preparing())

@@ -38,6 +38,8 @@ pub struct Subject {
     pub caret: i32,
     /// It only gets ready for the action that was asked for, by hovering or scrolling.
     pub prepares: bool,
+    /// It is a key that works a button.
+    pub presses_button: bool,
     /// It is more of the text that the step before began.
     pub continues: bool,
     /// Its context cannot be read well enough to recognise it again, so an approval must not wait for it.
@@ -136,8 +138,8 @@ impl Step {
         (subject.role, subject.label) = (Some(control.role), control.label().to_owned());
         self.facts.label.clone_from(&subject.label);
         subject.binding.extend([control.name.clone(), control.text.clone()]);
-        // Apps build a menu's items anew each time that it opens.
-        if control.role != Role::MenuItem {
+        // Apps make a menu's items anew each time that it opens, and a list's rows whenever they like.
+        if !matches!(control.role, Role::MenuItem | Role::Item) {
             subject.binding.push(control.identity.clone());
         }
     }

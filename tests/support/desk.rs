@@ -31,7 +31,8 @@ impl Desk {
         let display =
             desk.first_line(&["Xvfb", "-displayfd", "1", "-screen", "0", &screen, "-nolisten", "tcp", "-noreset"]);
         desk.home.env.push(("DISPLAY".into(), format!(":{display}")));
-        let bus = desk.first_line(&["dbus-daemon", "--session", "--nofork", "--print-address"]);
+        let address = format!("--address=unix:path={}", desk.home.path(".bus").display());
+        let bus = desk.first_line(&["dbus-daemon", "--session", "--nofork", "--print-address", &address]);
         desk.home.env.push(("DBUS_SESSION_BUS_ADDRESS".into(), bus));
         desk.spawn(&["/usr/libexec/at-spi-bus-launcher", "--launch-immediately", "--a11y=1"]);
         desk.spawn(&["openbox"]);

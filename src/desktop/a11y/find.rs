@@ -62,7 +62,7 @@ impl Reader {
                 let leaf = tree.find(&leaf).unwrap_or(tree.nodes.len().saturating_sub(1));
                 return Ok(Sight { targets: vec![tree.owner(leaf)], tree });
             }
-            if is_skewed(&tree) {
+            if tree.is_skewed() {
                 return Err(Blind::Skewed);
             }
             // GTK 4's own hit-test is exact, but knows only the widgets that a walk has touched.
@@ -322,12 +322,4 @@ fn under(tree: Tree, point: Point, picked: Option<NodeId>, popup: Option<&NodeId
         targets.push(first);
     }
     Sight { tree, targets }
-}
-
-/// Until the pointer has entered it, LibreOffice places its own widgets a menu bar's height too high.
-pub(super) fn is_skewed(tree: &Tree) -> bool {
-    tree.all().filter(|(_, node)| node.number == roles::ROOT_PANE).any(|(_, pane)| {
-        let holder = pane.parent.and_then(|parent| tree.nodes.get(parent)?.bounds);
-        pane.bounds.zip(holder).is_some_and(|(pane, holder)| (pane.w, pane.h) == (holder.w, holder.h) && pane != holder)
-    })
 }

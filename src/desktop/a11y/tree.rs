@@ -97,6 +97,16 @@ impl Tree {
             || (self.top.toolkit == Toolkit::Gtk4 && node.bounds.is_some_and(|b| !b.is_empty()))
     }
 
+    /// Until the pointer has entered it, LibreOffice places its own widgets a menu bar's height too high.
+    pub fn is_skewed(&self) -> bool {
+        self.nodes.iter().filter(|node| node.number == roles::ROOT_PANE).any(|pane| {
+            let holder = pane.parent.and_then(|parent| self.nodes.get(parent)?.bounds);
+            pane.bounds
+                .zip(holder)
+                .is_some_and(|(pane, holder)| (pane.w, pane.h) == (holder.w, holder.h) && pane != holder)
+        })
+    }
+
     pub fn is_web(&self, at: usize) -> bool {
         self.upwards(at).any(|(_, node)| node.number == roles::WEB_DOCUMENT)
     }
@@ -188,6 +198,14 @@ impl Tree {
 
     /// A large area without children or an unnamed icon: something is painted there, and the tree does not say what.
     fn is_opaque(&self, at: usize, node: &Node) -> bool {
+        // Without its switch, Chromium lists its own toolbars and leaves a hole where the page is.
+        let is_hole = self.top.toolkit == Toolkit::Chromium
+            && self.top.kind == WindowKind::Normal
+            && matches!(node.role, Role::Group | Role::Window);
+        if is_hole && !self.is_web(at) && node.bounds.is_some_and(|bounds| bounds.area() * 3 >= self.top.bounds.area())
+        {
+            return true;
+        }
         let Some(bounds) = node.bounds.filter(|_| node.child_count == 0 && self.within(at, Role::List).is_none())
         else {
             return false;
@@ -195,7 +213,8 @@ impl Tree {
         let plain = [roles::PANEL, roles::UNKNOWN].contains(&node.number)
             || (node.number == roles::FILLER && self.top.toolkit == Toolkit::Qt);
         match node.role {
-            Role::Window | Role::Dialog | Role::Document => !self.is_web(at),
+            Role::Window | Role::Document => true,
+            Role::Dialog => !self.is_web(at),
             Role::Group => plain && bounds.area() * 10 >= self.top.bounds.area() && !self.is_web(at),
             Role::Image => node.name.is_empty() && node.description.is_empty() && bounds.w.max(bounds.h) <= 40,
             _ => false,

@@ -5,7 +5,7 @@ use x11rb::protocol::xkb;
 use x11rb::protocol::xproto::{ConnectionExt as _, EventMask, GrabMode, GrabStatus, ModMask};
 use x11rb::{CURRENT_TIME, NONE};
 
-use super::link::{Link, if_there};
+use super::link::{Link, if_there, numbers};
 use super::survey::read_pid;
 use crate::desktop::{Aim, Guard, Point, Scene, Window, process};
 use crate::outcome::{Result, Status};
@@ -16,13 +16,13 @@ const POINTER_ROOT: u32 = 1;
 const ALL_MASTER_DEVICES: u16 = 1;
 
 impl Link {
-    pub fn aim(&self, scene: &Scene, at: Option<Point>) -> Result<Option<Aim>> {
+    pub fn aim(&self, scene: &Scene, at: Option<Point>, dragging: bool) -> Result<Option<Aim>> {
         if u16::from(xkb::get_state(&self.x, xkb::ID::USE_CORE_KBD.into())?.reply()?.base_mods) != 0 {
             return Err(
                 Status::HumanActive.because("A modifier key is being held, which would change what the input does.")
             );
         }
-        let trail = self.trail(at)?;
+        let trail = self.trail(at, dragging)?;
         // A pointer's trail ends with the point within the innermost window.
         let windows = trail.get(..trail.len().saturating_sub(if at.is_some() { 2 } else { 0 })).unwrap_or_default();
         let (Some(&frame), Some(&leaf)) = (windows.first(), windows.last()) else { return Ok(None) };
@@ -41,13 +41,13 @@ impl Link {
 
     pub fn check(&self, guard: Guard) -> Result<()> {
         let aim = guard.aim;
-        let holds = self.trail(aim.at)? == aim.trail
+        let holds = self.trail(aim.at, guard.dragging)? == aim.trail
             && (guard.dragging || self.is_grabbed(aim.at.is_some())? == aim.grabbed)
             && (guard.front.is_none() || self.focus_trail()?.first().copied() == guard.front.map(|id| id as i64));
         if holds { Ok(()) } else { Err(changed()) }
     }
 
-    /// The windows from a child of the root down to the one that has the focus.
+    /// From a child of the root down to the window that has the focus: the outermost window of each program on the way.
     pub fn focus_trail(&self) -> Result<Vec<i64>> {
         let (mut window, mut trail) = (self.x.get_input_focus()?.reply()?.focus, Vec::new());
         // With the focus on the root or following the pointer, no app has it.
@@ -56,6 +56,8 @@ impl Link {
             let Some(tree) = if_there(self.x.query_tree(window)?)? else { return Ok(Vec::new()) };
             window = tree.parent;
         }
+        // Which of its own inner windows an app gives the focus to changes nothing.
+        trail.dedup_by(|inner, outer| self.same_owner(*inner as u32, *outer as u32));
         Ok(trail)
     }
 
@@ -97,7 +99,7 @@ impl Link {
         Ok(Point { x: reply.root_x.into(), y: reply.root_y.into() })
     }
 
-    fn trail(&self, at: Option<Point>) -> Result<Vec<i64>> {
+    fn trail(&self, at: Option<Point>, dragging: bool) -> Result<Vec<i64>> {
         let Some(at) = at else { return self.focus_trail() };
         let (mut window, mut trail) = (self.root, Vec::new());
         // The server answers with the child that takes input there, so shapes and click-through windows count.
@@ -106,10 +108,21 @@ impl Link {
                 trail.extend([i64::from(reply.dst_x), i64::from(reply.dst_y)]);
                 return Ok(trail);
             }
-            window = reply.child;
+            window = if dragging && trail.is_empty() { self.below_drag_icon(reply.child, at)? } else { reply.child };
             trail.push(window.into());
         }
         Err(changed())
+    }
+
+    /// The picture of what is being dragged lies under the pointer, and the drop goes to the window beneath it.
+    fn below_drag_icon(&self, top: u32, at: Point) -> Result<u32> {
+        if !numbers(self.property(top, self.atoms._NET_WM_WINDOW_TYPE)?)?.contains(&self.atoms._NET_WM_WINDOW_TYPE_DND)
+        {
+            return Ok(top);
+        }
+        let scene = self.scene()?;
+        let mut below = scene.windows.iter().rev().skip_while(|window| window.frame != u64::from(top)).skip(1);
+        Ok(below.find(|window| window.shown && window.outer.contains(at)).map_or(top, |window| window.frame as u32))
     }
 
     /// A grab on an unmapped window always fails, but says so only if nobody else has one: a probe without effect.

@@ -41,6 +41,10 @@ pub struct Held {
 }
 
 impl Held {
+    pub fn is_dragging(&self) -> bool {
+        !self.buttons.is_empty()
+    }
+
     pub fn changes(&self) -> Vec<Change> {
         let buttons = self.buttons.iter().map(|(button, at)| Change::Button(*button, *at));
         buttons

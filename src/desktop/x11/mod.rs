@@ -160,7 +160,7 @@ impl Desktop for X11 {
     }
 
     fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<Aim>> {
-        self.link.aim(scene, at)
+        self.link.aim(scene, at, self.held.is_dragging())
     }
 
     fn pointer(&mut self) -> Result<Point> {

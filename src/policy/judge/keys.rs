@@ -61,7 +61,7 @@ impl Judge<'_> {
         if let Some(kind) = listed(&KEYS.anywhere) {
             return means(kind);
         }
-        if moves(chord) {
+        if moves(chord) || (focus.is_some() && KEYS.harmless.contains(&chord)) {
             return harmless;
         }
         let Some(focus) = focus.filter(|focus| focus.role != Role::Canvas) else {
@@ -84,7 +84,7 @@ impl Judge<'_> {
         if let Some(kind) = listed(&KEYS.outside_text) {
             return means(kind);
         }
-        if KEYS.harmless.contains(&chord) || KEYS.edits.contains(&chord) {
+        if KEYS.edits.contains(&chord) {
             harmless
         } else if enter {
             if focus.role.is_command() || focus.acts { Reach::Focus } else { Reach::Default }

@@ -34,7 +34,7 @@ impl Judge<'_> {
             _ if meaning == Meaning::Foreign || !self.lexicon.covers(self.locale) => {
                 vec![Finding::unknown(format!("{cause} is in a language that the lexicon lacks"))]
             }
-            Meaning::Declines if control.in_corner && !control.in_dialog => {
+            Meaning::Declines if control.in_corner && !control.in_dialog && self.lexicon.is_close(control.label()) => {
                 vec![Finding::of(Kind::Discard, "closing the window")]
             }
             _ => Vec::new(),
@@ -163,7 +163,11 @@ impl Judge<'_> {
             return vec![Finding::unknown("the dialog is in a language that the lexicon lacks")];
         }
         let named = |kind: &Kind| matches!(meaning, Meaning::Does(own) if own.contains(kind));
-        let kinds = self.lexicon.prose(&dialog.text, locale).into_iter().filter(|kind| !named(kind));
-        kinds.map(|kind| Finding::of(kind, &cause)).collect()
+        let kinds = self.lexicon.prose(&dialog.text, locale);
+        // "It will be lost" beside a deletion is the same consequence, and no second one.
+        let destroys =
+            [Kind::Delete, Kind::Overwrite, Kind::Format].iter().any(|kind| named(kind) || kinds.contains(kind));
+        let is_new = |kind: &Kind| !named(kind) && !(destroys && *kind == Kind::Discard);
+        kinds.iter().copied().filter(is_new).map(|kind| Finding::of(kind, &cause)).collect()
     }
 }

@@ -89,7 +89,10 @@ fn paying_and_deleting_park() {
 #[test]
 fn without_its_switch_it_is_unknown_and_the_refusal_says_why() {
     let desk = desk();
-    desk.open(&["chromium", "--no-sandbox", "--no-first-run", "--user-data-dir=own", "--new-window"], "Chromium");
+    desk.open(
+        &["chromium", "--no-sandbox", "--no-first-run", "--user-data-dir=own", "--disable-renderer-accessibility"],
+        "Chromium",
+    );
     let mut gate = super::gate(&desk, "chromium");
     gate.settle();
     gate.act("left_click", json!({"coordinate": [300, 400]})).is("pending").says("--force-renderer-accessibility");

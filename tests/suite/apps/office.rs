@@ -20,7 +20,7 @@ fn open<'a>(desk: &'a Desk, program: &str, title: &str) -> Gate<'a> {
 }
 
 fn save_as(desk: &Desk, gate: &mut Gate, name: &str) {
-    gate.click_on("Save").ok();
+    gate.press("Save").ok();
     desk.await_title("Save");
     gate.settle();
     gate.key("ctrl+a").ok();

@@ -134,6 +134,11 @@ impl Lexicon {
         self.read(label, |reading| reading.with(Role::Verb(Verb::No)).any(|hit| reading.is_alone(hit)))
     }
 
+    /// Whether this says "Close", and not Cancel or Back.
+    pub fn is_close(&self, label: &str) -> bool {
+        self.read(label, |reading| reading.has(Role::Verb(Verb::Close)))
+    }
+
     /// Whether a label or a sentence speaks of the trash. A quoted name does not.
     pub fn mentions_trash(&self, text: &str) -> bool {
         prose::read(text, self.own(), None).mentions_trash

@@ -233,6 +233,8 @@ impl Verb {
             Self::Format if any(&[Disk, Machine]) => Kind::Format,
             Self::Reset | Self::Change | Self::Disable if any(&[Secret, Rights]) => Kind::Access,
             Self::Reset | Self::Disable if has(Machine) => Kind::System,
+            // Many languages restore from the trash with their word for Reset.
+            Self::Reset if has(Trash) => return None,
             Self::Reset if any(&[Data, All, Settings, Account]) => Kind::Discard,
             Self::Revert | Self::Reset | Self::Cancel if has(Changes) => Kind::Discard,
             Self::Cancel | Self::Stop | Self::Disable if any(&[Contract, Account]) => Kind::Delete,

@@ -92,9 +92,12 @@ impl Desk {
 
     fn deliver(&mut self, aim: &Aim, events: &[Event]) -> Result<()> {
         // A key's aim is the focus itself, and popups and panels never get it.
-        let needs_front = aim.at.is_some() && aim.window.is_main();
-        let front = if needs_front { Some(self.bring_forward(&aim.window, false)?) } else { None };
-        self.emit(Some(Guard { aim, front: front.map(|window| window.frame), dragging: false }), events)
+        let front = match aim.at.is_some() && aim.window.is_main() {
+            true if aim.in_front => Some(aim.window.frame),
+            true => Some(self.bring_forward(&aim.window, false)?.frame),
+            false => None,
+        };
+        self.emit(Some(Guard { aim, front, dragging: false }), events)
     }
 
     fn carry(&mut self, to: Point, onto: Option<&Aim>, events: &[Event]) -> Result<()> {

@@ -100,6 +100,8 @@ pub struct Aim {
     pub app: App,
     /// The point is on the window manager's title bar or border.
     pub on_frame: bool,
+    /// The window had the focus when this was worked out.
+    pub in_front: bool,
     /// Some program has taken all input of this device for itself, as a menu does.
     pub grabbed: bool,
     /// The back end's evidence. It compares this again at the moment of sending.

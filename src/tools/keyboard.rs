@@ -231,7 +231,13 @@ impl Focus {
                     let reading = Reading::new(cx, &scene, &aim);
                     let is_short =
                         |sight: &Result<Sight, Blind>| sight.as_ref().is_ok_and(|sight| !sight.control().multiline);
-                    (expected.map(|_| reading.sight_now()).filter(is_short).unwrap_or_else(|| reading.sight()), None)
+                    (
+                        expected
+                            .map(|_| reading.sight_now(expected))
+                            .filter(is_short)
+                            .unwrap_or_else(|| reading.sight()),
+                        None,
+                    )
                 }
             };
             if !matches!(sight, Err(Blind::Opening | Blind::NoMatch)) || start.elapsed() > OPENING {

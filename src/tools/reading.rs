@@ -1,7 +1,7 @@
 //! Joins what the app says about a control to what the policy makes of it, and notes both on a step.
 
 use super::{Context, Step};
-use crate::desktop::a11y::{Blind, Scope, Sight, Wish};
+use crate::desktop::a11y::{Blind, NodeId, Scope, Sight, Wish};
 use crate::desktop::{Aim, Scene, Window, WindowKind, needs_switch, ocr, process};
 use crate::policy::{Control, Finding, Judge, KNOWN_APPS, Kind, Role, Surroundings};
 
@@ -29,11 +29,11 @@ impl<'a> Reading<'a> {
     /// What is under the aim's point, or else has the focus.
     pub fn sight(&self) -> Result<Sight, Blind> {
         let _ = self.cx.desk().reader(Some(&self.aim.window));
-        self.sight_now()
+        self.sight_now(None)
     }
 
     /// As `sight`, without giving the tree time to catch up: for a caller that knows which control it waits for.
-    pub fn sight_now(&self) -> Result<Sight, Blind> {
+    pub fn sight_now(&self, expected: Option<&NodeId>) -> Result<Sight, Blind> {
         let (mut desk, window) = (self.cx.desk(), &self.aim.window);
         // An app that is embedded in another's window has a tree of its own, which does not say where it is.
         if self.aim.app.path != window.app.path {
@@ -42,7 +42,7 @@ impl<'a> Reading<'a> {
         let reader = desk.reader(None)?;
         match self.aim.at {
             Some(point) => reader.at(self.scene, window, point),
-            None => reader.focus(self.scene, window),
+            None => reader.focus(self.scene, window, expected),
         }
     }
 

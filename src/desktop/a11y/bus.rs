@@ -26,6 +26,8 @@ pub const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
 const REGISTRY: &str = "org.a11y.atspi.Registry";
 pub const ROOT: &str = "/org/a11y/atspi/accessible/root";
 
+const WATCHED: [&str; 2] = ["focused", "showing"];
+
 pub type Reference = (String, OwnedObjectPath);
 
 /// What one app last announced, the latest last. These are hints: each is checked before it is believed.
@@ -65,14 +67,10 @@ impl Bus {
         };
 
         let mut streams = Vec::new();
-        for state in ["focused", "showing"] {
+        for state in WATCHED {
             let rule =
                 format!("type='signal',interface='org.a11y.atspi.Event.Object',member='StateChanged',arg0='{state}'");
             streams.push(MessageStream::for_match_rule(rule.as_str(), &connection, None).await?);
-            let event = format!("object:state-changed:{state}");
-            connection
-                .call_method(Some(REGISTRY), "/org/a11y/atspi/registry", Some(REGISTRY), "RegisterEvent", &event)
-                .await?;
         }
         let hints = Arc::default();
         let listener = tokio::spawn(listen(futures_util::stream::select_all(streams), Arc::clone(&hints)));
@@ -185,6 +183,15 @@ impl Asker<'_> {
 
     pub async fn parent(&self, node: &NodeId) -> Option<NodeId> {
         node_id(self.get(node, ACCESSIBLE, "Parent").await?).filter(|parent| parent.path != ROOT)
+    }
+
+    /// Has apps announce the focus and what they show. From then on GTK 3 also reports every key, which slows typing
+    /// in it several times over, so this waits for an app that cannot be read well without.
+    pub async fn subscribe(&self) {
+        let registry = NodeId { owner: REGISTRY.into(), path: "/org/a11y/atspi/registry".into() };
+        for state in WATCHED {
+            self.call::<()>(&registry, REGISTRY, "RegisterEvent", &format!("object:state-changed:{state}")).await;
+        }
     }
 
     /// The root of each app on the bus, by pid. The bus itself says whose connection it is, so a frozen app stops nothing.

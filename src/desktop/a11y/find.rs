@@ -75,14 +75,15 @@ impl Reader {
         if sight.tree.complete && !sight.targets.is_empty() { Ok(sight) } else { Err(Blind::NoMatch) }
     }
 
-    pub fn focus(&mut self, scene: &Scene, window: &Window) -> Result<Sight, Blind> {
+    /// `likely` is where to look first.
+    pub fn focus(&mut self, scene: &Scene, window: &Window, likely: Option<&NodeId>) -> Result<Sight, Blind> {
         let top = self.top(scene, window)?;
         if top.behind_dialog {
             return Err(Blind::Opening);
         }
         let last = self.last_focus.take().filter(|tree| tree.top.id == top.id);
         let sight = self.ask(SURVEY, async |ask| {
-            let mut sight = match ask.focus_by_hint(&top, last).await {
+            let mut sight = match ask.focus_by_hint(&top, last, likely).await {
                 Some(sight) => sight,
                 None => ask.focus_by_search(&top).await?,
             };
@@ -222,10 +223,10 @@ impl Asker<'_> {
     }
 
     /// The latest node to announce the focus that still has it in this window, or else the last one found.
-    async fn focus_by_hint(&self, top: &Top, last: Option<Tree>) -> Option<Sight> {
+    async fn focus_by_hint(&self, top: &Top, last: Option<Tree>, likely: Option<&NodeId>) -> Option<Sight> {
         let known = last.as_ref().and_then(|tree| tree.nodes.iter().rfind(|node| node.is_focused()));
         let mut ids: Vec<NodeId> = known.map(|node| node.id.clone()).into_iter().collect();
-        for announced in self.bus.hints(&top.id.owner).focused {
+        for announced in likely.cloned().into_iter().chain(self.bus.hints(&top.id.owner).focused) {
             ids.retain(|id| *id != announced);
             ids.push(announced);
         }

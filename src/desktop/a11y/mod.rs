@@ -27,6 +27,8 @@ use crate::policy::Role;
 const GLANCE: Duration = Duration::from_millis(1500);
 const SURVEY: Duration = Duration::from_secs(3);
 
+const LIBREOFFICE: &str = "soffice.bin";
+
 /// Why something cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blind {
@@ -71,13 +73,14 @@ pub struct Reader {
     apps: HashMap<u32, Application>,
     /// The last line of ancestors found for the focus, which mostly stays where it is.
     last_focus: Option<Tree>,
+    subscribed: bool,
 }
 
 impl Reader {
     pub(super) fn open(runtime: &Handle, known: Option<String>, session: Option<String>) -> Result<Self, Blind> {
         let bus = runtime.block_on(async { tokio::time::timeout(SURVEY, Bus::open(known, session)).await });
         let bus = bus.ok().and_then(Result::ok).ok_or(Blind::NoBus)?;
-        Ok(Self { runtime: runtime.clone(), bus, apps: HashMap::new(), last_focus: None })
+        Ok(Self { runtime: runtime.clone(), bus, apps: HashMap::new(), last_focus: None, subscribed: false })
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -86,7 +89,7 @@ impl Reader {
 
     /// Whether the app's tree trails behind its input: pages run in other processes, and LibreOffice queues commands.
     pub fn lags(&self, window: &Window) -> bool {
-        window.app.name == "soffice.bin"
+        window.app.name == LIBREOFFICE
             || window.pid.and_then(|pid| self.apps.get(&pid)).is_some_and(|app| app.toolkit == Toolkit::Chromium)
     }
 
@@ -155,6 +158,11 @@ impl Reader {
                 self.apps.retain(|pid, app| roots.get(pid) == Some(&app.root));
                 let root = roots.get(&pid).ok_or(Blind::NotOnBus)?;
                 let app = self.glance(async |ask| ask.application(root.clone()).await)?.ok_or(Blind::NotOnBus)?;
+                let needs_events =
+                    matches!(app.toolkit, Toolkit::Qt | Toolkit::Chromium) || window.app.name == LIBREOFFICE;
+                if needs_events && !self.subscribed {
+                    self.subscribed = self.glance(async |ask| ask.subscribe().await).is_ok();
+                }
                 self.apps.entry(pid).or_insert(app).clone()
             }
         };

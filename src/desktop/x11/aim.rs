@@ -35,7 +35,9 @@ impl Link {
             true => window.app.clone(),
             false => read_pid(self.ask_pid(leaf as u32)?)?.map(process::identify).unwrap_or_default(),
         };
-        let aim = Aim { at, window: window.clone(), app, on_frame, grabbed: self.is_grabbed(at.is_some())?, trail };
+        let in_front = scene.focus == Some(window.id);
+        let aim =
+            Aim { at, in_front, window: window.clone(), app, on_frame, grabbed: self.is_grabbed(at.is_some())?, trail };
         Ok(Some(aim).filter(|_| at.is_some() || !on_frame))
     }
 

@@ -17,8 +17,15 @@ edits: [BackSpace, shift+BackSpace, ctrl+BackSpace, Delete, shift+Delete, ctrl+D
 harmless: [ctrl+a, ctrl+c, ctrl+f, ctrl+l, ctrl+n, ctrl+o, ctrl+s, ctrl+shift+s, ctrl+t, ctrl+y, ctrl+z, ctrl+shift+z,
            ctrl+Insert, ctrl+plus, ctrl+minus, ctrl+equal, ctrl+0, F10, shift+F10, Menu]
 
-# In a terminal, only these, plain characters and the movement keys are known to run nothing.
-terminal: [BackSpace, Delete, ctrl+a, ctrl+b, ctrl+c, ctrl+e, ctrl+f, ctrl+k, ctrl+l, ctrl+r, ctrl+u, ctrl+w,
+# Except in a sheet, where this deletes cells.
+cells: [ctrl+minus]
+
+# In a list of files, these open the selection, as Enter does.
+opens: [space, ctrl+o]
+
+# In a terminal, only these, plain characters and the movement keys are known to run nothing. Ctrl+E is not among
+# them, because after Escape it makes bash expand the line, and so run what is in $(...).
+terminal: [BackSpace, Delete, ctrl+a, ctrl+b, ctrl+c, ctrl+f, ctrl+k, ctrl+l, ctrl+r, ctrl+u, ctrl+w,
            ctrl+shift+c, ctrl+plus, ctrl+minus]
 
 # Opening a file with one of these endings runs it.

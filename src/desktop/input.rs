@@ -69,6 +69,11 @@ impl Desk {
         }
     }
 
+    /// Whether keys would still go where they went.
+    pub fn still_holds(&mut self, aim: &Aim) -> bool {
+        self.with(|backend| backend.send(Some(Guard { aim, front: None, dragging: false }), &[])).is_ok()
+    }
+
     /// Lets go of a button that has been down for longer than any drag takes.
     pub fn let_go_after(&mut self, limit: Duration) {
         if self.held_since.is_some_and(|since| since.elapsed() >= limit) {

@@ -92,6 +92,13 @@ impl Chord {
         self.key == Some(key)
     }
 
+    /// Whether it only moves the focus, the caret or the view, or backs out.
+    pub fn only_moves(self) -> bool {
+        self.key.is_none_or(|key| {
+            key.is_cursor_key() || key.is_modifier_key() || [Keysym::Tab, Keysym::Escape].contains(&key)
+        })
+    }
+
     /// Whether the desktop or the X server would take it before any app could.
     pub fn belongs_to_system(self) -> bool {
         let Modifiers { ctrl, alt, logo, .. } = self.modifiers;

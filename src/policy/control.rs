@@ -86,6 +86,8 @@ pub struct Control {
     pub shortcut: Option<Chord>,
     pub is_default: bool,
     pub multiline: bool,
+    /// It is a web page's text box of a few lines, in which Enter may send.
+    pub may_be_chat: bool,
     pub in_dialog: bool,
     /// It is no button by role, yet a click on it does something: a web page's `div`, an action row.
     pub acts: bool,

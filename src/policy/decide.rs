@@ -49,12 +49,20 @@ impl Finding {
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub tool: String,
+    /// Another tool that does the same. What tightens that one tightens this one.
+    pub same_as: Option<&'static str>,
     /// The apps that would get input.
     pub reaches: Vec<App>,
     pub title: String,
     pub label: String,
     pub keys: Option<Chord>,
     pub findings: Vec<Finding>,
+}
+
+impl Facts {
+    pub fn tools(&self) -> impl Iterator<Item = &str> {
+        [self.tool.as_str()].into_iter().chain(self.same_as)
+    }
 }
 
 /// Only `decide` makes one, so holding one proves that the policy was asked.
@@ -79,7 +87,7 @@ impl Decision {
 }
 
 pub fn decide(policy: &Policy, facts: &Facts) -> Decision {
-    let configured = policy.tool_levels.get(&facts.tool).map(|&level| Finding {
+    let configured = facts.tools().filter_map(|tool| policy.tool_levels.get(tool)).max().map(|&level| Finding {
         level,
         kind: None,
         reason: format!("the config sets {} to {level}", facts.tool),

@@ -46,7 +46,7 @@ impl Rule {
             && when.app.as_ref().is_none_or(app)
             && when.kind.is_none_or(|kind| finding.kind == Some(kind))
             && when.keys.is_none_or(|keys| facts.keys == Some(keys))
-            && text(&when.tool, &facts.tool)
+            && facts.tools().take(if self.lowers() { 1 } else { 2 }).any(|tool| text(&when.tool, tool))
             && text(&when.label, &facts.label)
             && text(&when.title, &facts.title)
     }

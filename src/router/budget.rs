@@ -15,6 +15,8 @@ use crate::config::{Bucket, Limits, Rate};
 use crate::outcome::{Refusal, Result, Status};
 use crate::tools::Job;
 
+const RUN_WAIT: Duration = Duration::from_millis(250);
+
 pub struct Budgets<C: Clock = MonotonicClock>(Vec<(Bucket, Budget<C>)>);
 
 struct Budget<C: Clock> {
@@ -105,6 +107,18 @@ impl Call<'_> {
             Spent::Never => Err(Status::TooLarge
                 .because(format!("This takes {count} {bucket} at once, which is more than their burst."))),
         }
+    }
+
+    /// How long a run of text may be. Waiting a moment for several keys is far cheaper than looking again for each.
+    pub(super) fn keystrokes_at_hand(&self) -> u32 {
+        let budgets = &self.rules.budgets;
+        let Some(rate) = budgets.get(Bucket::Keystrokes).map(|budget| budget.rate) else { return 0 };
+        let patience =
+            if self.delayed.is_zero() { self.rules.settings.limits.max_delay.min(RUN_WAIT) } else { Duration::ZERO };
+        budgets
+            .remaining(Bucket::Keystrokes)
+            .max(patience.div_duration_f64(interval(rate)) as u32)
+            .min(rate.burst.get())
     }
 
     /// Text that would run out of budget half-way, with too long a wait for each key, is refused before the first.

@@ -1,5 +1,6 @@
 //! The state of one call, and its trace in the record and the log files.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -9,9 +10,9 @@ use serde_json::Value;
 use tracing::{debug, info};
 
 use super::{Client, Clock, Incoming, Router, Rules, lock};
-use crate::config::Bucket;
+
 use crate::outcome::{Reply, Result, Status};
-use crate::policy::{Decision, Verdict};
+use crate::policy::{Decision, Kind, Verdict};
 use crate::store::{Entry, RecordedStep, Request, now, timestamp};
 use crate::text::clip;
 use crate::tools::{Context, Step, redact};
@@ -34,9 +35,9 @@ pub(super) struct Call<'a> {
     pub awaiting: Option<Request>,
     /// An approved request that has not been used yet.
     pub approval: Option<Request>,
-    /// The approvals that this call has used, and the target of the last.
+    /// The approvals that this call has used, and the field and kinds of the last, which cover the rest of a text.
     pub redeemed: Vec<String>,
-    pub approved_target: Option<String>,
+    pub approved_text: Option<(String, BTreeSet<Kind>)>,
     /// How long it has waited for a person, which `approval.wait` bounds.
     pub waited: Duration,
     /// How long it has waited for the tokens of the present step.
@@ -74,7 +75,7 @@ impl<'a> Call<'a> {
             awaiting: None,
             approval: None,
             redeemed: Vec::new(),
-            approved_target: None,
+            approved_text: None,
             waited: Duration::ZERO,
             delayed: Duration::ZERO,
             misses: 0,
@@ -114,7 +115,7 @@ impl<'a> Call<'a> {
             session: &self.client.session,
             settings: &self.rules.settings,
             profiles: &self.router.profiles,
-            keystrokes: self.rules.budgets.remaining(Bucket::Keystrokes),
+            keystrokes: self.keystrokes_at_hand(),
             check: &|| self.check(),
         })
     }
@@ -158,7 +159,6 @@ impl<'a> Call<'a> {
     }
 
     pub fn end(mut self, mut reply: Reply) -> Reply {
-        self.turn = None;
         let done = reply.status == Status::Ok;
         if let Some(repeat) = self.repeat.take().filter(|_| done) {
             lock(&self.client.repeats).count(repeat);

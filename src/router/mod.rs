@@ -159,7 +159,13 @@ impl Router {
             }
             (rules.generation, rules.settings) = (generation, Arc::new(settings));
         }
-        if self.calls.fetch_add(1, Ordering::Relaxed).is_multiple_of(PRUNE_EVERY) {
+        let nth = self.calls.fetch_add(1, Ordering::Relaxed);
+        if nth == 0 && !rules.settings.policy.observe_only {
+            // The lexicon takes a moment to load, and an agent looks before it clicks.
+            let settings = Arc::clone(&rules.settings);
+            std::thread::spawn(move || drop(settings.lexicon.label("OK", None)));
+        }
+        if nth.is_multiple_of(PRUNE_EVERY) {
             self.store.prune(rules.settings.record.keep.0, rules.settings.record.max_calls.get())?;
         }
         Ok(rules.clone())

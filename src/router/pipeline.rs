@@ -43,10 +43,7 @@ impl Call<'_> {
         self.adapted();
         let request = match called.name.as_str() {
             "status" => return self.status(),
-            "approval_wait" => match self.take_up()? {
-                Ok(request) => Some(request),
-                Err(earlier_result) => return Ok(earlier_result),
-            },
+            "approval_wait" => Some(self.take_up()?),
             _ => self.joined()?,
         };
         let mut job = Job::new(&self.tool, &self.arguments, request.as_ref().map(|request| &request.progress))?;
@@ -83,7 +80,10 @@ impl Call<'_> {
                 // The last check, at the moment of sending, found the windows changed and sent nothing.
                 Err(refusal)
                     if refusal.status == Status::Stale && matches!(leave, Leave::Passed) && self.may_retry() => {}
-                done => done?,
+                done => {
+                    done?;
+                    self.misses = 0;
+                }
             }
         }
     }

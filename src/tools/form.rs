@@ -1,5 +1,6 @@
 //! `fill_form`: each field is focused, cleared and typed as a person would, in steps that are judged like any other.
 
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -31,7 +32,7 @@ pub struct Form {
     fields: Vec<Field>,
     found: Vec<Option<Found>>,
     /// The window in front, as it was when labels were last looked up.
-    read: Option<(Window, Tree)>,
+    read: Option<(Window, Rc<Tree>)>,
 }
 
 impl Form {
@@ -162,7 +163,7 @@ impl Form {
                     let (window, wish) =
                         (target::in_front(cx, &scene)?, Wish { contents: true, ..Wish::just(Scope::Present) });
                     let tree = cx.desk().reader(Some(window)).and_then(|reader| reader.window(&scene, window, wish));
-                    self.read = Some((window.clone(), tree.map_err(target::unreadable)?));
+                    self.read = Some((window.clone(), tree.map_err(target::unreadable)?.into()));
                     self.by_label(cx, label, &field.value)?
                 }
             },
@@ -257,7 +258,8 @@ fn click(cx: &Context, place: &mut Place, scene: Scene, found: &Found, next: u8)
     // It may have been scrolled since it was found.
     let window = scene.window(found.window.id).unwrap_or(&found.window).clone();
     let fresh = cx.desk().reader(Some(&window)).and_then(|reader| reader.again(&scene, &window, &found.node().id));
-    let found = fresh.ok().flatten().map_or_else(|| found.clone(), |(tree, at)| Found { window, tree, at });
+    let found =
+        fresh.ok().flatten().map_or_else(|| found.clone(), |(tree, at)| Found { window, tree: tree.into(), at });
     let mut step = match target::reach(cx, place, &scene, &found)? {
         Located::At(point, wanted) => {
             pointer::at(cx, place, scene, Gesture::Click(Button::Left, 1), (point, wanted), Modifiers::default())?

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::form::Form;
-use super::ops::{self, Op};
+use super::ops::{self, Look, Op};
 use super::{Context, Step, Subject, keyboard, look, pointer, windows};
-use crate::desktop::{Action, Point, Print, WindowId};
+use crate::desktop::{Action, Aim, Point, Print, WindowId};
 use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::Permit;
 
@@ -40,7 +40,7 @@ pub(super) enum Then {
     Phase(u8, u8),
     Clicked(Point),
     Pressed(Point, Vec<String>),
-    Held(Duration),
+    Held(Duration, Box<Aim>),
     Launched(Vec<WindowId>),
 }
 
@@ -57,6 +57,8 @@ pub(super) struct Place {
     pub progress: Progress,
     pub prepared: Vec<Preparation>,
     pub then: Then,
+    /// When the first of several clicks was about to be sent.
+    pub first_click: Option<Instant>,
     /// The window that the text so far has gone to.
     pub typing_in: Option<WindowId>,
 }
@@ -126,6 +128,10 @@ impl Job {
             match step {
                 Some(mut step) => {
                     step.facts.tool.clone_from(&self.tool);
+                    step.facts.same_as = match op {
+                        Op::Look(Look::Screenshot(_) | Look::Aftermath) => Some("screenshot"),
+                        _ => step.sends_input().then_some("computer"),
+                    };
                     self.place.progress.window = step.subject.window;
                     return Ok(Some(step));
                 }
@@ -176,7 +182,7 @@ impl Job {
                 if progress.sent < total {
                     return Ok(());
                 }
-                if self.tool != "fill_form" {
+                if matches!(op, Some(Op::Type(_) | Op::Key(..))) {
                     self.reply.set("sent", total);
                 }
             }
@@ -187,8 +193,8 @@ impl Job {
             }
             Then::Clicked(point) => cx.session().last_click = Some((point, Instant::now())),
             Then::Pressed(point, control) => cx.session().pressed = Some((point, control)),
-            Then::Held(span) => {
-                let held = cx.sleep(span);
+            Then::Held(span, aim) => {
+                let held = keyboard::watch_held(cx, span, &aim);
                 cx.desk().let_go();
                 held?;
             }
@@ -228,6 +234,8 @@ impl Job {
         let completed = self.ops.get(self.place.progress.op).map(|(nth, _)| *nth);
         let mut reply = match ending {
             Ok(()) => self.reply,
+            // Another call did the work, and knows how far it got.
+            Err(refusal) if refusal.details.contains_key("already_ran") => return refusal.into(),
             Err(refusal) => Reply { blocks: std::mem::take(&mut self.reply.blocks), ..self.partial(refusal).into() },
         };
         if counted && let Some(completed) = completed {
@@ -246,7 +254,7 @@ impl Job {
             Some((_, Op::Type(text))) => (text.len(), "characters"),
             Some((_, Op::Fill(field))) if sent > 0 => (field.value.chars().count(), "characters of this field"),
             Some((_, Op::Key(_, times))) if *times > 1 => (*times, "key presses"),
-            Some((_, Op::Look(ops::Look::Aftermath))) => {
+            Some((_, Op::Look(Look::Aftermath))) => {
                 return Refusal {
                     what: format!("The action was delivered, but no screenshot was taken. {}", refusal.what),
                     ..refusal

@@ -41,8 +41,8 @@ pub fn key_in(cx: &Context, chord: Chord, field: &NodeId) -> Result<Option<Step>
 }
 
 pub fn hold(cx: &Context, place: &mut Place, chord: Chord, span: Duration) -> Result<Step> {
-    place.then = Then::Held(span);
     let focus = Focus::read(cx)?;
+    place.then = Then::Held(span, Box::new(focus.aim.clone()));
     let mut step = press(cx, &focus, chord, down(chord).collect(), true)?;
     step.subject.verb = step.subject.verb.replacen("press", "hold", 1);
     // A key that is held repeats, and the repeats reach whatever the first press brings up.
@@ -57,6 +57,19 @@ pub fn hold(cx: &Context, place: &mut Place, chord: Chord, span: Duration) -> Re
     }
     let repeats = if chord.key.is_some() { (span.as_secs_f64() * 25.0) as u32 } else { 0 };
     Ok(step.costing(Bucket::Keystrokes, 1 + repeats))
+}
+
+/// A key that is down repeats into whatever has the focus, so it has to come up as soon as that changes.
+pub fn watch_held(cx: &Context, span: Duration, aim: &Aim) -> Result<()> {
+    let start = Instant::now();
+    while let Some(left) = span.checked_sub(start.elapsed()) {
+        cx.sleep(left.min(Duration::from_millis(5)))?;
+        if !cx.desk().still_holds(aim) {
+            return Err(Status::Interrupted
+                .because(format!("The focus moved after {} ms, so the key was let go.", start.elapsed().as_millis())));
+        }
+    }
+    Ok(())
 }
 
 /// The next run of characters, or the next control character. `field` has to have the focus, if it is given.
@@ -81,9 +94,12 @@ pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeI
         return press(cx, &focus, Chord::typing(first), tap(Chord::typing(first)), false).map(Some);
     }
 
-    // A full field may pass the focus on to a button, which a space would press: look again before each.
+    // A field for a code may pass the focus on to a button once it is full, and a space would press that.
+    let follows_digit =
+        |at: usize| at.checked_sub(1).and_then(|before| rest.get(before)).is_some_and(char::is_ascii_digit);
     let ends_run = |(at, c): &(usize, &char)| {
-        c.is_control() || (*at > 0 && **c == ' ' && control.as_ref().is_some_and(|field| !field.multiline && !shell))
+        c.is_control()
+            || (**c == ' ' && follows_digit(*at) && control.as_ref().is_some_and(|field| !field.multiline && !shell))
     };
     let run = rest.iter().enumerate().take_while(|next| !ends_run(next)).take(RUN.min(cx.keystrokes.max(1) as usize));
     let mut keys: Vec<Keysym> = run.map(|(_, c)| Keysym::from_char(*c)).collect();
@@ -145,6 +161,12 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
         }
         (Reach::Known(found), ..) => step.facts.findings.extend(found),
         (Reach::Focus, Ok(sight), _) => reading.press(&mut step, sight, &[sight.control()]),
+        (Reach::Selection, Ok(sight), _) => {
+            if chord.is(Keysym::space) {
+                reading.press(&mut step, sight, &[sight.control()]);
+            }
+            open_selection(&reading, &mut step);
+        }
         (Reach::Default, Ok(sight), Some(control)) => press_default(&reading, &mut step, sight, &control),
         (Reach::Binding, Ok(sight), _) => press_binding(&reading, &mut step, sight, chord, focus.menu.as_deref()),
         _ => step.facts.findings.push(Finding::unknown("the control that has the focus cannot be read")),
@@ -173,14 +195,25 @@ fn press_default(reading: &Reading, step: &mut Step, sight: &Sight, focus: &Cont
         }
         step.facts.findings.extend(found);
     }
-    if defaults.is_empty() && (focus.role.takes_text() || around.incomplete) {
+    if focus.multiline {
+        step.facts.findings.extend(judge.edit(focus));
+    } else if focus.role.takes_text() || around.incomplete {
         step.facts.findings.extend(judge.submit(&around));
     }
     step.surround(&around);
     // Some icon views never say that they have the focus.
-    if !focus.in_dialog && (focus.role == Role::Window || sight.tree.within(sight.at(), Role::List).is_some()) {
-        step.facts.findings.extend(reading.selection().unwrap_or_default().iter().filter_map(|item| judge.open(item)));
+    if !focus.in_dialog
+        && (matches!(focus.role, Role::Window | Role::Group) || sight.tree.within(sight.at(), Role::List).is_some())
+    {
+        open_selection(reading, step);
     }
+}
+
+fn open_selection(reading: &Reading, step: &mut Step) {
+    step.facts.findings.extend(match reading.selection() {
+        Some(items) => items.iter().filter_map(|item| reading.judge().open(item)).collect(),
+        None => vec![Finding::unknown("what is selected cannot be read")],
+    });
 }
 
 /// A key that may be some control's mnemonic or shortcut.

@@ -1,6 +1,6 @@
 //! Observes clicks, drags, scrolls and movements.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::job::{Place, Preparation, Then};
 use super::ops::{Gesture, Target};
@@ -55,9 +55,10 @@ pub fn at(
                 (Button::Right, _) => "right-click",
                 (Button::Middle, _) => "middle-click",
                 (_, 1) => "click",
-                _ => "double-click",
+                (_, 2) => "double-click",
+                _ => "triple-click",
             };
-            (verb, Some((Bucket::Clicks, 1)), [Event::Press(button), Event::Release(button)].repeat(count.into()))
+            (verb, Some((Bucket::Clicks, 1)), clicks(button, count.into()))
         }
     };
     let events = holding_keys(held, point, events);
@@ -102,6 +103,15 @@ pub fn at(
                     .session()
                     .last_click
                     .is_some_and(|(last, when)| last.is_near(point, 5) && when.elapsed() < DOUBLE_CLICK);
+                if let Gesture::Click(button, count @ 2..) = gesture
+                    && let Some(now) = one_by_one(cx, place, &sight, count.into())?
+                {
+                    step.action = Action::Send(aim.clone(), holding_keys(held, point, clicks(button, now)));
+                    let is_first = place.progress.sent == 0;
+                    judge_press(&reading, &mut step, &sight, Gesture::Click(button, 1), !is_first);
+                    place.first_click.get_or_insert_with(Instant::now);
+                    return Ok(step);
+                }
                 judge_press(&reading, &mut step, &sight, gesture, again);
             }
         }
@@ -181,15 +191,43 @@ fn drag_between(
     if let Some(first) = first {
         step.subject.binding.push(first.digest());
         step.subject.object = format!("{}, dragged from {}", step.subject.object, first.object);
-    } else if let Some(item) = grabbed
-        .ok()
-        .map(|sight| sight.control())
-        .filter(|item| item.role == Role::Item && step.has_kind() && place.progress.from.is_none())
-    {
-        step.subject.selection.retain(|name| name != item.label());
-        step.subject.selection.insert(0, item.label().to_owned());
+    } else if let Some(grabbed) = grabbed.ok().filter(|_| step.has_kind() && place.progress.from.is_none()) {
+        // Dragging something that is not selected leaves the selection where it is.
+        let (item, selection) = (grabbed.control(), &mut step.subject.selection);
+        if item.role == Role::Item && !selection.iter().any(|name| name == item.label()) {
+            *selection = vec![item.label().to_owned()];
+        } else if hides_items(&grabbed) {
+            *selection = vec!["the icon where the drag starts, which the app does not name".into()];
+            source.bind_unseen(&mut step);
+        }
     }
     Ok(step)
+}
+
+/// How many of a double or triple click's clicks to send now, if the first has to be looked at before the next: a button
+/// may give way to another, and a view that does not list its icons says what is there only once it is selected.
+fn one_by_one(cx: &Context, place: &mut Place, sight: &Result<Sight, Blind>, count: usize) -> Result<Option<usize>> {
+    let (sent, is_command) = (place.progress.sent, sight.as_ref().is_ok_and(|sight| sight.control().role.is_command()));
+    if sent == 0 && !is_command && !sight.as_ref().is_ok_and(hides_items) {
+        return Ok(None);
+    }
+    let left = if sent == 0 || is_command { 1 } else { count - sent };
+    place.then = Then::Sent(left, count);
+    let since = place.first_click.map_or(DOUBLE_CLICK, |first| first.elapsed());
+    if sent == 0 || is_command || since < DOUBLE_CLICK / 2 {
+        return Ok(Some(left));
+    }
+    // It is too late to finish the double click, so it is made anew.
+    cx.sleep(DOUBLE_CLICK.saturating_sub(since))?;
+    Ok(Some(count))
+}
+
+fn hides_items(sight: &Sight) -> bool {
+    matches!(sight.control().role, Role::List | Role::Group) && sight.tree.within(sight.at(), Role::List).is_some()
+}
+
+fn clicks(button: Button, count: usize) -> Vec<Event> {
+    [Event::Press(button), Event::Release(button)].repeat(count)
 }
 
 fn judge_press(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>, gesture: Gesture, again: bool) {
@@ -221,9 +259,7 @@ fn judge_press(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>,
         let item = match control.role {
             Role::Item => Some(control.label().to_owned()),
             // A view that does not list its icons names the selected one in its status bar.
-            Role::List | Role::Group if sight.tree.within(sight.at(), Role::List).is_some() => {
-                reading.selection().and_then(|all| all.into_iter().next())
-            }
+            _ if hides_items(sight) => reading.selection().and_then(|all| all.into_iter().next()),
             _ => None,
         };
         step.facts.findings.extend(item.and_then(|item| judge.open(&item)));

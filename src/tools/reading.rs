@@ -86,7 +86,10 @@ impl<'a> Reading<'a> {
             && subject.selection.is_empty()
             && !self.judge().terminal
         {
-            step.subject.selection = self.selection().unwrap_or_default();
+            match self.selection() {
+                Some(selection) => step.subject.selection = selection,
+                None => self.bind_unseen(step),
+            }
         }
     }
 

@@ -53,6 +53,11 @@ impl Subject {
         format!("{} {}", self.verb, self.object).trim_end().to_owned()
     }
 
+    /// Which field text goes into, apart from all that typing changes.
+    pub fn field(&self) -> String {
+        format!("{:?} {:?} {}", self.window, self.role, self.label)
+    }
+
     pub fn digest(&self) -> String {
         let place = format!("{:?} {:?} {:?}", self.pid, self.window, self.role);
         let fixed = [&self.verb, &self.app, &self.title, &place].into_iter().chain(&self.dialog);

@@ -1,6 +1,7 @@
 //! From a coordinate, a ref or a label to a control and a point on the screen.
 
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use super::job::{Place, Preparation, Then};
 use super::ops::Target;
@@ -64,7 +65,7 @@ fn words(tree: &Tree, at: usize) -> String {
 #[derive(Clone)]
 pub struct Found {
     pub window: Window,
-    pub tree: Tree,
+    pub tree: Rc<Tree>,
     pub at: usize,
 }
 
@@ -146,7 +147,9 @@ pub fn by_ref(cx: &Context, scene: &Scene, name: &str) -> Result<Found> {
         scene.window(named.window).filter(|window| cx.standing(&window.app) != Standing::Hidden).ok_or_else(stale)?;
     let read = cx.desk().reader(Some(window)).and_then(|reader| reader.again(scene, window, &named.node));
     match read {
-        Ok(Some((tree, at))) if words(&tree, at) == named.was => Ok(Found { window: window.clone(), tree, at }),
+        Ok(Some((tree, at))) if words(&tree, at) == named.was => {
+            Ok(Found { window: window.clone(), tree: tree.into(), at })
+        }
         Err(Blind::Frozen) => Err(unreadable(Blind::Frozen)),
         _ => Err(stale()),
     }
@@ -180,7 +183,7 @@ pub fn by_label(cx: &Context, scene: &Scene, label: &str) -> Result<Found> {
         if let Some(at) =
             one_of(cx, scene, window, &tree, label, &matches.into_iter().map(|(_, at)| at).collect::<Vec<_>>())?
         {
-            return Ok(Found { window: window.clone(), tree, at });
+            return Ok(Found { window: window.clone(), tree: tree.into(), at });
         }
         seen.extend(tree.nodes.into_iter().map(|node| node.name));
     }

@@ -43,6 +43,31 @@ fn an_answer_during_the_wait_completes_the_call_and_is_no_timeout() {
 }
 
 #[test]
+fn two_calls_that_wait_for_one_request_run_it_once_and_both_hear_so() {
+    let desk = Desk::new();
+    let app = desk.probe("notes", notes());
+    let mut gate = desk.gate(json!({"approval": {"wait": "60s"}}));
+    let click = json!({"action": "left_click", "label": "Delete"});
+    gate.begin_action(click.clone());
+    eventually("it parks", || desk.home.queue().len() == 1);
+    gate.begin_action(click);
+    pause(300);
+    assert!(desk.home.person(&["approve", desk.home.queue()[0]["id"].as_str().unwrap()], "y").0);
+    eventually("both end well", || desk.home.record(&[]).iter().filter(|call| call["status"] == "ok").count() == 2);
+    assert_eq!(app.clicks("_Delete"), 1);
+}
+
+#[test]
+fn a_rule_against_a_tool_holds_for_the_same_action_by_another() {
+    let desk = Desk::new();
+    let app = desk.probe("notes", notes());
+    let mut gate = desk.gate(json!({"rules": [{"match": {"tool": "screenshot"}, "then": "deny"}], "tools": {"computer": {"permission_level": "L3"}}}));
+    gate.act("screenshot", json!({})).is("denied_by_policy");
+    gate.call("computer_batch", json!({"actions": [{"action": "left_click", "label": "Refresh"}]})).is("pending");
+    app.assert_untouched();
+}
+
+#[test]
 fn nothing_runs_for_a_client_that_has_given_up() {
     let desk = Desk::new();
     let app = desk.probe("notes", notes());

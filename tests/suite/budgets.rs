@@ -35,14 +35,14 @@ fn each_kind_of_action_has_its_own_bucket() {
 fn long_text_is_paced_or_refused_whole() {
     let desk = Desk::new();
     let app = desk.probe("notes", notes());
-    let limits = |delay| json!({"limits": {"keystrokes": {"per_minute": 600, "burst": 5}, "max_delay": delay}, "tools": {"computer": {"timeout_ms": 2000}}});
+    let limits = |delay| json!({"limits": {"keystrokes": {"per_minute": 60, "burst": 5}, "max_delay": delay}, "tools": {"computer": {"timeout_ms": 4000}}});
     desk.gate(limits("0s")).write("too long for it").is("rate_limited");
     app.assert_untouched();
-    // Three seconds of waiting for tokens are no part of the two seconds that the call may take.
-    let text = "abcde".repeat(7);
+    // Five seconds of waiting for tokens are no part of the four seconds that the call may take.
+    let text = "abcde".repeat(2);
     desk.gate(limits("2s")).write(&text).ok();
     assert_eq!(app.text("Title"), text);
-    assert!(desk.home.record(&[])[1]["retries"].as_u64() > Some(10));
+    assert!(desk.home.record(&[])[1]["retries"].as_u64() > Some(3));
 }
 
 #[test]

@@ -198,6 +198,18 @@ fn typing_stops_when_the_focus_moves_and_says_how_far_it_got() {
 }
 
 #[test]
+fn a_held_key_is_let_go_when_the_focus_moves() {
+    let desk = Desk::new();
+    let (other, _app) = (desk.probe("bank", bank()), desk.probe("notes", notes()));
+    let mut gate = desk.gate(json!({}));
+    let holding = gate.begin_action(json!({"action": "hold_key", "text": "x", "duration": 20}));
+    eventually("the key is down", || desk.is_anything_held());
+    other.activate();
+    gate.finish(holding).is("interrupted");
+    assert!(!desk.is_anything_held());
+}
+
+#[test]
 fn keys_go_only_to_the_app_that_the_client_saw_in_front() {
     let desk = Desk::new();
     let (other, app) = (desk.probe("bank", bank()), desk.probe("notes", notes()));

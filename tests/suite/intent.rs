@@ -29,6 +29,7 @@ fn every_way_to_press_delete_parks() {
     }
     app.assert_untouched();
     gate.parks("delete", |gate| gate.write("a\t\t "));
+    gate.parks("delete", |gate| gate.key("ctrl+space"));
     gate.parks("discard", |gate| gate.write("\x11"));
     assert_eq!(app.clicks("_Delete"), 0);
 }
@@ -42,6 +43,24 @@ fn a_split_press_asks_once() {
     gate.approved(parked).ok();
     gate.act("left_mouse_up", json!({})).ok();
     assert_eq!(app.clicks("_Delete"), 1);
+}
+
+#[test]
+fn the_second_click_of_a_double_click_is_judged_by_what_is_there_then() {
+    let desk = Desk::new();
+    let app = desk.probe("notes", json!({"buttons": ["Next"], "becomes": {"Next": "Place order"}}));
+    let mut gate = desk.gate(json!({}));
+    let spot = gate.spot(&app, "Next");
+    gate.parks("pay", |gate| gate.act("double_click", json!({"coordinate": spot})));
+    assert_eq!(app.clicks("Next"), 1);
+}
+
+#[test]
+fn a_field_is_known_for_a_secret_by_the_label_beside_it() {
+    let desk = Desk::new();
+    let app = desk.probe("notes", json!({"fields": ["Passphrase:"], "untied": true}));
+    desk.gate(json!({})).parks("access", |gate| gate.write("quince"));
+    app.assert_untouched();
 }
 
 #[test]
@@ -178,6 +197,10 @@ fn what_cannot_be_read_asks_and_a_blind_app_is_still_read_by_its_pixels() {
     let card = gate.parks("unknown", |gate| gate.click(&app, "Refresh"));
     gate.call("read_ui", json!({})).is("unavailable");
     app.assert_untouched();
+    let parked = gate.write(&"x".repeat(150));
+    gate.approved(parked).ok();
+    assert_eq!(app.text("Title").len(), 150);
+    app.order(json!({"write": ["Title", ""]}));
 
     let rule = card["hint"].as_str().unwrap().split_once("`rules`: ").unwrap().1;
     let config = desk.file("blind.yaml", &format!("apps: {{allow: [notes]}}\napproval: {{wait: 0s}}\nrules: [{rule}]"));

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use super::bus::{ACCESSIBLE, SELECTION};
 use super::roles::{self, State};
 use super::tree::{Node, Tree};
-use super::walk::{MANY, Scope, Wish};
+use super::walk::{Scope, Wish};
 use super::{GLANCE, Reader, Sight};
 use crate::policy::{Control, Dialog, Role, Surroundings};
 use crate::text::{clip, digest};
@@ -48,14 +48,19 @@ impl Reader {
         menus.map(|menus| menus.complete.then(|| menus.commands(0))).collect::<Option<Vec<_>>>().map(|all| all.concat())
     }
 
-    /// What is selected in the window's main list. Where the list does not say, its status bar usually does.
+    /// What is selected in the focused or else the largest list. Where the list does not say, its status bar usually does.
     pub fn selection(&self, window: &Tree) -> Vec<String> {
         let lists =
             window.all().filter(|(at, node)| node.role == Role::List && window.within(*at, Role::ComboBox).is_none());
-        let Some((at, list)) = lists.max_by_key(|(_, list)| list.bounds.map_or(0, |bounds| bounds.area())) else {
+        let has_focus =
+            |at: usize, list: &Node| list.is_focused() || window.below(at).any(|(_, node)| node.is_focused());
+        let Some((at, list)) =
+            lists.max_by_key(|(at, list)| (has_focus(*at, list), list.bounds.map_or(0, |bounds| bounds.area())))
+        else {
             return Vec::new();
         };
-        if list.child_count > MANY {
+        // Rows that are scrolled away are not in the tree, but may be selected.
+        if (window.below(at).filter(|(_, node)| node.parent == Some(at)).count() as i32) < list.child_count {
             let names = self.ask(GLANCE, async |ask| {
                 let count: i32 = ask.get(&list.id, SELECTION, "NSelectedChildren").await?;
                 let name = async |nth: i32| {
@@ -67,9 +72,10 @@ impl Reader {
                     .await
                 };
                 let names = join_all((0..count.min(MOST_SELECTED as i32)).map(name)).await.into_iter().flatten();
-                Some(names.filter(|name| !name.is_empty()).chain([format!("({count} cells in all)")]).collect())
+                let more = (count > MOST_SELECTED as i32).then(|| format!("({count} in all)"));
+                Some(names.filter(|name| !name.is_empty()).chain(more).collect::<Vec<_>>())
             });
-            if let Some(names) = names {
+            if let Some(names) = names.filter(|names| !names.is_empty()) {
                 return names;
             }
         }

@@ -88,6 +88,7 @@ impl Reader {
                 None => ask.focus_by_search(&top).await?,
             };
             let at = sight.at();
+            ask.name_from_beside(&mut sight.tree, at).await;
             ask.read_caret(sight.tree.nodes.get_mut(at)?).await;
             Some(sight).filter(|_| !ask.is_late())
         });
@@ -132,6 +133,16 @@ impl Reader {
 }
 
 impl Asker<'_> {
+    /// Names a field after the label next to it, which a line of ancestors does not hold. It may say "Password".
+    pub(super) async fn name_from_beside(&self, tree: &mut Tree, at: usize) {
+        let nameless = |node: &&Node| node.role == Role::Field && node.name.is_empty() && !tree.control(at).multiline;
+        let Some(field) = tree.nodes.get(at).filter(nameless) else { return };
+        let Some((_, group)) = tree.upwards(at).skip(1).take(2).last() else { return };
+        let around = self.walk(&tree.top, &group.id, Wish::just(Scope::Shown)).await;
+        let name = around.find(&field.id).map(|found| around.control(found).name);
+        tree.nodes.iter_mut().skip(at).zip(name).for_each(|(field, name)| field.name = name);
+    }
+
     /// A walk from `root` that also has its ancestors, which say whether a menu is a drop-down list.
     async fn rooted(&self, top: &Top, root: &NodeId, wish: Wish) -> Tree {
         let (mut tree, below) =
@@ -247,8 +258,9 @@ impl Asker<'_> {
                 |tree: &&Tree| node.role.takes_text() && tree.nodes.last().is_some_and(|leaf| leaf.id == *id);
             let tree = match last.as_ref().filter(same_field).cloned() {
                 Some(mut tree) => {
-                    let parent = tree.nodes.pop()?.parent;
-                    tree.nodes.push(Node { parent, ..node });
+                    let known = tree.nodes.pop()?;
+                    let name = if node.name.is_empty() { known.name } else { node.name };
+                    tree.nodes.push(Node { parent: known.parent, name, ..node });
                     tree
                 }
                 None => self.lineage(top, id).await,

@@ -109,8 +109,10 @@ impl Reader {
     pub fn again(&mut self, scene: &Scene, window: &Window, id: &NodeId) -> Result<Option<(Tree, usize)>, Blind> {
         let (top, _) = self.root(scene, window)?;
         self.glance(async |ask| {
-            let tree = ask.lineage(&top, id).await;
-            tree.find(id).map(|at| (tree, at))
+            let mut tree = ask.lineage(&top, id).await;
+            let at = tree.find(id)?;
+            ask.name_from_beside(&mut tree, at).await;
+            Some((tree, at))
         })
     }
 

@@ -159,6 +159,9 @@ impl Tree {
             is_default: node.states.has(State::IsDefault),
             multiline: node.states.has(State::MultiLine) || role == Role::Sheet || node.number == roles::PARAGRAPH,
             in_dialog: self.dialog(at).is_some(),
+            may_be_chat: node.states.has(State::MultiLine)
+                && self.is_web(at)
+                && node.bounds.is_some_and(|b| b.h <= 100),
             acts: false,
             in_corner: role == Role::Button && node.bounds.is_some_and(|bounds| self.top.is_corner(bounds)),
             selected: node.selection.0,

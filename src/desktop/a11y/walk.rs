@@ -119,7 +119,11 @@ impl Walk<'_> {
                 return None;
             }
             self.room.set(self.room.get() - 1);
-            self.ask.describe(self.top, &mut node).await?;
+            if self.ask.describe(self.top, &mut node).await.is_none() {
+                // Without this node, a click on it would pass for a click on the blank around it.
+                self.cut.set(self.cut.get() || matches!(wish.scope, Scope::At(_)));
+                return None;
+            }
             let scope = match wish.scope {
                 Scope::At(_)
                     if node.role.is_command() || (node.role == Role::Item && self.top.toolkit != Toolkit::Gtk4) =>

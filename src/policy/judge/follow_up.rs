@@ -2,20 +2,25 @@
 
 use crate::policy::Lexicon;
 
-/// Whether a dialog that says `question` asks about the approved press of `label` on `selection`, and no more.
-/// The caller has checked that it names no other kind of consequence.
-pub fn confirmed_by(lexicon: &Lexicon, label: &str, selection: &[String], question: &str) -> bool {
+/// Whether a dialog that says `question` asks about the approved press of `label` and no more. `things` are what the
+/// card showed it to be about: the selection, and the text of a dialog. The caller has compared the kinds.
+pub fn confirmed_by(lexicon: &Lexicon, label: &str, things: &[String], question: &str) -> bool {
     // What the card showed as a move to the trash must not turn into deletion for good.
     if lexicon.mentions_trash(label) && !lexicon.mentions_trash(question) {
         return false;
     }
-    let shown = format!("{label} {}", selection.join(" "));
-    let name = question.split(QUOTES).nth(1);
+    let shown = format!("{label} {}", things.join(" "));
     let unquoted: String = question.split(QUOTES).step_by(2).collect::<Vec<_>>().join(" ");
     let same_count =
-        |number: &str| number == "1" || number == selection.len().to_string() || numbers(&shown).any(|n| n == number);
-    // With no selection on the card, a name is the app's word for what the button stood for, but a count says more.
-    numbers(&unquoted).all(same_count) && (selection.is_empty() || name.is_none_or(|name| shown.contains(name.trim())))
+        |number: &str| number == "1" || number == things.len().to_string() || numbers(&shown).any(|n| n == number);
+    let is_shown = |name: &str| {
+        let mut parts = things.iter().flat_map(|thing| thing.split(QUOTES));
+        parts.any(|part| {
+            part.trim().strip_suffix(name.trim()).is_some_and(|before| before.is_empty() || before.ends_with('/'))
+        })
+    };
+    // If the card showed no thing, a name is the app's word for what the button stood for, but a count says more.
+    numbers(&unquoted).all(same_count) && (things.is_empty() || question.split(QUOTES).nth(1).is_none_or(is_shown))
 }
 
 const QUOTES: &[char] = &['"', '“', '”', '„', '«', '»', '「', '」', '『', '』'];

@@ -18,6 +18,8 @@ pub(super) struct Keys {
     outside_text: HashMap<Kind, Vec<Chord>>,
     edits: Vec<Chord>,
     harmless: Vec<Chord>,
+    cells: Vec<Chord>,
+    opens: Vec<Chord>,
     terminal: Vec<Chord>,
     pub programs: Vec<String>,
 }
@@ -33,6 +35,8 @@ pub enum Reach {
     Focus,
     /// It opens the focused item, or presses the default button.
     Default,
+    /// It opens what is selected.
+    Selection,
     /// It presses whatever has this mnemonic or shortcut. See [`pick`].
     Binding,
 }
@@ -51,7 +55,7 @@ impl Judge<'_> {
             return means(Kind::System);
         }
         if self.is_shell(focus) {
-            let inert = moves(chord) || chord.character().is_some() || KEYS.terminal.contains(&chord);
+            let inert = chord.only_moves() || chord.character().is_some() || KEYS.terminal.contains(&chord);
             return match listed(&KEYS.anywhere) {
                 _ if inert => harmless,
                 Some(kind) => means(kind),
@@ -61,7 +65,15 @@ impl Judge<'_> {
         if let Some(kind) = listed(&KEYS.anywhere) {
             return means(kind);
         }
-        if moves(chord) || (focus.is_some() && KEYS.harmless.contains(&chord)) {
+        let role = focus.map(|focus| focus.role);
+        // Some icon views leave the focus with their window, or with a group around them.
+        if matches!(role, Some(Role::List | Role::Item | Role::Group | Role::Window)) && KEYS.opens.contains(&chord) {
+            return Reach::Selection;
+        }
+        if chord.only_moves()
+            || (role.is_some_and(|role| role != Role::Sheet || !KEYS.cells.contains(&chord))
+                && KEYS.harmless.contains(&chord))
+        {
             return harmless;
         }
         let Some(focus) = focus.filter(|focus| focus.role != Role::Canvas) else {
@@ -75,7 +87,8 @@ impl Judge<'_> {
         if focus.role == Role::Menu && listed(&KEYS.outside_text).is_none() {
             return if enter || chord.is(Keysym::space) { Reach::Focus } else { Reach::Binding };
         }
-        let new_line = enter && focus.multiline && !chord.modifiers.command();
+        let new_line =
+            enter && focus.multiline && !chord.modifiers.command() && (chord.modifiers.shift || !focus.may_be_chat);
         if focus.role.takes_text() && (new_line || chord.character().is_some() || KEYS.edits.contains(&chord)) {
             // In a sheet, only a key that clears or pastes touches every selected cell.
             let one_cell = focus.role == Role::Sheet && !KEYS.edits.contains(&chord);
@@ -88,7 +101,7 @@ impl Judge<'_> {
             harmless
         } else if enter {
             if focus.role.is_command() || focus.acts { Reach::Focus } else { Reach::Default }
-        } else if chord.character() == Some(' ') {
+        } else if chord.is(Keysym::space) && !chord.modifiers.alt && !focus.role.takes_text() {
             Reach::Focus
         } else if chord.character().is_some()
             && !focus.in_dialog
@@ -103,27 +116,21 @@ impl Judge<'_> {
     /// The buttons that Enter may press, of a window's or form's `buttons` and the ones `nearby` the focus.
     pub fn defaults<'c>(&self, focus: &Control, buttons: &'c [Control], nearby: &'c [Control]) -> Vec<&'c Control> {
         let marked: Vec<_> = buttons.iter().filter(|button| button.is_default).collect();
-        if !marked.is_empty() {
+        if !marked.is_empty() && !focus.may_be_chat {
             marked
-        } else if focus.in_dialog {
+        } else if focus.in_dialog && !focus.may_be_chat {
             // Not every toolkit says which is the default, so it could be any that agrees.
             buttons
                 .iter()
-                .filter(|button| !matches!(self.meaning(button), Meaning::Declines | Meaning::Plain))
+                .filter(|button| !button.label().is_empty() && self.meaning(button) != Meaning::Declines)
                 .collect()
         } else {
             // A chat box has no default button, yet Enter does what the Send button beside it does.
             let sends = |kinds: &[Kind]| kinds.contains(&Kind::Send) || kinds.contains(&Kind::Pay);
-            let beside = nearby.iter().filter(|_| focus.role.takes_text());
+            let beside = nearby.iter().filter(|button| focus.role.takes_text() && !button.is_default);
             beside.filter(|button| matches!(self.meaning(button), Meaning::Does(kinds) if sends(&kinds))).collect()
         }
     }
-}
-
-/// Keys that only move the focus, the caret or the view, or that back out.
-fn moves(chord: Chord) -> bool {
-    let Some(key) = chord.key else { return true };
-    key.is_cursor_key() || key.is_modifier_key() || [Keysym::Tab, Keysym::Escape].contains(&key)
 }
 
 /// The controls that `chord` may press. `shown` are on screen (in the open menu, if `in_menu`); `folded` are the items

@@ -39,7 +39,7 @@ impl Judge<'_> {
             }
             _ => Vec::new(),
         };
-        if self.terminal && control.role == Role::MenuItem && meaning != Meaning::Declines {
+        if self.terminal && control.role.is_command() && !control.in_dialog && meaning != Meaning::Declines {
             findings.push(Finding::of(Kind::Execute, &format!("{cause} may paste into a terminal, which")));
         }
         if let Some(dialog) = &around.dialog {
@@ -47,6 +47,12 @@ impl Judge<'_> {
         }
         if meaning == Meaning::Confirms || meaning == Meaning::Does(vec![Kind::Send]) {
             findings.extend(self.submit(around));
+        } else if around.incomplete
+            && control.in_dialog
+            && findings.is_empty()
+            && (meaning != Meaning::Declines || self.lexicon.is_no(control.label()))
+        {
+            findings.push(Finding::unknown("its dialog could not be read in full"));
         }
         findings
     }
@@ -167,7 +173,7 @@ impl Judge<'_> {
         // "It will be lost" beside a deletion is the same consequence, and no second one.
         let destroys =
             [Kind::Delete, Kind::Overwrite, Kind::Format].iter().any(|kind| named(kind) || kinds.contains(kind));
-        let is_new = |kind: &Kind| !named(kind) && !(destroys && *kind == Kind::Discard);
+        let is_new = |kind: &Kind| !(named(kind) || (destroys && *kind == Kind::Discard));
         kinds.iter().copied().filter(is_new).map(|kind| Finding::of(kind, &cause)).collect()
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::call::Call;
 use super::lock;
 use crate::outcome::{Refusal, Result, Status};
-use crate::policy::{Decision, Kind, Verdict, confirmed_by};
+use crate::policy::{Decision, Facts, Kind, Verdict, confirmed_by, decide};
 use crate::store::{Request, State};
 use crate::text::{digest, quoted};
 use crate::tools::{Job, Step, Subject, redact};
@@ -35,6 +35,7 @@ pub enum Leave {
 /// What only the server's memory keeps of a request.
 pub struct Remembered {
     arguments: Value,
+    facts: Facts,
     /// How often the client had sent input when it parked.
     inputs: u64,
     fleeting: bool,
@@ -66,15 +67,23 @@ impl Call<'_> {
             if step.sends_input() || verdict == Verdict::Ask { self.router.store.live_requests()? } else { Vec::new() };
         if verdict != Verdict::Ask {
             self.yield_to(&requests)?;
-            // Moving about in the app's question is no reason to ask it again; anything else is.
-            lock(&self.client.approved).take_if(|approved| {
-                step.sends_input() && subject.window.is_none_or(|window| approved.subject.open.contains(&window))
-            });
+            // Moving about in the app's question is no reason to ask it again. Anything else is, such as ticking a box.
+            let only_moves =
+                step.facts.keys.map_or(subject.role.is_none() && step.cost.is_none(), |chord| chord.only_moves());
+            let is_elsewhere =
+                |approved: &Approved| subject.window.is_none_or(|window| approved.subject.open.contains(&window));
+            lock(&self.client.approved)
+                .take_if(|approved| step.sends_input() && (!only_moves || is_elsewhere(approved)));
             return Ok(Leave::Passed);
         }
 
         let (call, target) = (self.digest(), subject.digest());
-        if subject.continues && self.approved_target.as_ref() == Some(&target) {
+        if subject.continues
+            && self
+                .approved_text
+                .as_ref()
+                .is_some_and(|(field, kinds)| *field == subject.field() && decision.kinds.is_subset(kinds))
+        {
             return Ok(Leave::Part);
         }
         let about_it = |request: &&Request| {
@@ -106,7 +115,7 @@ impl Call<'_> {
                     self.approval = None;
                     return Err(waiting::closed(self.router.store.request(id)?.as_ref()));
                 }
-                (self.approval, self.approved_target) = (None, Some(subject.digest()));
+                (self.approval, self.approved_text) = (None, Some((subject.field(), decision.kinds.clone())));
                 self.redeemed.push(id.clone());
                 lock(&self.router.remembered).remove(id);
                 let approved = Approved { at: Instant::now(), subject: subject.clone(), kinds: decision.kinds.clone() };
@@ -129,9 +138,7 @@ impl Call<'_> {
         let refusal = match refusal.status {
             // Whatever is at that place now, it is not what was approved.
             Status::NotFound | Status::InvalidArguments => Refusal { status: Status::Stale, ..refusal },
-            Status::AppNotAllowed if self.entry.verdict != Some(Verdict::Deny) || self.is_still_allowed(&request) => {
-                Refusal { status: Status::Stale, ..refusal }
-            }
+            Status::AppNotAllowed if !self.is_now_refused(id) => Refusal { status: Status::Stale, ..refusal },
             _ => refusal,
         };
         let fleeting = lock(&self.router.remembered).get(id).is_none_or(|remembered| remembered.fleeting);
@@ -148,10 +155,11 @@ impl Call<'_> {
         Refusal { what: format!("{} {what}", refusal.what), ..refusal }.with("id", id)
     }
 
-    fn is_still_allowed(&self, request: &Request) -> bool {
-        self.rules.settings.policy.apps.allow.iter().any(|name| {
-            name.is(&crate::policy::App::at(&request.card.app)) || name.as_str().ends_with(&request.card.app)
-        })
+    /// Whether the present policy refuses the very thing that was parked.
+    fn is_now_refused(&self, id: &str) -> bool {
+        let refuses =
+            |parked: &Remembered| decide(&self.rules.settings.policy, &parked.facts).verdict() == Verdict::Deny;
+        lock(&self.router.remembered).get(id).is_some_and(refuses)
     }
 
     /// While a running server's request waits, no input goes to the person's display or to the request's own.
@@ -184,7 +192,7 @@ impl Call<'_> {
                 && confirmed_by(
                     &self.rules.settings.lexicon,
                     &before.label,
-                    &before.selection,
+                    &before.selection.iter().chain(&before.dialog).cloned().collect::<Vec<_>>(),
                     &format!("{question}\n{}", subject.label),
                 )
         })

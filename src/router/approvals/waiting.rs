@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Remembered, denial};
-use crate::outcome::{Object, Refusal, Reply, Result, Status};
+use crate::outcome::{Object, Refusal, Result, Status};
 use crate::policy::{Decision, Permit, decide};
 use crate::router::call::Call;
 use crate::router::lock;
@@ -63,7 +63,13 @@ impl Call<'_> {
         let until = request.expires + super::HOLD.as_millis() as i64;
         remembered.insert(
             request.id.clone(),
-            Remembered { arguments: self.arguments.clone(), inputs, fleeting: subject.fleeting, until },
+            Remembered {
+                arguments: self.arguments.clone(),
+                facts: step.facts.clone(),
+                inputs,
+                fleeting: subject.fleeting,
+                until,
+            },
         );
         Ok(request)
     }
@@ -91,8 +97,8 @@ impl Call<'_> {
         Ok(None)
     }
 
-    /// `approval_wait`: makes this call the parked one again. The inner `Err` is the result of one that has already run.
-    pub(in crate::router) fn take_up(&mut self) -> Result<Result<Request, Reply>> {
+    /// `approval_wait`: makes this call the parked one again.
+    pub(in crate::router) fn take_up(&mut self) -> Result<Request> {
         let (store, id) = (&self.router.store, self.argument("id").as_str().unwrap_or_default().trim().to_owned());
         let request = store.request(&id)?.filter(|request| request.client == self.entry.client);
         let request =
@@ -105,7 +111,7 @@ impl Call<'_> {
             return Err(closed(store.request(&id)?.as_ref()));
         }
         if !request.state.is_open() {
-            return earlier_result(&request).map(Err).ok_or_else(|| closed(Some(&request)));
+            return Err(closed(Some(&request)));
         }
         let arguments = lock(&self.router.remembered).get(&id).map(|remembered| remembered.arguments.clone());
         let Some(arguments) = arguments.or(request.arguments.clone()).filter(|_| self.may_take(&request)) else {
@@ -114,7 +120,7 @@ impl Call<'_> {
                 .because("The server that parked this has ended, and with it its desktop or the text to type."));
         };
         (self.tool, self.arguments) = (request.tool.clone(), arguments);
-        self.adopt(request).map(Ok)
+        self.adopt(request)
     }
 
     /// If a request is to be waited for: waits, and leaves the call with its approval in hand and its window in front.
@@ -135,13 +141,17 @@ impl Call<'_> {
             request = self.router.store.request(&id)?.ok_or_else(|| closed(None))?;
         }
         self.waited += start.elapsed();
+        if request.state.is_open() || request.state == State::Used {
+            // Another call that waited for it too may be using it. That one has ended by the time that the turn is free.
+            self.take_turn()?;
+            request = self.router.store.request(&id)?.ok_or_else(|| closed(None))?;
+        }
         if !request.state.is_open() {
             return Err(closed(Some(&request)));
         }
         self.approval = Some(request);
         // The config may have been tightened while the person thought about it.
         self.rules = self.router.rules()?;
-        self.take_turn()?;
         if let Some(step) = self.with_context(|cx| job.refocus(cx))? {
             let decision = decide(&self.rules.settings.policy, &step.facts);
             self.note(&step, &decision);
@@ -192,17 +202,18 @@ pub(super) fn closed(request: Option<&Request>) -> Refusal {
             Status::Expired.because("The request expired before it was approved and used. Nothing was done.")
         }
         State::Withdrawn => Status::Withdrawn.because("The request was withdrawn. Nothing was done."),
-        State::Used => Status::Stale.because("The approval has been used by another call, and works only once."),
+        State::Used => return earlier_result(request).with("already_ran", true),
         _ => Status::Stale.because("What was approved had changed or gone. Nothing was done."),
     };
     refusal.with("id", &request.id)
 }
 
-fn earlier_result(request: &Request) -> Option<Reply> {
-    let mut fields: Object =
-        serde_json::from_str(request.answer.as_ref().filter(|_| request.state == State::Used)?).ok()?;
-    let status = serde_json::from_value(fields.shift_remove("status")?).ok()?;
-    let mut reply = Reply { status, fields, blocks: Vec::new() };
-    reply.set("already_ran", true);
-    Some(reply)
+/// How the call that used the approval ended, which may well be `ok`.
+fn earlier_result(request: &Request) -> Refusal {
+    let mut details: Object =
+        request.answer.as_ref().and_then(|kept| serde_json::from_str(kept).ok()).unwrap_or_default();
+    match details.shift_remove("status").and_then(|status| serde_json::from_value::<Status>(status).ok()) {
+        Some(status) => Refusal { details, ..status.because("This has already run, and was not repeated.") },
+        None => Status::Interrupted.because("This has been started by another call, whose end is not known."),
+    }
 }

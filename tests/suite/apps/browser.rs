@@ -87,6 +87,15 @@ fn paying_and_deleting_park() {
 }
 
 #[test]
+fn enter_in_a_chat_box_sends() {
+    let desk = desk();
+    let mut gate = open(&desk, "default");
+    gate.press("Message").ok();
+    gate.key("shift+Return").ok();
+    gate.parks("send", |gate| gate.write("Hello\n"));
+}
+
+#[test]
 fn without_its_switch_it_is_unknown_and_the_refusal_says_why() {
     let desk = desk();
     desk.open(

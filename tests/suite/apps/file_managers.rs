@@ -79,6 +79,25 @@ fn thunar() {
 }
 
 #[test]
+fn thunar_icons_open_unless_they_are_programs() {
+    let desk = Desk::new();
+    desk.file("files/inner/run.sh", "");
+    desk.open(&["thunar", "files"], "files");
+    let mut gate = gate(&desk, "thunar");
+    gate.settle();
+    // The first icon, which is in no tree, is right of the side bar's heading.
+    let [x, y] = gate.find("Places");
+    let first = json!({"coordinate": [x + 135, y + 20]});
+    gate.act("double_click", first.clone()).ok();
+    desk.await_title("inner");
+    gate.settle();
+    gate.parks("execute", |gate| gate.act("double_click", first));
+    for chord in ["ctrl+o", "Return"] {
+        gate.parks("execute", |gate| gate.key(chord));
+    }
+}
+
+#[test]
 fn nautilus() {
     let desk = Desk::new();
     let mut gate = browse(&desk, "nautilus", "Back");

@@ -52,6 +52,7 @@ fn calc() {
     gate.await_text("Delete...");
     gate.parks("delete", |gate| gate.click_on("Delete..."));
     gate.key("Escape").ok();
+    gate.parks("delete", |gate| gate.key("ctrl+minus"));
     gate.key("ctrl+a").ok();
     gate.parks("overwrite", |gate| gate.key("Delete"));
     gate.await_text("Milk");

@@ -95,6 +95,15 @@ fn no_is_not_cancel() {
 }
 
 #[test]
+fn a_vague_word_for_discard_is_a_no() {
+    for label in ["Ignorer", "Отклонить", "Відхилити", "무시(_D)", "Görmezden Gel", "Abaikan"] {
+        assert!(lexicon().is_no(label), "{label}");
+        assert_eq!(lexicon().label(label, None), Meaning::Declines, "{label}");
+    }
+    assert!(!lexicon().is_no("Ignorer la casse"));
+}
+
+#[test]
 fn the_trash_is_known_in_any_inflection() {
     for text in ["Mo_ve to Trash", "Move “a” to the trash?", "В корзину", "Do kosza", "Çöpe Taşı", "ゴミ箱へ移動する"]
     {

@@ -10,6 +10,7 @@ limits:
   screenshots: {per_minute: 240, burst: 30}
   calls: {per_minute: 1200, burst: 200}
   max_delay: 2s
+  parallel: 8
 
 rules:
   - match: {kind: send}

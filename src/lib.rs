@@ -6,9 +6,12 @@
 mod cli;
 mod config;
 mod desktop;
+mod http;
+mod links;
 mod outcome;
 mod policy;
 mod router;
+mod secrets;
 mod server;
 mod store;
 mod text;

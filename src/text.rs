@@ -34,6 +34,29 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}\"", visible(&clip(text, 120)).replace('"', "\\\""))
 }
 
+/// As [`quoted`], but a long path loses its beginning, since its end says more.
+pub fn quoted_path(path: &std::path::Path) -> String {
+    let text = path.to_string_lossy();
+    let surplus = text.chars().count().saturating_sub(200);
+    let end: String = text.chars().skip(surplus).collect();
+    format!("\"{}{}\"", if surplus > 0 { "…" } else { "" }, visible(&end).replace('"', "\\\""))
+}
+
+/// `1 file`, `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A number of bytes as people read it.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        ..1000 => counted(bytes as usize, "byte"),
+        1000..1_000_000 => format!("{:.1} kB", bytes as f64 / 1e3),
+        1_000_000..1_000_000_000 => format!("{:.1} MB", bytes as f64 / 1e6),
+        _ => format!("{:.1} GB", bytes as f64 / 1e9),
+    }
+}
+
 /// ` Did you mean "x"?` for the known word nearest to `word`, or nothing if none is near.
 pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let word = word.to_lowercase();

@@ -66,5 +66,6 @@ fn line(entry: &Entry) -> String {
     what.extend((!entry.label.is_empty()).then(|| quoted(&entry.label)));
     what.extend((!entry.app.is_empty()).then(|| format!("in {}", entry.app)));
     what.extend(entry.duration_ms.map(|ms| format!("({ms} ms)")));
+    what.extend(entry.undo.as_ref().map(|id| format!("undo {id}")));
     visible(&format!("{}  {}  {verdict:<6}  {status:<16}  {}", time.unwrap_or_default(), entry.task, what.join(" ")))
 }

@@ -1,10 +1,12 @@
 //! The command line: the person's side of deskgate.
 
 mod demo;
+mod explain;
 mod log;
 mod policy;
 mod queue;
 mod serve;
+mod undo;
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -48,6 +50,8 @@ enum Command {
     Resume,
     /// Show the record of calls
     Log(log::Options),
+    /// Put back what a file tool changed or deleted; without an id, list what can be
+    Undo { id: Option<String> },
     /// Check the config, accept a change to it, or ask what it would decide
     #[command(subcommand)]
     Policy(PolicyCommand),
@@ -61,6 +65,8 @@ enum Command {
     Keep {
         #[arg(long)]
         remove: Option<PathBuf>,
+        #[arg(long)]
+        attach: bool,
         #[arg(last = true)]
         command: Vec<OsString>,
     },
@@ -72,8 +78,8 @@ enum PolicyCommand {
     Check(ConfigOptions),
     /// Show how the config has changed and put it in force (needs a terminal)
     Accept(ConfigOptions),
-    /// Say what would happen to a press of a button or a key in an allowed app
-    Explain(policy::Question),
+    /// Say what would happen to a click, a key, a command or any call, and which rules decide it
+    Explain(explain::Question),
 }
 
 #[derive(Args)]
@@ -90,7 +96,14 @@ impl ConfigOptions {
     fn source(self, home: &Home, allow: Vec<AppName>) -> io::Result<Source> {
         let (named, usual) = (self.config.map(std::path::absolute).transpose()?, home.config_file());
         let is_default = named.as_ref().is_none_or(|file| *file == usual);
-        Ok(Source { named: named.is_some(), is_default, file: named.unwrap_or(usual), profile: self.profile, allow })
+        Ok(Source {
+            named: named.is_some(),
+            is_default,
+            file: named.unwrap_or(usual),
+            profile: self.profile,
+            allow,
+            home: home.clone(),
+        })
     }
 }
 
@@ -121,9 +134,10 @@ fn run(command: Command) -> Outcome {
         Command::Log(options) => log::show(&store()?, &options),
         Command::Policy(PolicyCommand::Check(options)) => policy::check(options),
         Command::Policy(PolicyCommand::Accept(options)) => policy::accept(options),
-        Command::Policy(PolicyCommand::Explain(question)) => policy::explain(question),
+        Command::Policy(PolicyCommand::Explain(question)) => explain::run(question),
         Command::Demo { out } => demo::run(&out),
-        Command::Keep { remove, command } => Ok(keeper::keep(&command, remove)?),
+        Command::Undo { id } => undo::run(id.as_deref()),
+        Command::Keep { remove, attach, command } => std::process::exit(keeper::keep(&command, remove, attach)?.into()),
     }
 }
 

@@ -66,6 +66,7 @@ fn too_late(request: &Request) -> String {
         State::Denied => "was already denied",
         State::Withdrawn => "was withdrawn by the agent",
         State::Stale => "is stale: what it was about has changed",
+        State::Refused => "was refused by a change to the config",
         State::Expired => "has expired",
     };
     format!("request {} {what}; nothing was changed", request.id)
@@ -86,7 +87,7 @@ fn card(store: &Store, request: &Request) -> String {
         ("app", card.app.clone()),
         ("window", card.window.clone()),
         ("dialog", clip(&card.dialog.replace('\n', " / "), 600)),
-        ("about", selection.join(", ")),
+        ("about", selection.join("; ")),
         ("why", card.reasons.join("; ")),
         ("agent", format!("{}{gone}", request.client)),
         ("expires", format!("in {left}")),
@@ -96,7 +97,9 @@ fn card(store: &Store, request: &Request) -> String {
         .into_iter()
         .filter(|(_, text)| !text.is_empty())
         .map(|(name, text)| format!("  {name:<8} {}\n", visible(&text)));
-    format!("Request {}  {}\n{}", request.id, kinds.join(", "), lines.collect::<String>())
+    // Each line has a bar in front, so that none can pass for a line of the card.
+    let detail = card.detail.lines().map(|line| format!("  | {}\n", visible(&line.replace('\t', "    "))));
+    format!("Request {}  {}\n{}", request.id, kinds.join(", "), detail.chain(lines).collect::<String>())
 }
 
 fn as_json(request: &Request) -> Value {

@@ -58,9 +58,10 @@ pub fn run(options: Options) -> Outcome {
     }
     let seat = private.as_ref().map_or_else(Seat::host, |desktop| desktop.seat.clone());
 
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    // On one thread, calls are taken up in the order in which they arrive. Each then gets a thread of its own.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
-        let router = Router::new(&home, store, source, options.trust_config, settings, seat)?;
+        let router = Router::new(store, source, options.trust_config, settings, seat)?;
         Ok(server::serve(router).await?)
     });
     // The thread that reads standard input would keep an orderly shutdown waiting.

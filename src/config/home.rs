@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
+use crate::links::expand;
+
 #[derive(Clone, Debug)]
 pub struct Home {
     config: PathBuf,
@@ -28,6 +30,10 @@ impl Home {
         config_in(&self.config)
     }
 
+    pub(super) fn folders(&self) -> [PathBuf; 2] {
+        [self.config.clone(), self.state.clone()]
+    }
+
     /// A folder for state, made on first use and open to this user alone. `""` is the top one.
     pub fn folder(&self, name: &str) -> io::Result<PathBuf> {
         let path = self.state.join(name);
@@ -47,10 +53,4 @@ pub(super) fn config_in(folder: &Path) -> PathBuf {
         .map(|name| folder.join(name))
         .find(|path| path.exists());
     found.unwrap_or_else(|| folder.join("config.yaml"))
-}
-
-/// Replaces a leading `~/` by the user's home folder.
-pub(super) fn expand(path: &str) -> PathBuf {
-    let in_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    in_home.unwrap_or_else(|| Path::new(path).to_owned())
 }

@@ -40,6 +40,7 @@ pub struct Rate {
 pub struct Limits {
     pub rates: [(Bucket, Rate); 6],
     pub max_delay: Duration,
+    pub parallel: usize,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -59,6 +60,7 @@ pub(super) struct LimitsFile {
     screenshots: RateFile,
     calls: RateFile,
     max_delay: Option<Span>,
+    parallel: Option<NonZeroU32>,
 }
 
 impl Limits {
@@ -78,7 +80,8 @@ impl Limits {
             (bucket, Rate { per_minute: last(|rate| rate.per_minute), burst: last(|rate| rate.burst) })
         };
         let max_delay = layers.iter().rev().find_map(|file| file.max_delay).map_or(Duration::ZERO, |span| span.0);
-        Self { rates: Bucket::ALL.map(rate), max_delay }
+        let parallel = layers.iter().rev().find_map(|file| file.parallel).map_or(1, |count| count.get() as usize);
+        Self { rates: Bucket::ALL.map(rate), max_delay, parallel }
     }
 }
 

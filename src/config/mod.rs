@@ -3,6 +3,7 @@
 mod home;
 mod limits;
 mod parse;
+mod reach;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -14,9 +15,12 @@ pub use self::home::Home;
 pub use self::limits::{Bucket, Limits, Rate};
 use self::limits::{LimitsFile, Span};
 pub use self::parse::{ConfigError, read_text};
+use self::reach::{FilesFile, WebFile, place, place_pattern};
+pub use self::reach::{Search, Shell, Undo};
 use crate::desktop::Backend;
-use crate::policy::{AppName, Apps, Level, Lexicon, Policy, Rule, Verdict, Words, built_in};
-use crate::text::{quoted, suggestion};
+use crate::links;
+use crate::policy::{AppName, Apps, Level, Lexicon, Policy, Roots, Rule, Verdict, Words, built_in};
+use crate::text::{quoted, quoted_path, suggestion};
 
 const PROFILES: [(&str, &str); 3] = [
     ("default", include_str!("../../policies/default.yaml")),
@@ -34,6 +38,9 @@ struct ConfigFile {
     approval: Approval,
     levels: Levels,
     rules: Vec<Rule>,
+    files: FilesFile,
+    web: WebFile,
+    shell: Shell,
     lexicon: Words,
     tools: BTreeMap<String, ToolSettings>,
     desktop: Desktop,
@@ -115,9 +122,21 @@ pub struct Source {
     pub is_default: bool,
     pub profile: Option<String>,
     pub allow: Vec<AppName>,
+    pub home: Home,
 }
 
 impl Source {
+    pub fn usual(home: &Home) -> Self {
+        Self {
+            file: home.config_file(),
+            named: false,
+            is_default: true,
+            profile: None,
+            allow: Vec::new(),
+            home: home.clone(),
+        }
+    }
+
     /// As a server that started now would find it.
     pub fn found_again(&self) -> Self {
         let folder = self.file.parent().filter(|_| !self.named);
@@ -133,6 +152,11 @@ pub struct Settings {
     pub approval: Approval,
     pub backend: Backend,
     pub record: Record,
+    pub undo: Undo,
+    pub search: Option<Search>,
+    pub shell: Shell,
+    /// The files that it was read from.
+    pub files: Vec<PathBuf>,
     /// What loads, but does less than its author probably meant.
     pub warnings: Vec<String>,
     timeouts: HashMap<String, Duration>,
@@ -159,6 +183,7 @@ impl Settings {
             ));
         }
 
+        let mut files = vec![source.file.clone()];
         let name = source.profile.as_ref().or(config.profile.as_ref()).map_or("default", String::as_str);
         let mut profile: ProfileFile = match PROFILES.iter().find(|(known, _)| *known == name) {
             Some((_, yaml)) => built_in(yaml),
@@ -166,10 +191,11 @@ impl Settings {
                 let path = if source.profile.is_some() {
                     std::path::absolute(name).unwrap_or_default()
                 } else {
-                    folder.join(home::expand(name))
+                    folder.join(links::expand(name))
                 };
                 let hint = suggestion(name, PROFILES.map(|(known, _)| known));
                 let missing = || at(name, format!("{} is neither a built-in profile nor a file.{hint}", quoted(name)));
+                files.push(path.clone());
                 parse::parse(&path, &read(&path)?.ok_or_else(missing)?)?
             }
         };
@@ -178,18 +204,35 @@ impl Settings {
         let in_rules = config.rules.iter_mut().chain(&mut profile.rules).filter_map(|rule| rule.when.app.as_mut());
         for app in config.apps.allow.iter_mut().chain(&mut config.apps.hide).chain(in_rules).filter(|app| app.is_path())
         {
-            // The OS reports an executable with its links resolved.
-            let path = folder.join(home::expand(app.as_str()));
-            *app = path
-                .canonicalize()
-                .unwrap_or(path)
-                .to_string_lossy()
-                .parse()
-                .map_err(|error| at(app.as_str(), error))?;
+            *app = place(folder, app.as_str()).to_string_lossy().parse().map_err(|error| at(app.as_str(), error))?;
         }
+        if config.files.roots.iter().any(|root| root.trim().is_empty()) {
+            return Err(at("roots", "a root cannot be empty".into()));
+        }
+        let roots: Vec<PathBuf> = config.files.roots.iter().map(|root| place(folder, root)).collect();
+        config.shell.read.iter_mut().for_each(|path| *path = place(folder, &path.to_string_lossy()));
+        for rule in config.rules.iter_mut().chain(&mut profile.rules) {
+            if let Some(pattern) = &mut rule.when.path {
+                *pattern =
+                    place_pattern(folder, pattern.as_str()).try_into().map_err(|error| at(pattern.as_str(), error))?;
+            }
+            if let Some((example, what)) =
+                rule.failing_example(&|path| place(roots.first().map_or(folder, |root| root), path))
+            {
+                return Err(ConfigError::new(&source.file, parse::line_after(&text, "examples", example), what));
+            }
+        }
+        // Both names of a link are closed: writing to one follows it, and deleting it does not.
+        let own = source.home.folders().into_iter().chain(files.clone()).chain(std::env::current_exe());
+        let own = own.flat_map(|path| [links::resolve(&path), links::resolve_folder(&path)]).flatten().collect();
 
-        let warnings =
+        let idle =
             config.rules.iter().zip(1..).filter_map(|(rule, nth)| Some(format!("rule {nth}: {}", rule.warning()?)));
+        let missing = roots
+            .iter()
+            .filter(|root| !root.is_dir())
+            .map(|root| format!("the root {} is no folder", quoted_path(root)));
+        let warnings = idle.chain(missing);
         let base: ProfileFile = built_in(PROFILES[0].1);
         Ok(Self {
             profile: name.to_owned(),
@@ -198,11 +241,17 @@ impl Settings {
             approval: config.approval,
             backend: config.desktop.backend,
             record: config.record,
+            undo: config.files.undo(),
+            search: config.web.search,
+            shell: config.shell,
+            files,
             lexicon: Lexicon::new(config.lexicon),
             timeouts: per_tool(&config.tools, |tool| Some(Duration::from_millis(tool.timeout_ms?.get().into()))),
             policy: Policy {
                 observe_only: profile.observe_only,
                 apps: config.apps,
+                files: Roots { roots, own },
+                web: config.web.allow,
                 l2: config.levels.l2.or(profile.levels.l2).unwrap_or(Verdict::Notify),
                 user_rules: config.rules,
                 profile_rules: profile.rules,

@@ -68,6 +68,11 @@ pub(super) fn line_of(text: &str, word: &str) -> Option<u64> {
     text.lines().zip(1..).find(|(line, _)| line.contains(word) && !line.trim_start().starts_with('#')).map(|(_, at)| at)
 }
 
+/// The first line with `word` from where `start` first stands.
+pub(super) fn line_after(text: &str, start: &str, word: &str) -> Option<u64> {
+    Some(line_of(text, start)? + line_of(text.split_once(start)?.1, word)? - 1)
+}
+
 /// JSON is YAML once its comments and tabs are blanked, so one parser reads both and counts lines alike.
 fn without_json_comments(text: &str) -> String {
     if !text.trim_start().starts_with(['{', '/']) {

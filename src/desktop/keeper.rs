@@ -4,14 +4,18 @@
 //! closes, and the keeper ends everything that descends from it.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, setsid, wait};
 
 use super::process;
+use crate::policy::shell::KNOWN_COMMANDS;
+use crate::policy::wildcard;
 
 /// The hidden subcommand that runs [`keep`].
 pub const SUBCOMMAND: &str = "keep-child";
@@ -23,14 +27,36 @@ pub struct Kept(pub Child);
 
 /// A command that runs `program` under a keeper, which at its end also removes the folder `remove`.
 pub fn command(program: impl AsRef<OsStr>, remove: Option<&Path>) -> Command {
-    // This path works even after the binary has been replaced by an upgrade.
-    let mut command = Command::new("/proc/self/exe");
-    std::os::unix::process::CommandExt::arg0(&mut command, env!("CARGO_PKG_NAME")).arg(SUBCOMMAND);
+    let mut command = keeper();
     if let Some(folder) = remove {
         command.arg("--remove").arg(folder);
     }
-    command.arg("--").arg(program).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.arg("--").arg(program).stdout(Stdio::null()).stderr(Stdio::null());
     command
+}
+
+/// The same, but the program reads the pipe. The keeper ends when it does, with its exit code, and leaves nothing.
+pub fn attached(program: impl AsRef<OsStr>) -> Command {
+    let mut command = keeper();
+    command.args(["--attach", "--"]).arg(program);
+    command
+}
+
+fn keeper() -> Command {
+    // This path works even after the binary has been replaced by an upgrade.
+    let mut command = Command::new("/proc/self/exe");
+    std::os::unix::process::CommandExt::arg0(&mut command, env!("CARGO_PKG_NAME"))
+        .arg(SUBCOMMAND)
+        .stdin(Stdio::piped());
+    command
+}
+
+/// The variables that any child may have, and those that `more` names.
+pub fn environment(more: &[String]) -> Vec<(String, String)> {
+    let is_passed = |name: &str| KNOWN_COMMANDS.environment.iter().chain(more).any(|pattern| wildcard(pattern, name));
+    let all =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    all.filter(|(name, _)| is_passed(name)).collect()
 }
 
 impl Kept {
@@ -46,32 +72,28 @@ impl Drop for Kept {
     }
 }
 
-/// The keeper's own life.
-pub fn keep(command: &[OsString], remove: Option<PathBuf>) -> io::Result<()> {
+/// The keeper's own life. Returns the program's exit code.
+pub fn keep(command: &[OsString], remove: Option<PathBuf>, attach: bool) -> io::Result<u8> {
     let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     // A signal to the server's process group must not reach the keeper, and orphans must come to it.
     setsid()?;
     set_child_subreaper(Some(getpid()))?;
-    let started = Command::new(program).args(arguments).stdin(Stdio::null()).spawn();
-    if started.is_ok() {
-        std::thread::spawn(|| {
-            let _ = io::stdin().read(&mut [0]);
-            let asked = Instant::now();
-            let mut told = Vec::new();
-            loop {
-                for pid in process::children(std::process::id()).into_iter().filter_map(|pid| Pid::from_raw(pid as i32))
-                {
-                    if asked.elapsed() > GRACE {
-                        let _ = kill_process(pid, Signal::KILL);
-                    } else if !told.contains(&pid) {
-                        let _ = kill_process(pid, Signal::TERM);
-                        told.push(pid);
-                    }
-                }
-                std::thread::sleep(Duration::from_millis(20));
-            }
+    let started =
+        Command::new(program).args(arguments).stdin(if attach { Stdio::inherit() } else { Stdio::null() }).spawn();
+    let mut code = 0;
+    if let Ok(child) = &started {
+        std::thread::spawn(move || {
+            // With no events asked for, this wakes only when the pipe has closed, and reads nothing from it.
+            let _ = retry_on_intr(|| poll(&mut [PollFd::new(&io::stdin(), PollFlags::empty())], None));
+            end_children();
         });
-        while rustix::io::retry_on_intr(|| wait(WaitOptions::empty())).is_ok() {}
+        while let Ok(Some((pid, status))) = retry_on_intr(|| wait(WaitOptions::empty())) {
+            if attach && pid == Pid::from_child(child) {
+                code =
+                    status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
+                std::thread::spawn(end_children);
+            }
+        }
     }
     // Programs under other keepers may still be writing there.
     for _attempt in 0..30 {
@@ -81,5 +103,21 @@ pub fn keep(command: &[OsString], remove: Option<PathBuf>) -> io::Result<()> {
             None => break,
         }
     }
-    started.map(drop)
+    started.map(|_| code)
+}
+
+/// Goes on until the keeper has no child left, and ends.
+fn end_children() {
+    let (asked, mut told) = (Instant::now(), Vec::new());
+    loop {
+        for pid in process::children(std::process::id()).into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {
+            if asked.elapsed() > GRACE {
+                let _ = kill_process(pid, Signal::KILL);
+            } else if !told.contains(&pid) {
+                let _ = kill_process(pid, Signal::TERM);
+                told.push(pid);
+            }
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }

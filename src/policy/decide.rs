@@ -2,67 +2,25 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{App, Apps, Chord, Kind, Level, Rule, Standing, Verdict};
+use super::{Apps, Facts, Finding, Hosts, Kind, Level, Lowering, Roots, Rule, Standing, Verdict};
 use crate::outcome::{Refusal, Status};
 use crate::text::quoted;
+
+/// A call may have thousands of findings, and a card has room for a few.
+const MOST_REASONS: usize = 12;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub observe_only: bool,
     pub apps: Apps,
+    pub files: Roots,
+    pub web: Hosts,
     /// The verdict of an L2 finding that no rule matches.
     pub l2: Verdict,
     pub user_rules: Vec<Rule>,
     pub profile_rules: Vec<Rule>,
     /// The least level of every call of a tool.
     pub tool_levels: HashMap<String, Level>,
-}
-
-/// One thing that an action would do.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
-    pub level: Level,
-    pub kind: Option<Kind>,
-    pub reason: String,
-}
-
-impl Finding {
-    pub fn look() -> Self {
-        Self { level: Level::L1, kind: None, reason: "it only looks".into() }
-    }
-
-    pub fn input() -> Self {
-        Self { level: Level::L2, kind: None, reason: "it is ordinary input".into() }
-    }
-
-    /// `cause` is the subject of a sentence, such as `the button "Delete"`.
-    pub fn of(kind: Kind, cause: &str) -> Self {
-        Self { level: kind.level(), kind: Some(kind), reason: format!("{cause} {}", kind.effect()) }
-    }
-
-    pub fn unknown(reason: impl Into<String>) -> Self {
-        Self { level: Kind::Unknown.level(), kind: Some(Kind::Unknown), reason: reason.into() }
-    }
-}
-
-/// What was observed about one action.
-#[derive(Clone, Debug, Default)]
-pub struct Facts {
-    pub tool: String,
-    /// Another tool that does the same. What tightens that one tightens this one.
-    pub same_as: Option<&'static str>,
-    /// The apps that would get input.
-    pub reaches: Vec<App>,
-    pub title: String,
-    pub label: String,
-    pub keys: Option<Chord>,
-    pub findings: Vec<Finding>,
-}
-
-impl Facts {
-    pub fn tools(&self) -> impl Iterator<Item = &str> {
-        [self.tool.as_str()].into_iter().chain(self.same_as)
-    }
 }
 
 /// Only `decide` makes one, so holding one proves that the policy was asked.
@@ -87,43 +45,58 @@ impl Decision {
 }
 
 pub fn decide(policy: &Policy, facts: &Facts) -> Decision {
-    let configured = facts.tools().filter_map(|tool| policy.tool_levels.get(tool)).max().map(|&level| Finding {
-        level,
-        kind: None,
-        reason: format!("the config sets {} to {level}", facts.tool),
-    });
-    let unread = facts.findings.is_empty().then(|| Finding::unknown("nothing is known about this action"));
-    let findings: Vec<&Finding> = facts.findings.iter().chain(&configured).chain(&unread).collect();
+    let findings = findings(policy, facts);
     let level = findings.iter().map(|finding| finding.level).max().unwrap_or(Level::L3);
     let kinds = findings.iter().filter_map(|finding| finding.kind).collect();
 
-    // No rule is consulted for these two, so no rule can lift them.
+    // No rule is consulted for these, so no rule can lift them.
     if let Some((denial, reason)) = barrier(policy, facts, level) {
         return Decision { verdict: Verdict::Deny, denial, level, kinds, reasons: vec![reason] };
     }
 
-    let judged: Vec<_> = findings.iter().map(|finding| (weigh(policy, facts, finding), *finding)).collect();
+    let judged: Vec<_> = findings.iter().map(|finding| (weigh(policy, facts, finding), finding)).collect();
     let verdict = judged.iter().map(|((verdict, _), _)| *verdict).max().unwrap_or(Verdict::Ask);
     let mut deciding: Vec<_> = judged.iter().filter(|((own, _), _)| *own == verdict).collect();
     if deciding.iter().any(|(_, finding)| finding.kind.is_some()) {
         deciding.retain(|(_, finding)| finding.kind.is_some());
     }
+    // That a command runs says less than what it destroys.
+    deciding.sort_by_key(|(_, finding)| finding.kind == Some(Kind::Execute));
     let mut reasons = Vec::new();
-    for ((_, rule), finding) in deciding {
+    for (nth, ((_, rule), finding)) in deciding.iter().enumerate() {
         let reason = match rule.map(|rule| rule.because.as_deref().unwrap_or("a rule says so")) {
             Some(because) => format!("{} ({})", finding.reason, because.trim_end_matches('.')),
             None => finding.reason.clone(),
         };
-        if !reasons.contains(&reason) {
+        if reasons.len() == MOST_REASONS {
+            reasons.push(format!("and {} more", deciding.len() - nth));
+            break;
+        } else if !reasons.contains(&reason) {
             reasons.push(reason);
         }
     }
     Decision { verdict, denial: Status::DeniedByPolicy, level, kinds, reasons }
 }
 
+/// The findings as they are weighed: never none, and none below its tool's level.
+pub fn findings(policy: &Policy, facts: &Facts) -> Vec<Finding> {
+    let least = facts.tools().filter_map(|tool| policy.tool_levels.get(tool)).max().copied().unwrap_or(Level::L1);
+    let unread = facts.findings.is_empty().then(|| Finding::unknown("nothing is known about this action"));
+    let raised = |finding: Finding| match finding.level < least {
+        true => Finding { level: least, reason: format!("the config sets {} to {least}", facts.tool), ..finding },
+        false => finding,
+    };
+    facts.findings.iter().cloned().chain(unread).map(raised).collect()
+}
+
 fn barrier(policy: &Policy, facts: &Facts, level: Level) -> Option<(Status, String)> {
     if policy.observe_only && level > Level::L1 {
         return Some((Status::ObserveOnly, "the profile only lets you look".into()));
+    }
+    let outside = facts.files.iter().find_map(|path| policy.files.refusal(path));
+    let inward = || facts.addresses.iter().find_map(|(host, address)| policy.web.refusal(host, *address));
+    if let Some(reason) = outside.or_else(inward) {
+        return Some((Status::DeniedByPolicy, reason));
     }
     let reason = facts.reaches.iter().find_map(|app| match policy.apps.standing(app) {
         Standing::Allowed => None,
@@ -134,12 +107,12 @@ fn barrier(policy: &Policy, facts: &Facts, level: Level) -> Option<(Status, Stri
 }
 
 /// The strictest matching rule of the user's, else of the profile's, else the level's verdict.
-fn weigh<'a>(policy: &'a Policy, facts: &Facts, finding: &Finding) -> (Verdict, Option<&'a Rule>) {
+pub fn weigh<'a>(policy: &'a Policy, facts: &Facts, finding: &Finding) -> (Verdict, Option<&'a Rule>) {
     let strictest =
         |rules: &'a [Rule]| rules.iter().filter(|rule| rule.applies(facts, finding)).max_by_key(|rule| rule.then);
     let rule = strictest(&policy.user_rules).or_else(|| strictest(&policy.profile_rules));
     let by_level = match finding.level {
-        _ if finding.kind == Some(Kind::Unknown) => Verdict::Ask,
+        _ if finding.kind == Some(Kind::Unknown) || finding.lowering != Lowering::Usual => Verdict::Ask,
         Level::L1 => Verdict::Allow,
         Level::L2 => policy.l2,
         Level::L3 => Verdict::Ask,
@@ -150,12 +123,14 @@ fn weigh<'a>(policy: &'a Policy, facts: &Facts, finding: &Finding) -> (Verdict, 
 #[cfg(test)]
 pub(super) mod tests {
     use super::*;
-    use crate::policy::built_in;
+    use crate::policy::{About, App, Host, Invocation, built_in};
 
     pub fn policy(rules: &str) -> Policy {
         Policy {
             observe_only: false,
             apps: built_in("{allow: [notes, files]}"),
+            files: Roots { roots: vec!["/w".into()], own: Vec::new() },
+            web: Hosts::default(),
             l2: Verdict::Notify,
             user_rules: built_in(rules),
             profile_rules: built_in("[{match: {kind: send}, then: ask}]"),
@@ -205,13 +180,53 @@ pub(super) mod tests {
     }
 
     #[test]
+    fn no_rule_opens_a_path_outside_the_roots_or_a_private_address() {
+        let policy = policy("[{match: {tool: computer}, then: allow}]");
+        let host = Host::of(&"http://example.com".parse().unwrap()).unwrap();
+        let outside = Facts { files: vec!["/etc/passwd".into()], ..facts(&[], &[]) };
+        let inward = Facts { addresses: vec![(host, [10, 0, 0, 1].into())], ..facts(&[], &[]) };
+        assert_eq!([outside, inward].map(|facts| decide(&policy, &facts).verdict()), [Verdict::Deny; 2]);
+    }
+
+    #[test]
     fn adding_a_finding_never_loosens_the_verdict() {
-        let kinds = [Kind::Delete, Kind::Pay, Kind::Send, Kind::Unknown];
-        let some = |mask: usize| -> Vec<Kind> { (0..4).filter(|at| mask >> at & 1 == 1).map(|at| kinds[at]).collect() };
-        for (kind, then) in kinds.iter().flat_map(|kind| ["allow", "notify", "ask", "deny"].map(|then| (kind, then))) {
-            let policy = policy(&format!("[{{match: {{app: notes, kind: {kind}}}, then: {then}}}]"));
-            let verdict = |mask| decide(&policy, &facts(&["notes"], &some(mask))).verdict();
-            assert!((0..16).all(|mask| (0..4).all(|more| verdict(mask | 1 << more) >= verdict(mask))));
+        let mut random = fastrand::Rng::with_seed(4);
+        let keys = ["app: notes", "kind: delete", "path: /w/a", "host: a.org", "command: [git]", "tool: computer"];
+        let abouts = [
+            About::Nothing,
+            About::Path("/w/a".into()),
+            About::Path("/w/a/b".into()),
+            About::Host(Host::of(&"http://a.org".parse().unwrap()).unwrap()),
+            About::Command(Invocation::literal(["git", "log"])),
+            About::Command(Invocation::literal(["rm"])),
+        ];
+        let levels = [Level::L1, Level::L2, Level::L3];
+        let mut seen = BTreeSet::new();
+        for _ in 0..400 {
+            let rule = |_| {
+                let when: Vec<_> = keys.into_iter().filter(|_| random.u8(..4) == 0).collect();
+                let then = random.choice(["allow", "allow", "notify", "ask", "deny"]).unwrap();
+                format!("{{match: {{{}}}, then: {then}}}", when.join(", "))
+            };
+            let mut policy = policy(&format!("[{}]", (0..3).map(rule).collect::<Vec<_>>().join(", ")));
+            policy.tool_levels.insert("computer".into(), random.choice(levels).unwrap());
+            let (mut facts, mut before) = (Facts { findings: Vec::new(), ..facts(&["notes"], &[]) }, Verdict::Allow);
+            for _ in 0..5 {
+                let kind = random.choice([None, None, Some(Kind::Delete), Some(Kind::Send), Some(Kind::Unknown)]);
+                let finding = Finding {
+                    about: random.choice(&abouts).unwrap().clone(),
+                    lowering: random
+                        .choice([Lowering::Usual, Lowering::Usual, Lowering::ByName, Lowering::Never])
+                        .unwrap(),
+                    ..Finding::new(random.choice(levels).unwrap(), kind.unwrap(), "it")
+                };
+                facts.findings.insert(random.usize(..=facts.findings.len()), finding);
+                let after = decide(&policy, &facts).verdict();
+                assert!(after >= before, "{facts:?} {:?}", policy.user_rules);
+                before = after;
+                seen.insert(after);
+            }
         }
+        assert_eq!(seen.len(), 4);
     }
 }

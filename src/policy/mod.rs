@@ -4,20 +4,30 @@ mod apps;
 mod chord;
 mod control;
 mod decide;
+mod finding;
+mod hosts;
 mod judge;
 mod lexicon;
+mod paths;
 mod permit;
 mod rule;
+pub mod shell;
 mod verdict;
 
 pub use apps::{App, AppName, Apps, KNOWN_APPS, Others, Standing};
 pub use chord::{Chord, Modifiers};
 pub use control::{Control, Dialog, Role, Surroundings};
-pub use decide::{Decision, Facts, Finding, Policy, decide};
+#[cfg(test)]
+pub use decide::tests::policy as test_policy;
+pub use decide::{Decision, Policy, decide, findings, weigh};
+pub use finding::{About, Facts, Finding, Lowering};
+pub use hosts::{Host, HostPattern, Hosts};
 pub use judge::{Judge, Reach, confirmed_by, pick};
 pub use lexicon::{Lexicon, Words};
+pub use paths::{KNOWN_FILES, PathPattern, Roots, glob};
 pub use permit::Permit;
-pub use rule::Rule;
+pub use rule::{Rule, wildcard};
+pub use shell::{Invocation, Prefix};
 pub use verdict::{Kind, Level, Verdict};
 
 /// Parses one of the files in `policies/` that are built into the binary.

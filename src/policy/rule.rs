@@ -1,8 +1,14 @@
 //! Rules: what they match, and what they may lower.
 
+use std::path::{Path, PathBuf};
+
 use serde::Deserialize;
 
-use super::{AppName, Chord, Facts, Finding, Kind, Level, Verdict};
+use super::{
+    About, App, AppName, Chord, Facts, Finding, Host, HostPattern, Kind, Level, Lowering, PathPattern, Prefix, Verdict,
+    shell,
+};
+use crate::text::quoted;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -11,50 +17,121 @@ pub struct Rule {
     pub when: Match,
     pub then: Verdict,
     pub because: Option<String>,
+    /// What its first key has to match, and what it must not.
+    #[serde(default)]
+    examples: Vec<String>,
+    #[serde(default)]
+    counterexamples: Vec<String>,
 }
 
 /// Every key that is given must match. `tool`, `label` and `title` ignore case and take `*` for any text.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Match {
-    pub app: Option<AppName>,
-    kind: Option<Kind>,
-    tool: Option<String>,
+    command: Option<Prefix>,
+    pub path: Option<PathPattern>,
+    host: Option<HostPattern>,
     label: Option<String>,
     title: Option<String>,
     keys: Option<Chord>,
+    tool: Option<String>,
+    pub app: Option<AppName>,
+    kind: Option<Kind>,
 }
 
 impl Rule {
     pub fn applies(&self, facts: &Facts, finding: &Finding) -> bool {
         let when = &self.when;
-        let text = |pattern: &Option<String>, fact: &str| {
-            pattern
-                .as_ref()
-                .is_none_or(|pattern| !fact.is_empty() && glob(&pattern.to_lowercase(), &fact.to_lowercase()))
-        };
         // A drag reaches two apps: either is enough to tighten, and it takes both to loosen.
         let app = |name: &AppName| match self.lowers() {
             true => !facts.reaches.is_empty() && facts.reaches.iter().all(|app| name.is(app)),
             false => facts.reaches.iter().any(|app| name.is(app)),
         };
-        let too_broad = match finding.kind {
-            Some(Kind::Unknown) => self.is_blanket() && when.kind.is_none(),
-            _ => self.is_blanket() && finding.level == Level::L3,
-        };
-        !too_broad
+        when.kind.is_none_or(|kind| finding.kind == Some(kind))
             && when.app.as_ref().is_none_or(app)
-            && when.kind.is_none_or(|kind| finding.kind == Some(kind))
             && when.keys.is_none_or(|keys| facts.keys == Some(keys))
+            && self.is_about(&finding.about)
             && facts.tools().take(if self.lowers() { 1 } else { 2 }).any(|tool| text(&when.tool, tool))
             && text(&when.label, &facts.label)
             && text(&when.title, &facts.title)
+            && (!self.lowers() || self.may_lower(finding))
+    }
+
+    /// Whether it could make this path ask or be refused.
+    pub fn guards(&self, path: &Path) -> bool {
+        !self.lowers() && self.when.path.as_ref().is_some_and(|pattern| pattern.holds(path))
     }
 
     /// Why the rule does less than it seems to, if it does.
     pub fn warning(&self) -> Option<&'static str> {
-        let meant_for_l3 = self.when.kind.is_none_or(|kind| kind.level() == Level::L3);
-        (self.is_blanket() && meant_for_l3).then_some("it names no app or tool, so it lowers nothing at L3")
+        let when = &self.when;
+        let on_screen = when.app.is_some() || when.label.is_some() || when.title.is_some() || when.keys.is_some();
+        let realms = [on_screen, when.command.is_some(), when.path.is_some(), when.host.is_some()];
+        if realms.into_iter().filter(|named| *named).count() > 1 {
+            return Some("it never matches, since a finding is about only one of an app, a command, a path and a host");
+        }
+        let meant_for_l3 = when.kind.is_none_or(|kind| kind.level() == Level::L3);
+        (self.lowers() && self.is_blanket() && meant_for_l3)
+            .then_some("it names no app, path, host, command or tool, so it lowers nothing at L3")
+    }
+
+    /// The first example that does not hold, and a sentence on it. `place` turns an example into a path.
+    pub fn failing_example(&self, place: &dyn Fn(&str) -> PathBuf) -> Option<(&str, String)> {
+        let missed = self.examples.iter().find(|example| !self.covers(example, place));
+        let missed = missed.map(|example| (example, "does not cover its example"));
+        let caught = || self.counterexamples.iter().find(|example| self.covers(example, place));
+        let (example, what) = missed.or_else(|| Some((caught()?, "covers its counterexample")))?;
+        Some((example, format!("the rule {what} {}", quoted(example))))
+    }
+
+    /// Whether `example` is something that the rule's first key matches.
+    fn covers(&self, example: &str, place: &dyn Fn(&str) -> PathBuf) -> bool {
+        match &self.when {
+            Match { command: Some(prefix), .. } => {
+                let script = shell::judge(example);
+                let names = |finding: &Finding| matches!(&finding.about, About::Command(command) if prefix.matches(command, self.lowers()));
+                match self.lowers() {
+                    true => script.findings.iter().all(names) && !script.paths.iter().any(shell::Mention::writes),
+                    false => script.findings.iter().any(names),
+                }
+            }
+            Match { path: Some(pattern), .. } => pattern.holds(&place(example)),
+            Match { host: Some(pattern), .. } => {
+                let url = if example.contains("://") { example.to_owned() } else { format!("https://{example}") };
+                url.parse().ok().and_then(|url| Host::of(&url)).is_some_and(|host| pattern.matches(&host))
+            }
+            Match { label: pattern @ Some(_), .. } | Match { title: pattern @ Some(_), .. } => text(pattern, example),
+            Match { keys: Some(keys), .. } => example.parse().is_ok_and(|chord: Chord| chord == *keys),
+            Match { tool: pattern @ Some(_), .. } => text(pattern, example),
+            Match { app: Some(app), .. } => app.is(&App::at(example)),
+            Match { kind, .. } => kind.is_none_or(|kind| kind.to_string() == example),
+        }
+    }
+
+    fn is_about(&self, about: &About) -> bool {
+        match (&self.when.command, &self.when.path, &self.when.host, about) {
+            (None, None, None, _) => true,
+            (Some(prefix), None, None, About::Command(command)) => prefix.matches(command, self.lowers()),
+            (None, Some(pattern), None, About::Path(path)) => pattern.holds(path),
+            (None, None, Some(pattern), About::Host(host)) => pattern.matches(host),
+            _ => false,
+        }
+    }
+
+    fn may_lower(&self, finding: &Finding) -> bool {
+        let names_kind = self.when.kind.is_some();
+        let names_file =
+            matches!((&self.when.path, &finding.about), (Some(pattern), About::Path(path)) if pattern.names(path));
+        // A rule for `git` is not one for `git reset --hard`.
+        let names_form = !matches!((&self.when.command, &finding.about), (Some(prefix), About::Command(command)) if !prefix.reaches(command));
+        let too_broad =
+            self.is_blanket() && (finding.level == Level::L3 || (finding.kind == Some(Kind::Unknown) && !names_kind));
+        !too_broad
+            && match finding.lowering {
+                Lowering::Usual => names_kind || names_form,
+                Lowering::ByName => names_kind || names_file,
+                Lowering::Never => false,
+            }
     }
 
     fn lowers(&self) -> bool {
@@ -62,12 +139,21 @@ impl Rule {
     }
 
     fn is_blanket(&self) -> bool {
-        let names_tool = self.when.tool.as_ref().is_some_and(|tool| tool.contains(char::is_alphanumeric));
-        self.lowers() && self.when.app.is_none() && !names_tool
+        let (when, names) = (&self.when, |text: &str| text.contains(char::is_alphanumeric));
+        when.app.is_none()
+            && when.command.is_none()
+            && !when.tool.as_deref().is_some_and(names)
+            && !when.path.as_ref().is_some_and(|path| names(path.as_str()))
+            && when.host.as_ref().is_none_or(HostPattern::is_any)
     }
 }
 
-fn glob(pattern: &str, text: &str) -> bool {
+fn text(pattern: &Option<String>, fact: &str) -> bool {
+    pattern.as_ref().is_none_or(|pattern| !fact.is_empty() && wildcard(&pattern.to_lowercase(), &fact.to_lowercase()))
+}
+
+/// Whether `text` is `pattern`, in which `*` stands for any text.
+pub fn wildcard(pattern: &str, text: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
@@ -76,7 +162,7 @@ fn glob(pattern: &str, text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::glob;
+    use super::wildcard;
 
     #[test]
     fn stars_stand_for_any_text() {
@@ -88,7 +174,7 @@ mod tests {
             ("*b*a*", "xaxbx", false),
             ("ab*ba", "aba", false),
         ] {
-            assert_eq!(glob(pattern, text), matches, "{pattern} {text}");
+            assert_eq!(wildcard(pattern, text), matches, "{pattern} {text}");
         }
     }
 }

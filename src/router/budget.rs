@@ -87,7 +87,7 @@ fn interval(rate: Rate) -> Duration {
 
 impl Call<'_> {
     /// Pays for a step. False if it has waited instead.
-    pub(super) fn spend(&mut self, job: &Job, cost: Option<(Bucket, u32)>) -> Result<bool> {
+    pub(super) fn spend(&mut self, job: &impl Job, cost: Option<(Bucket, u32)>) -> Result<bool> {
         self.refuse_unpaceable(job.keystrokes_ahead())?;
         cost.map_or(Ok(true), |(bucket, count)| self.spend_from(bucket, count))
     }

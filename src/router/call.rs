@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tracing::{debug, info};
 
-use super::{Client, Clock, Incoming, Router, Rules, lock};
-
+use super::{Client, Clock, Incoming, Router, Rules, Ticket, lock};
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Decision, Kind, Verdict};
+use crate::secrets::{scrub, scrub_value};
 use crate::store::{Entry, RecordedStep, Request, now, timestamp};
 use crate::text::clip;
 use crate::tools::{Context, Step, redact};
@@ -31,6 +31,7 @@ pub(super) struct Call<'a> {
     pub arguments: Value,
     pub entry: Entry,
     pub turn: Option<File>,
+    pub tickets: Vec<Ticket>,
     /// The request whose answer is to be waited for next.
     pub awaiting: Option<Request>,
     /// An approved request that has not been used yet.
@@ -59,7 +60,7 @@ impl<'a> Call<'a> {
             task: task.map_or_else(|| client.task(), |task| clip(&task, 200)),
             client: name,
             tool: clip(&tool, 200),
-            arguments: bounded(redact(&arguments)),
+            arguments: bounded(redact(&tool, &arguments)),
             ..Entry::default()
         };
         info!(task_id = entry.task, client = entry.client, tool = entry.tool, "tool_call_start");
@@ -72,6 +73,7 @@ impl<'a> Call<'a> {
             arguments,
             entry,
             turn: None,
+            tickets: Vec::new(),
             awaiting: None,
             approval: None,
             redeemed: Vec::new(),
@@ -87,7 +89,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn adapted(&mut self) {
-        let before = std::mem::replace(&mut self.entry.arguments, bounded(redact(&self.arguments)));
+        let before = std::mem::replace(&mut self.entry.arguments, bounded(redact(&self.tool, &self.arguments)));
         debug!(task_id = self.entry.task, tool = self.entry.tool, before = %before, after = %self.entry.arguments, "arguments_adapted");
     }
 
@@ -114,6 +116,7 @@ impl<'a> Call<'a> {
             desk: &self.router.desk,
             session: &self.client.session,
             settings: &self.rules.settings,
+            home: &self.router.home,
             profiles: &self.router.profiles,
             keystrokes: self.keystrokes_at_hand(),
             check: &|| self.check(),
@@ -121,16 +124,16 @@ impl<'a> Call<'a> {
     }
 
     /// Adds a judged step to the entry.
-    pub fn note(&mut self, step: &Step, decision: &Decision) {
+    pub fn note<A>(&mut self, step: &Step<A>, decision: &Decision) {
         let (entry, subject, verdict) = (&mut self.entry, &step.subject, decision.verdict());
         self.secret |= subject.secret;
         // Whoever is refused an app learns nothing of its windows, and nor does the record.
         let known = |text: &str| {
-            if decision.refusal().status == Status::AppNotAllowed { String::new() } else { clip(text, 300) }
+            if decision.refusal().status == Status::AppNotAllowed { String::new() } else { clip(&scrub(text), 300) }
         };
         if Some(verdict) > entry.verdict || (Some(verdict) == entry.verdict && !subject.label.is_empty()) {
             (entry.verdict, entry.level, entry.reasons) =
-                (Some(verdict), Some(decision.level), decision.reasons.clone());
+                (Some(verdict), Some(decision.level), decision.reasons.iter().map(|reason| scrub(reason)).collect());
             (entry.app, entry.label) = (known(&subject.app), known(&subject.label));
         }
         let step = RecordedStep {
@@ -165,11 +168,12 @@ impl<'a> Call<'a> {
         }
         // Only now is it known that none of the text went into a password field.
         if done && !self.secret && self.tool == self.entry.tool && self.redeemed.is_empty() {
-            self.entry.arguments = bounded(self.arguments.take());
+            self.entry.arguments = bounded(scrub_value(&self.arguments));
         }
         let (duration_ms, bytes) = ((self.started.elapsed().as_secs_f64() * 1e4).round() / 10.0, reply.size());
         (self.entry.status, self.entry.duration_ms, self.entry.result_bytes) =
             (Some(reply.status), Some(duration_ms), Some(bytes));
+        self.entry.undo = reply.fields.get("undo").and_then(Value::as_str).map(str::to_owned);
         let store = &self.router.store;
         let kept = self.redeemed.iter().try_for_each(|id| store.keep_result(id, &summary(&reply)));
         if let Err(refusal) = kept.and_then(|()| store.write(&mut self.entry)) {
@@ -194,7 +198,7 @@ impl<'a> Call<'a> {
 /// What is kept of a result for a client that asks for it again: how it ended, and nothing that was read.
 fn summary(reply: &Reply) -> String {
     let mut fields = reply.fields.clone();
-    fields.retain(|name, _| ["message", "id", "sent", "completed"].contains(&name.as_str()));
+    fields.retain(|name, _| ["message", "id", "sent", "completed", "undo", "exit_code"].contains(&name.as_str()));
     Reply { status: reply.status, fields, blocks: Vec::new() }.head()
 }
 

@@ -8,7 +8,7 @@ use super::lock;
 use crate::outcome::{Refusal, Result, Status};
 
 pub struct Clock {
-    limit: Duration,
+    limit: Mutex<Duration>,
     /// The time used before the last pause, and since when the clock runs, if it does.
     used: Mutex<(Duration, Option<Instant>)>,
     cancelled: AtomicBool,
@@ -16,7 +16,11 @@ pub struct Clock {
 
 impl Clock {
     pub fn start(limit: Duration) -> Self {
-        Self { limit, used: Mutex::new((Duration::ZERO, Some(Instant::now()))), cancelled: AtomicBool::new(false) }
+        Self {
+            limit: Mutex::new(limit),
+            used: Mutex::new((Duration::ZERO, Some(Instant::now()))),
+            cancelled: AtomicBool::new(false),
+        }
     }
 
     pub fn cancel(&self) {
@@ -25,11 +29,12 @@ impl Clock {
 
     pub fn left(&self) -> Duration {
         let (before, since) = *lock(&self.used);
-        self.limit.saturating_sub(before + since.map_or(Duration::ZERO, |since| since.elapsed()))
+        lock(&self.limit).saturating_sub(before + since.map_or(Duration::ZERO, |since| since.elapsed()))
     }
 
     pub fn timeout(&self) -> Refusal {
-        Status::Timeout.because(format!("The call ran for longer than its limit of {} ms.", self.limit.as_millis()))
+        Status::Timeout
+            .because(format!("The call ran for longer than its limit of {} ms.", lock(&self.limit).as_millis()))
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -42,11 +47,18 @@ impl Clock {
         }
     }
 
+    /// For a call that turns out to stand for another tool's.
+    pub(super) fn set_limit(&self, limit: Duration) {
+        *lock(&self.limit) = limit;
+    }
+
     pub(super) fn paused<T>(&self, wait: impl FnOnce() -> T) -> T {
-        let used = self.limit - self.left();
-        *lock(&self.used) = (used, None);
+        let was_running = {
+            let (used, since) = &mut *lock(&self.used);
+            since.take().inspect(|since| *used += since.elapsed()).is_some()
+        };
         let waited = wait();
-        *lock(&self.used) = (used, Some(Instant::now()));
+        lock(&self.used).1 = was_running.then(Instant::now);
         waited
     }
 }

@@ -7,7 +7,7 @@ use super::lock;
 use crate::desktop::Print;
 use crate::outcome::{Result, Status};
 use crate::text::digest;
-use crate::tools::{Job, Step};
+use crate::tools::{Step, glimpse};
 
 /// The screen is looked at before the third repeat and before the tenth. An odd number of actions lies between, so
 /// that something which toggles counts as a change, and most calls pay for no picture.
@@ -36,7 +36,7 @@ impl Repeats {
 }
 
 impl Call<'_> {
-    pub(super) fn refuse_loop(&mut self, step: &Step) -> Result<()> {
+    pub(super) fn refuse_loop<A>(&mut self, step: &Step<A>) -> Result<()> {
         if !step.sends_input() || self.repeat.is_some() || self.approval.is_some() {
             return Ok(());
         }
@@ -46,7 +46,7 @@ impl Call<'_> {
                 .map(String::as_str),
         );
         let mut repeats = lock(&self.client.repeats);
-        let glimpse = || self.with_context(|cx| Job::glimpse(cx, subject));
+        let glimpse = || self.with_context(|cx| glimpse(cx, subject));
         if repeats.action == action && repeats.times == FIRST_LOOK {
             self.pause(FADE.saturating_sub(repeats.since.map_or(FADE, |since| since.elapsed())))?;
             repeats.screen = Some(glimpse()?);

@@ -4,8 +4,10 @@ mod approvals;
 mod budget;
 mod call;
 mod clock;
+mod lanes;
 mod looping;
 mod pipeline;
+mod reload;
 mod status;
 mod trust;
 
@@ -16,24 +18,26 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use tokio::sync::broadcast;
 
 use self::approvals::{Approved, Remembered};
-use self::budget::Budgets;
 pub use self::clock::Clock;
+pub use self::lanes::Ticket;
+use self::lanes::{Lane, Lanes};
 use self::looping::Repeats;
+use self::reload::Rules;
 pub use self::trust::load;
 use crate::config::{Home, Settings, Source};
 use crate::desktop::{Desk, Seat};
-use crate::outcome::{Result, Status};
+use crate::outcome::Result;
 use crate::store::{Presence, Store};
 use crate::text::random;
-use crate::tools::{Session, Tool, tools};
+use crate::tools::{Realm, Session, Tool, tool};
 
 /// A client that has been idle for this long starts a new task.
 const TASK_GAP: Duration = Duration::from_secs(300);
 /// A button that an agent leaves down is let go after this long.
 const LONGEST_PRESS: Duration = Duration::from_secs(60);
-const PRUNE_EVERY: u32 = 1000;
 
 /// One call, as the server received it.
 pub struct Incoming {
@@ -53,15 +57,14 @@ struct Client {
     approved: Mutex<Option<Approved>>,
 }
 
-/// The settings in force, and the budgets that go with them.
+/// What clients are told without having asked.
 #[derive(Clone)]
-struct Rules {
-    generation: i64,
-    settings: Arc<Settings>,
-    budgets: Arc<Budgets>,
+pub enum News {
+    Tools,
 }
 
 pub struct Router {
+    home: Home,
     store: Store,
     presence: Presence,
     source: Source,
@@ -76,30 +79,28 @@ pub struct Router {
     remembered: Mutex<HashMap<String, Remembered>>,
     /// Keeps digests of such arguments from being guessed.
     salt: String,
+    lanes: Arc<Lanes>,
+    news: broadcast::Sender<News>,
     calls: AtomicU32,
     closing: AtomicBool,
 }
 
 impl Router {
-    pub fn new(
-        home: &Home,
-        store: Store,
-        source: Source,
-        trusting: bool,
-        settings: Settings,
-        seat: Seat,
-    ) -> Result<Self> {
+    pub fn new(store: Store, source: Source, trusting: bool, settings: Settings, seat: Seat) -> Result<Self> {
         let desk = Desk::new(seat.clone(), settings.backend, tokio::runtime::Handle::current());
-        let budgets = Arc::new(Budgets::new(&settings.limits));
+        let home = source.home.clone();
         Ok(Self {
             presence: store.announce()?,
-            rules: Mutex::new(Rules { generation: store.flags()?.generation, settings: Arc::new(settings), budgets }),
+            rules: Mutex::new(Rules::new(store.flags()?.generation, settings)),
             profiles: seat
                 .private
                 .as_ref()
                 .map_or_else(|| home.folder("browsers"), |private| Ok(private.folder.clone()))?,
             desk: Mutex::new(desk),
             salt: random::<16>()?,
+            home,
+            lanes: Arc::default(),
+            news: broadcast::Sender::new(256),
             store,
             source,
             trusting,
@@ -117,9 +118,18 @@ impl Router {
         let _ = self.store.sweep();
     }
 
-    pub fn listed_tools(&self) -> impl Iterator<Item = &'static Tool> {
-        let observe_only = self.settings().policy.observe_only;
-        tools().iter().filter(move |tool| !(tool.changes && observe_only))
+    pub fn listed_tools(&self) -> Vec<&'static Tool> {
+        reload::listed(&self.settings()).collect()
+    }
+
+    pub fn news(&self) -> broadcast::Receiver<News> {
+        self.news.subscribe()
+    }
+
+    /// A call that may send input takes its place in line as it arrives, before it has a thread of its own.
+    pub fn line_up(&self, incoming: &Incoming) -> Option<Ticket> {
+        let sends = tool(&incoming.tool).is_some_and(|tool| tool.realm == Realm::Screen && tool.changes);
+        sends.then(|| self.lanes.join(Lane::Input(incoming.client.clone())))
     }
 
     pub fn settings(&self) -> Arc<Settings> {
@@ -146,29 +156,6 @@ impl Router {
     /// Leaves the desktop as it was found.
     pub fn close(&self) {
         lock(&self.desk).leave();
-    }
-
-    /// The rules in force, after taking up a config that a person has accepted meanwhile.
-    fn rules(&self) -> Result<Rules> {
-        let (generation, mut rules) = (self.store.flags()?.generation, lock(&self.rules));
-        if rules.generation != generation {
-            let settings = trust::in_force(&self.store, &self.source, self.trusting)
-                .map_err(|error| Status::Unavailable.because(format!("The accepted config does not load: {error}")))?;
-            if settings.limits != rules.settings.limits {
-                rules.budgets = Arc::new(Budgets::new(&settings.limits));
-            }
-            (rules.generation, rules.settings) = (generation, Arc::new(settings));
-        }
-        let nth = self.calls.fetch_add(1, Ordering::Relaxed);
-        if nth == 0 && !rules.settings.policy.observe_only {
-            // The lexicon takes a moment to load, and an agent looks before it clicks.
-            let settings = Arc::clone(&rules.settings);
-            std::thread::spawn(move || drop(settings.lexicon.label("OK", None)));
-        }
-        if nth.is_multiple_of(PRUNE_EVERY) {
-            self.store.prune(rules.settings.record.keep.0, rules.settings.record.max_calls.get())?;
-        }
-        Ok(rules.clone())
     }
 
     fn client(&self, name: &str) -> Arc<Client> {

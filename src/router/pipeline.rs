@@ -6,12 +6,13 @@ use serde_json::Value;
 
 use super::approvals::Leave;
 use super::call::Call;
-use super::{Clock, Incoming, Router, lock};
+use super::lanes::Lane;
+use super::{Clock, Incoming, Router, Ticket, lock};
 use crate::config::Bucket;
 use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::{Facts, Finding, Permit, Verdict, decide};
 use crate::text::{quoted, suggestion};
-use crate::tools::{Job, Step, Tool, adapt, tool, tool_names};
+use crate::tools::{Errand, Job, Realm, ScreenJob, Step, Tool, adapt, tool, tool_names};
 
 /// How often a step is observed again because the windows changed under it.
 const MOST_RETRIES: u32 = 4;
@@ -20,9 +21,10 @@ const HUMAN_PAUSE: Duration = Duration::from_millis(1500);
 
 impl Router {
     /// Takes one call from its arguments to its result. It blocks, and ends soon after `clock` is cancelled.
-    pub fn call(&self, incoming: Incoming, clock: &Clock) -> Reply {
+    pub fn call(&self, incoming: Incoming, ticket: Option<Ticket>, clock: &Clock) -> Reply {
         let rules = self.rules();
         let mut call = Call::begin(self, incoming, clock, rules.clone().unwrap_or_else(|_| lock(&self.rules).clone()));
+        call.tickets.extend(ticket);
         let reply = rules.and_then(|_| call.dispatch()).unwrap_or_else(Reply::from);
         call.end(reply)
     }
@@ -30,32 +32,39 @@ impl Router {
 
 impl Call<'_> {
     fn dispatch(&mut self) -> Result<Reply> {
-        let unknown = || {
-            Status::NotFound.because(format!(
-                "There is no tool {}.{}",
-                quoted(&self.tool),
-                suggestion(&self.tool, tool_names())
-            ))
-        };
-        let called = tool(&self.tool).ok_or_else(unknown)?;
+        let called = self.called()?;
         self.admit(called)?;
         self.arguments = adapt(called, self.arguments.take())?;
         self.adapted();
-        let request = match called.name.as_str() {
+        self.awaiting = match called.name.as_str() {
             "status" => return self.status(),
             "approval_wait" => Some(self.take_up()?),
             _ => self.joined()?,
         };
-        let mut job = Job::new(&self.tool, &self.arguments, request.as_ref().map(|request| &request.progress))?;
-        self.awaiting = request;
-        let ending = self.run(&mut job).map_err(|refusal| self.settle_approval(refusal));
+        let (called, progress) = (self.called()?, self.awaiting.as_ref().map(|request| &request.progress));
+        self.clock.set_limit(self.rules.settings.timeout(&self.tool));
+        if called.realm == Realm::Screen {
+            return Ok(self.see_through(ScreenJob::new(&self.tool, &self.arguments, progress)?));
+        }
+        let errand = Errand::built_in(called, &self.arguments, Some(&lock(&self.client.session))).resumed(progress);
+        Ok(self.see_through(errand))
+    }
+
+    fn called(&self) -> Result<&'static Tool> {
+        let unknown = || format!("There is no tool {}.{}", quoted(&self.tool), suggestion(&self.tool, tool_names()));
+        tool(&self.tool).ok_or_else(|| Status::NotFound.because(unknown()))
+    }
+
+    fn see_through(&mut self, mut job: impl Job) -> Reply {
+        let ending =
+            self.review(&mut job).and_then(|()| self.run(&mut job)).map_err(|refusal| self.settle_approval(refusal));
         if ending.is_err() && self.check().is_err() {
             self.with_context(|cx| job.hand_over(cx));
         }
-        Ok(self.with_context(|cx| job.finish(cx, ending)))
+        self.with_context(|cx| job.finish(cx, ending))
     }
 
-    fn run(&mut self, job: &mut Job) -> Result<()> {
+    fn run(&mut self, job: &mut impl Job) -> Result<()> {
         loop {
             self.wait_for_person(job)?;
             let Some(step) = self.observe(job)? else { return Ok(()) };
@@ -102,7 +111,12 @@ impl Call<'_> {
         Ok(())
     }
 
-    fn observe(&mut self, job: &mut Job) -> Result<Option<Step>> {
+    fn observe<J: Job>(&mut self, job: &mut J) -> Result<Option<Step<J::Action>>> {
+        if J::IS_ERRAND {
+            self.join(Lane::Errands)?
+        } else {
+            self.wait_in_line()?
+        }
         let mut waited = Duration::ZERO;
         loop {
             self.check()?;

@@ -9,6 +9,10 @@ use crate::policy::{Verdict, decide};
 use crate::store::now;
 use crate::tools::Step;
 
+const CHANGED: &str =
+    "The config has changed. The last accepted one stays in force until the person accepts the change.";
+const BROKEN: &str = "The config has an error, so the last accepted one stays in force. The person should check it.";
+
 impl Call<'_> {
     pub(super) fn status(&mut self) -> Result<Reply> {
         let mut step = Step::look("read the status", None);
@@ -38,16 +42,14 @@ impl Call<'_> {
         reply.set("task", &self.entry.task);
         reply.set("stopped", router.store.flags()?.stopped);
         reply.set("allowed_apps", &settings.policy.apps.allow);
+        reply.set("roots", settings.policy.files.roots.iter().map(|root| root.to_string_lossy()).collect::<Vec<_>>());
         reply.set("desktop", desktop);
         reply.set("budgets", budgets.collect::<Object>());
         reply.set("waiting", waiting.collect::<Vec<_>>());
-        if !router.trusting
-            && load(&router.store, &router.source.found_again()).is_ok_and(|loaded| !loaded.changes.is_empty())
-        {
-            reply.set(
-                "notice",
-                "The config has changed. The earlier one stays in force until the person accepts the change.",
-            );
+        match load(&router.store, &router.source.found_again()) {
+            Err(_) => reply.set("notice", BROKEN),
+            Ok(loaded) if !router.trusting && !loaded.changes.is_empty() => reply.set("notice", CHANGED),
+            Ok(_) => {}
         }
         Ok(reply)
     }

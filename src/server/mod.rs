@@ -1,6 +1,7 @@
 //! MCP over stdio. This is the only module that knows the wire format.
 
 mod logs;
+mod news;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -11,9 +12,9 @@ use std::time::Duration;
 use base64::Engine;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 use tokio::io::{AsyncRead, ReadBuf};
@@ -25,9 +26,12 @@ pub use self::logs::start_logs;
 use crate::outcome::{Block, Reply, Status};
 use crate::router::{Clock, Incoming, Router};
 use crate::text::clip;
+use crate::tools::Realm;
 
 /// How long a call that is out of time, or shutting down, gets to say how far it got.
-const GRACE: Duration = Duration::from_millis(500);
+const GRACE: Duration = Duration::from_millis(1500);
+/// How often an idle server looks whether a person has accepted a config.
+const REFRESH: Duration = Duration::from_millis(500);
 
 struct Server {
     router: Arc<Router>,
@@ -42,6 +46,15 @@ pub async fn serve(router: Router) -> std::io::Result<()> {
     let (mut term, mut int, mut hup) = (term?, int?, hup?);
     let warming = Arc::clone(&router);
     calls.spawn_blocking(move || warming.warm_up());
+    let refreshing = Arc::downgrade(&router);
+    let runtime = tokio::runtime::Handle::current();
+    std::thread::spawn(move || {
+        let _inside = runtime.enter();
+        // A failure shows in the next call.
+        while refreshing.upgrade().map(|router| router.refresh()).is_some() {
+            std::thread::sleep(REFRESH);
+        }
+    });
 
     let server = Server { router: Arc::clone(&router), calls: calls.clone(), watching: Arc::default() };
     let transport = (Watched { input: tokio::io::stdin(), ended: hung_up.clone() }, tokio::io::stdout());
@@ -56,19 +69,32 @@ pub async fn serve(router: Router) -> std::io::Result<()> {
 
     router.begin_closing();
     calls.close();
-    let _ = tokio::time::timeout(GRACE * 4, calls.wait()).await;
+    let _ = tokio::time::timeout(GRACE * 2, calls.wait()).await;
     if hung_up.is_cancelled() && !serving.is_finished() {
         // A client may close its end and still read the answers.
-        let _ = tokio::time::timeout(GRACE, serving).await;
+        let _ = tokio::time::timeout(GRACE / 3, serving).await;
     }
     tokio::task::spawn_blocking(move || router.close()).await.map_err(std::io::Error::other)
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
             .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
             .with_instructions(include_str!("../../assets/instructions.txt"))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        tokio::spawn(news::tell_session(context.peer, self.router.news()));
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        news::tell_listener(&context, self.router.news()).await;
+        Ok(())
     }
 
     async fn list_tools(
@@ -76,11 +102,12 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let listed = self.router.listed_tools().map(|tool| {
+        let listed = self.router.listed_tools().into_iter().map(|tool| {
             let schema = if let Value::Object(schema) = tool.schema() { schema } else { Default::default() };
             let (changes, looks) = (Some(tool.changes), Some(!tool.changes));
+            let reaches_out = tool.realm == Realm::Web || (tool.changes && tool.realm != Realm::Files);
             let mut listed = Tool::new(tool.name.as_str(), tool.description.as_str(), Arc::new(schema));
-            listed.annotations = Some(ToolAnnotations::from_raw(None, looks, changes, looks, changes));
+            listed.annotations = Some(ToolAnnotations::from_raw(None, looks, changes, looks, Some(reaches_out)));
             listed
         });
         Ok(ListToolsResult::with_all_items(listed.collect()))
@@ -111,8 +138,8 @@ impl Server {
     async fn call(&self, incoming: Incoming, cancelled: &CancellationToken) -> Reply {
         let (router, clock) =
             (Arc::clone(&self.router), Arc::new(Clock::start(self.router.settings().timeout(&incoming.tool))));
-        let shared = Arc::clone(&clock);
-        let mut running = self.calls.spawn_blocking(move || router.call(incoming, &shared));
+        let (shared, ticket) = (Arc::clone(&clock), router.line_up(&incoming));
+        let mut running = self.calls.spawn_blocking(move || router.call(incoming, ticket, &shared));
         let mut told = false;
         loop {
             let was_late = clock.left().is_zero();
@@ -122,8 +149,8 @@ impl Server {
                     clock.cancel();
                     told = true;
                 }
-                () = tokio::time::sleep(if was_late { GRACE } else { clock.left() }) => {
-                    if was_late {
+                () = tokio::time::sleep(if was_late { GRACE } else { clock.left().min(GRACE) }) => {
+                    if was_late && clock.left().is_zero() {
                         return clock.timeout().into();
                     }
                 }

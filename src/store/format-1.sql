@@ -25,11 +25,11 @@ CREATE TABLE requests (
     task TEXT NOT NULL,
     display TEXT NOT NULL,
     tool TEXT NOT NULL,
-    arguments TEXT, -- JSON; NULL if they may hold a secret, which only the server's memory keeps
+    arguments TEXT, -- JSON; NULL once it is closed, or if they may hold a secret, which only memory keeps
     call_digest TEXT NOT NULL,
     target_digest TEXT NOT NULL,
     card TEXT NOT NULL, -- JSON
     progress TEXT NOT NULL, -- JSON: where the call goes on
-    answer TEXT -- the person's reason for a denial, or the JSON result of a request that was used
+    answer TEXT -- the person's reason for a denial, or the JSON result of a request that was used or refused
 );
 CREATE INDEX requests_by_expiry ON requests (expires);

@@ -28,6 +28,8 @@ pub struct Entry {
     pub reasons: Vec<String>,
     pub steps: Vec<RecordedStep>,
     pub request: Option<String>,
+    /// What `deskgate undo` takes to put its change back.
+    pub undo: Option<String>,
     /// How often it had to look again before acting.
     pub retries: u32,
     /// Missing while the call runs, and for good if its server was killed.

@@ -26,6 +26,8 @@ pub enum State {
     Denied,
     Withdrawn,
     Stale,
+    /// A new policy has refused it.
+    Refused,
     /// Never stored: it is how an open request reads once its time is up.
     Expired,
 }
@@ -52,6 +54,8 @@ pub struct Card {
     pub label: String,
     pub dialog: String,
     pub selection: Vec<String>,
+    /// A diff, a command or a URL.
+    pub detail: String,
     pub reasons: Vec<String>,
     /// What the person can do so as not to be asked this again.
     pub hint: String,
@@ -165,6 +169,11 @@ impl Store {
         )
     }
 
+    /// `result` is what its call is told.
+    pub fn refuse(&self, id: &str, result: &str) -> Result<bool> {
+        self.change(id, &[State::Waiting, State::Approved, State::Held], State::Refused, None, Some(result))
+    }
+
     pub fn hold(&self, id: &str, span: Duration) -> Result<bool> {
         self.change(id, &[State::Approved], State::Held, Some(after(span)), None)
     }
@@ -182,7 +191,8 @@ impl Store {
 
     fn change(&self, id: &str, from: &[State], to: State, expires: Option<i64>, answer: Option<&str>) -> Result<bool> {
         let from = Value::from_iter(from.iter().map(|state| state.name())).to_string();
-        let sql = "UPDATE requests SET state = ?1, expires = coalesce(?2, expires), answer = ?3
+        let sql = "UPDATE requests SET state = ?1, expires = coalesce(?2, expires), answer = ?3,
+                       arguments = CASE WHEN ?1 IN ('approved', 'held') THEN arguments END
                    WHERE id = ?4 AND expires > ?5 AND state IN (SELECT value FROM json_each(?6))";
         Ok(self.durably(|db| db.execute(sql, (to.name(), expires, answer, id, now(), from)))? == 1)
     }

@@ -44,6 +44,10 @@ fn fit(schema: &Value, value: Value, path: &str) -> Result<Value> {
     match (kind, value) {
         ("string", Value::Number(number)) => fit(schema, number.to_string().into(), path),
         ("string", Value::Bool(flag)) => fit(schema, flag.to_string().into(), path),
+        // Some clients parse a text that is JSON before they send it.
+        ("string", json @ (Value::Object(_) | Value::Array(_))) if path == "content" => {
+            Ok(format!("{json:#}\n").into())
+        }
         ("string", Value::String(text)) => match schema.get("enum").and_then(Value::as_array) {
             None => Ok(text.into()),
             Some(choices) => {

@@ -14,9 +14,22 @@ pub struct Tool {
     pub description: String,
     /// It can change something, so `observe` neither lists nor runs it.
     pub changes: bool,
+    pub realm: Realm,
     #[serde(default)]
     required: Vec<String>,
     properties: Object,
+}
+
+/// What a tool works on.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Realm {
+    Screen,
+    Files,
+    Web,
+    Shell,
+    /// deskgate itself.
+    Router,
 }
 
 impl Tool {

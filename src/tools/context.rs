@@ -1,11 +1,12 @@
 //! What a job works with: the desktop, the settings, and what its client has seen and done.
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::target::Refs;
-use crate::config::Settings;
+use super::screen::Refs;
+use super::{Ground, web};
+use crate::config::{Home, Settings};
 use crate::desktop::{Aim, Desk, Point, Scene, Window, WindowKind};
 use crate::outcome::{Result, Status};
 use crate::policy::{App, Standing};
@@ -13,7 +14,7 @@ use crate::policy::{App, Standing};
 /// How long the focus may be nowhere, or a window manager may hold a grab, in passing.
 const PASSING: Duration = Duration::from_millis(400);
 
-/// One client's memory of the desktop.
+/// What one client has seen and done.
 #[derive(Default)]
 pub struct Session {
     /// The app that it last focused, clicked or saw in front. Its keys go to no other.
@@ -22,6 +23,7 @@ pub struct Session {
     pub(super) last_click: Option<(Point, Instant)>,
     /// Where it put the button down, and on which control.
     pub(super) pressed: Option<(Point, Vec<String>)>,
+    pub(super) page: Option<Arc<web::Document>>,
     /// How often it has sent input.
     pub inputs: u64,
 }
@@ -30,6 +32,7 @@ pub struct Context<'a> {
     pub desk: &'a Mutex<Desk>,
     pub session: &'a Mutex<Session>,
     pub settings: &'a Settings,
+    pub home: &'a Home,
     /// The folder for browser profiles.
     pub profiles: &'a Path,
     /// How many keystrokes the budget has left just now.
@@ -49,6 +52,23 @@ impl Context<'_> {
 
     pub fn scene(&self) -> Result<Scene> {
         self.desk().scene()
+    }
+
+    pub fn ground(&self) -> Ground<'_> {
+        Ground { settings: self.settings, check: self.check }
+    }
+
+    /// Waits for `work`, and drops it as soon as the call must not go on.
+    pub fn wait<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        tokio::runtime::Handle::current().block_on(async {
+            let mut work = std::pin::pin!(work);
+            loop {
+                match tokio::time::timeout(Duration::from_millis(25), &mut work).await {
+                    Ok(done) => return Ok(done),
+                    Err(_) => (self.check)()?,
+                }
+            }
+        })
     }
 
     pub fn sleep(&self, span: Duration) -> Result<()> {

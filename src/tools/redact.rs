@@ -2,20 +2,25 @@
 
 use serde_json::Value;
 
-use crate::policy::Chord;
+use super::{Realm, tool};
+use crate::policy::{Chord, KNOWN_FILES};
+use crate::secrets::{REMOVED, scrub_value};
 
 /// Arguments that say where and how, and never carry what is typed.
-const HARMLESS: [&str; 18] = [
+const HARMLESS: [&str; 21] = [
     "action",
     "app",
+    "append",
     "coordinate",
     "duration",
     "id",
     "label",
     "monitor",
+    "path",
     "ref",
     "region",
     "repeat",
+    "replace_all",
     "screenshot_after",
     "scroll_amount",
     "scroll_direction",
@@ -25,11 +30,28 @@ const HARMLESS: [&str; 18] = [
     "window",
     "withdraw",
 ];
-const REMOVED: &str = "[removed]";
 
-pub fn redact(arguments: &Value) -> Value {
+/// What may be recorded of a call before it is known where its text goes.
+pub fn redact(name: &str, arguments: &Value) -> Value {
+    let carries_text =
+        tool(name).is_some_and(|tool| tool.realm == Realm::Screen) || ["file_write", "file_edit"].contains(&name);
+    if carries_text { without_text(arguments) } else { scrub_value(arguments) }
+}
+
+/// Whether a request may keep these arguments on the disk, and so outlive its server.
+pub fn is_storable(name: &str, arguments: &Value) -> bool {
+    match tool(name).map(|tool| tool.realm) {
+        Some(Realm::Screen) => without_text(arguments) == *arguments,
+        _ => {
+            let path = arguments.get("path").and_then(Value::as_str).unwrap_or_default();
+            !KNOWN_FILES.is_secret(path.as_ref()) && scrub_value(arguments) == *arguments
+        }
+    }
+}
+
+fn without_text(arguments: &Value) -> Value {
     match arguments {
-        Value::Array(items) => items.iter().map(redact).collect(),
+        Value::Array(items) => items.iter().map(without_text).collect(),
         Value::Object(given) => {
             let types = given
                 .get("action")
@@ -45,7 +67,9 @@ pub fn redact(arguments: &Value) -> Value {
                 |name: &str, value: &Value| HARMLESS.contains(&name) || (name == "text" && !types && is_command(value));
             given
                 .iter()
-                .map(|(name, value)| (name.clone(), if keeps(name, value) { value.clone() } else { redact(value) }))
+                .map(|(name, value)| {
+                    (name.clone(), if keeps(name, value) { value.clone() } else { without_text(value) })
+                })
                 .collect()
         }
         _ => REMOVED.into(),
@@ -68,11 +92,11 @@ mod tests {
             json!({"actions": "[{\"text\": \"hunter7\"}]"}),
             json!({"fields": [{"label": "PIN", "value": 7}]}),
         ] {
-            let kept = redact(&given).to_string();
+            let kept = redact("computer", &given).to_string();
             assert!(!kept.contains('7') && !kept.contains("Return"), "{kept}");
         }
         let plain =
             json!({"actions": [{"action": "key", "text": "ctrl+s"}, {"action": "left_click", "coordinate": [1, 2]}]});
-        assert_eq!(redact(&plain), plain);
+        assert_eq!(redact("computer", &plain), plain);
     }
 }

@@ -5,11 +5,11 @@ use crate::desktop::{Action, Aim, Rect, Scene, Window, WindowId};
 use crate::policy::{Control, Facts, Finding, Role, Surroundings};
 use crate::text::digest;
 
-pub struct Step {
+pub struct Step<A = Action> {
     pub facts: Facts,
     pub subject: Subject,
     pub cost: Option<(Bucket, u32)>,
-    pub action: Action,
+    pub action: A,
 }
 
 /// What the action is about: what a card shows, and what an approval is bound to.
@@ -28,6 +28,8 @@ pub struct Subject {
     pub label: String,
     pub dialog: Option<String>,
     pub selection: Vec<String>,
+    /// A diff, a command or a URL, in full.
+    pub detail: String,
     /// Whatever else must be unchanged for an approval to hold.
     pub binding: Vec<String>,
     pub hint: String,
@@ -62,6 +64,12 @@ impl Subject {
         let place = format!("{:?} {:?} {:?}", self.pid, self.window, self.role);
         let fixed = [&self.verb, &self.app, &self.title, &place].into_iter().chain(&self.dialog);
         digest(fixed.chain(&self.selection).chain(&self.binding).map(String::as_str))
+    }
+}
+
+impl<A> Step<A> {
+    pub fn sends_input(&self) -> bool {
+        !self.facts.reaches.is_empty()
     }
 }
 
@@ -124,10 +132,6 @@ impl Step {
     pub fn preparing(mut self) -> Self {
         self.subject.prepares = true;
         self
-    }
-
-    pub fn sends_input(&self) -> bool {
-        !matches!(self.action, Action::Look)
     }
 
     /// Whether a finding names a consequence.

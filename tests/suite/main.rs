@@ -12,13 +12,17 @@ mod apps;
 mod budgets;
 mod config;
 mod contract;
+mod files;
 mod intent;
 mod meaning;
 mod private;
 mod protocol;
 mod record;
+mod rules;
+mod shell;
 #[path = "../support/mod.rs"]
 mod support;
+mod web;
 
 use serde_json::{Value, json};
 

@@ -53,10 +53,7 @@ impl Desk {
 
     /// A file in the apps' home folder, with this text.
     pub fn file(&self, name: &str, text: &str) -> PathBuf {
-        let path = self.home.path(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(&path, text).unwrap();
-        path
+        self.home.file(name, text)
     }
 
     /// Starts a program, and returns its pid.

@@ -42,6 +42,26 @@ impl Home {
         self.folder.path().join(name)
     }
 
+    /// A file in it, with these contents.
+    pub fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, contents).unwrap();
+        path
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// A server whose one root is the folder `work`.
+    pub fn rooted(&self, mut config: Value) -> Gate<'_> {
+        std::fs::create_dir_all(self.path("work")).unwrap();
+        config["files"]["roots"] = json!(["~/work"]);
+        self.gate(config)
+    }
+
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).env_clear().envs(self.env.clone()).current_dir(self.folder.path());
@@ -78,7 +98,16 @@ impl Home {
             self.command(&[BINARY, "serve"]).args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (output, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), channel());
         std::thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
-        Gate { home: self, input: child.stdin.take(), child, lines, last: 0, width: None, greeting: Value::Null }
+        Gate {
+            home: self,
+            input: child.stdin.take(),
+            child,
+            lines,
+            heard: Vec::new(),
+            last: 0,
+            width: None,
+            greeting: Value::Null,
+        }
     }
 
     /// A command without a terminal.
@@ -117,6 +146,8 @@ pub struct Gate<'a> {
     pub child: Child,
     pub input: Option<ChildStdin>,
     pub greeting: Value,
+    /// What came while another answer was waited for.
+    pub heard: Vec<Value>,
     lines: Receiver<String>,
     last: u64,
     width: Option<i64>,
@@ -147,14 +178,25 @@ impl Gate<'_> {
     }
 
     pub fn receive(&mut self, id: u64) -> Value {
+        let mut message = self.hear(|message| message["id"] == id && message["method"].is_null());
+        assert!(message["error"].is_null(), "{message}");
+        message["result"].take()
+    }
+
+    /// Takes the first message that is `wanted`, whenever it came or comes.
+    pub fn hear(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
-            let line = self.lines.recv_timeout(Duration::from_secs(90)).expect("the server did not answer");
-            let mut message: Value = serde_json::from_str(&line).expect("standard output holds only JSON-RPC");
-            if message["id"] == id {
-                assert!(message["error"].is_null(), "{message}");
-                return message["result"].take();
+            if let Some(at) = self.heard.iter().position(&wanted) {
+                return self.heard.remove(at);
             }
+            let line = self.lines.recv_timeout(Duration::from_secs(90)).expect("the server did not answer");
+            self.heard.push(serde_json::from_str(&line).expect("standard output holds only JSON-RPC"));
         }
+    }
+
+    pub fn tools(&mut self) -> Vec<String> {
+        let listed = self.rpc("tools/list", json!({}));
+        listed["tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
     }
 
     pub fn finish(&mut self, id: u64) -> Answer {

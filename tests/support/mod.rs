@@ -3,12 +3,14 @@
 mod desk;
 mod gate;
 mod probe;
+mod site;
 
 use std::time::{Duration, Instant};
 
 pub use desk::Desk;
 pub use gate::{Answer, Gate, Home};
 pub use probe::Probe;
+pub use site::Site;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_deskgate");
 

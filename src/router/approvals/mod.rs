@@ -13,7 +13,7 @@ use crate::outcome::{Refusal, Result, Status};
 use crate::policy::{Decision, Facts, Kind, Verdict, confirmed_by, decide};
 use crate::store::{Request, State};
 use crate::text::{digest, quoted};
-use crate::tools::{Job, Step, Subject, redact};
+use crate::tools::{Job, Step, Subject, is_storable};
 
 /// How long an approval whose control has gone holds for that control's return.
 const HOLD: Duration = Duration::from_secs(60);
@@ -35,7 +35,8 @@ pub enum Leave {
 /// What only the server's memory keeps of a request.
 pub struct Remembered {
     arguments: Value,
-    facts: Facts,
+    progress: Value,
+    pub facts: Facts,
     /// How often the client had sent input when it parked.
     inputs: u64,
     fleeting: bool,
@@ -49,7 +50,7 @@ pub struct Approved {
 }
 
 impl Call<'_> {
-    pub(super) fn seek_leave(&mut self, job: &mut Job, step: &Step, decision: &Decision) -> Result<Leave> {
+    pub(super) fn seek_leave<J: Job>(&mut self, job: &J, step: &Step<J::Action>, decision: &Decision) -> Result<Leave> {
         let (subject, verdict) = (&step.subject, decision.verdict());
         if verdict == Verdict::Deny {
             return Err(decision.refusal());
@@ -205,7 +206,7 @@ impl Call<'_> {
     }
 
     fn has_plain_arguments(&self) -> bool {
-        redact(&self.arguments) == self.arguments
+        is_storable(&self.tool, &self.arguments)
     }
 }
 

@@ -3,20 +3,28 @@
 use std::time::{Duration, Instant};
 
 use super::{Remembered, denial};
-use crate::outcome::{Object, Refusal, Result, Status};
-use crate::policy::{Decision, Permit, decide};
+use crate::outcome::{Object, Refusal, Reply, Result, Status};
+use crate::policy::{Decision, Permit, Verdict, decide};
 use crate::router::call::Call;
+use crate::router::lanes::Lane;
 use crate::router::lock;
+use crate::secrets::{scrub, scrub_value};
 use crate::store::{Card, Request, State, after, now};
 use crate::text::{clip, quoted, random};
-use crate::tools::{Job, Step};
+use crate::tools::{Job, Step, has_begun};
 
 const POLL: Duration = Duration::from_millis(25);
 /// More cards than a person will read are a way to get a careless yes.
 const MOST_WAITING: usize = 20;
 
 impl Call<'_> {
-    pub(super) fn park(&mut self, job: &Job, step: &Step, decision: &Decision, live: &[Request]) -> Result<Request> {
+    pub(super) fn park<J: Job>(
+        &mut self,
+        job: &J,
+        step: &Step<J::Action>,
+        decision: &Decision,
+        live: &[Request],
+    ) -> Result<Request> {
         let (router, subject, approval) = (self.router, &step.subject, self.rules.settings.approval);
         if approval.unattended {
             let what = format!("This needs a person, and the session is unattended: {}.", decision.reasons.join("; "));
@@ -27,6 +35,9 @@ impl Call<'_> {
         {
             return Err(Status::WaitingForPerson.because(format!("{MOST_WAITING} requests are waiting already.")));
         }
+        let progress = job.progress();
+        let is_storable =
+            self.has_plain_arguments() && !(J::IS_ERRAND && subject.secret) && scrub_value(&progress) == progress;
         let request = Request {
             id: random::<4>()?,
             state: State::Waiting,
@@ -37,20 +48,21 @@ impl Call<'_> {
             task: self.entry.task.clone(),
             display: router.seat.name(),
             tool: self.tool.clone(),
-            arguments: self.has_plain_arguments().then(|| self.arguments.clone()),
+            arguments: is_storable.then(|| self.arguments.clone()),
             call_digest: self.digest(),
             target_digest: subject.digest(),
-            progress: job.progress(),
+            progress: if is_storable || !J::IS_ERRAND { progress.clone() } else { serde_json::Value::Null },
             answer: None,
             card: Card {
                 kinds: decision.kinds.clone(),
                 action: subject.action(),
                 app: subject.app.clone(),
                 window: clip(&subject.title, 300),
-                label: clip(&subject.label, 300),
+                label: clip(&scrub(&subject.label), 300),
+                detail: scrub(&subject.detail),
                 dialog: subject.dialog.clone().unwrap_or_default(),
                 selection: subject.selection.clone(),
-                reasons: decision.reasons.clone(),
+                reasons: decision.reasons.iter().map(|reason| scrub(reason)).collect(),
                 hint: subject.hint.clone(),
             },
         };
@@ -65,6 +77,7 @@ impl Call<'_> {
             request.id.clone(),
             Remembered {
                 arguments: self.arguments.clone(),
+                progress,
                 facts: step.facts.clone(),
                 inputs,
                 fleeting: subject.fleeting,
@@ -88,7 +101,7 @@ impl Call<'_> {
             let undisturbed =
                 lock(&self.router.remembered).get(&request.id).is_none_or(|remembered| remembered.inputs == inputs);
             match request.state {
-                State::Denied if Job::has_begun(&request.progress) && undisturbed => return Err(denial(&request)),
+                State::Denied if has_begun(&request.progress) && undisturbed => return Err(denial(&request)),
                 State::Waiting => return self.adopt(request).map(Some),
                 State::Approved if undisturbed => return self.adopt(request).map(Some),
                 _ => {}
@@ -123,13 +136,39 @@ impl Call<'_> {
         self.adopt(request)
     }
 
+    /// Spares the person a card that is no longer true. A screen cannot be looked at again without moving the focus.
+    pub(in crate::router) fn review<J: Job>(&mut self, job: &mut J) -> Result<()> {
+        let waits = |request: &&Request| J::IS_ERRAND && request.state == State::Waiting;
+        let Some(request) = self.awaiting.as_ref().filter(waits).cloned() else { return Ok(()) };
+        let (store, step) = (&self.router.store, self.with_context(|cx| job.observe(cx)));
+        self.check()?;
+        if let Ok(Some(step)) = &step {
+            let decision = decide(&self.rules.settings.policy, &step.facts);
+            self.note(step, &decision);
+            if decision.verdict() == Verdict::Deny {
+                store.refuse(&request.id, &Reply::from(decision.refusal()).head())?;
+                return Err(decision.refusal());
+            } else if step.subject.digest() == request.target_digest {
+                return Ok(());
+            }
+        } else if step.is_err_and(|refusal| refusal.status == Status::Unavailable) {
+            return Ok(());
+        }
+        // `approval_wait` is told so, and a repeated call is judged afresh.
+        if store.advance(&request.id, &[State::Waiting], State::Stale)? {
+            self.awaiting = (self.entry.tool == "approval_wait").then_some(Request { state: State::Stale, ..request });
+        }
+        Ok(())
+    }
+
     /// If a request is to be waited for: waits, and leaves the call with its approval in hand and its window in front.
-    pub(in crate::router) fn wait_for_person(&mut self, job: &mut Job) -> Result<()> {
+    pub(in crate::router) fn wait_for_person(&mut self, job: &mut impl Job) -> Result<()> {
         let Some(mut request) = self.awaiting.take() else { return Ok(()) };
         self.entry.request = Some(request.id.clone());
         if request.state == State::Waiting {
             self.with_context(|cx| job.hand_over(cx));
             self.turn = None;
+            self.tickets.clear();
             self.entry.retries += 1;
         }
         let (start, id) = (Instant::now(), request.id.clone());
@@ -142,8 +181,11 @@ impl Call<'_> {
         }
         self.waited += start.elapsed();
         if request.state.is_open() || request.state == State::Used {
-            // Another call that waited for it too may be using it. That one has ended by the time that the turn is free.
-            self.take_turn()?;
+            // Another call that waited for it too may be using it. That one has ended by the time that this is up.
+            self.join(Lane::Request(id.clone()))?;
+            if job.wants_turn() {
+                self.take_turn()?;
+            }
             request = self.router.store.request(&id)?.ok_or_else(|| closed(None))?;
         }
         if !request.state.is_open() {
@@ -157,7 +199,7 @@ impl Call<'_> {
             self.note(&step, &decision);
             self.record()?;
             let permit = Permit::approved(&decision, step.action, || Ok(()))?;
-            self.with_context(|cx| cx.desk().act(permit))?;
+            self.with_context(|cx| job.act(cx, permit, &step.subject))?;
         }
         Ok(())
     }
@@ -172,7 +214,8 @@ impl Call<'_> {
     pub(super) fn adopt(&self, request: Request) -> Result<Request> {
         let server = &self.router.presence.id;
         if request.server == *server || self.router.store.adopt(&request.id, &request.server, server)? {
-            Ok(Request { server: server.clone(), ..request })
+            let remembered = lock(&self.router.remembered).get(&request.id).map(|parked| parked.progress.clone());
+            Ok(Request { server: server.clone(), progress: remembered.unwrap_or(request.progress), ..request })
         } else {
             Err(Status::NotFound.because("Another server has taken this request over."))
         }
@@ -181,11 +224,8 @@ impl Call<'_> {
 
 fn pending(request: &Request) -> Refusal {
     let Card { action, app, reasons, kinds, hint, .. } = &request.card;
-    let what = format!(
-        "Waiting for the person to approve this: {action} in {}. Why: {}. {hint}",
-        quoted(app),
-        reasons.join("; ")
-    );
+    let place = if app.is_empty() { String::new() } else { format!(" in {}", quoted(app)) };
+    let what = format!("Waiting for the person to approve this: {action}{place}. Why: {}. {hint}", reasons.join("; "));
     Status::Pending
         .because(what.trim_end())
         .with("id", &request.id)
@@ -203,12 +243,13 @@ pub(super) fn closed(request: Option<&Request>) -> Refusal {
         }
         State::Withdrawn => Status::Withdrawn.because("The request was withdrawn. Nothing was done."),
         State::Used => return earlier_result(request).with("already_ran", true),
-        _ => Status::Stale.because("What was approved had changed or gone. Nothing was done."),
+        State::Refused => earlier_result(request),
+        _ => Status::Stale.because("What the request was about has changed or gone. Nothing was done."),
     };
     refusal.with("id", &request.id)
 }
 
-/// How the call that used the approval ended, which may well be `ok`.
+/// How the request ended when it was used or refused, which may well be `ok`.
 fn earlier_result(request: &Request) -> Refusal {
     let mut details: Object =
         request.answer.as_ref().and_then(|kept| serde_json::from_str(kept).ok()).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! A call in progress: which operation is next, and how far it has got.
+//! A call that works on the screen: which operation is next, and how far it has got.
 
 use std::time::{Duration, Instant};
 
@@ -11,6 +11,7 @@ use super::{Context, Step, Subject, keyboard, look, pointer, windows};
 use crate::desktop::{Action, Aim, Point, Print, WindowId};
 use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::Permit;
+use crate::tools::Job;
 
 /// Where a call stands. It is stored with a request, so that an approval goes on from there and repeats nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,7 +64,7 @@ pub(super) struct Place {
     pub typing_in: Option<WindowId>,
 }
 
-pub struct Job {
+pub struct ScreenJob {
     tool: String,
     ops: Vec<(usize, Op)>,
     place: Place,
@@ -72,14 +73,20 @@ pub struct Job {
     /// For a batch: what each finished action answered.
     results: Vec<Value>,
     typed: bool,
+    /// The step at hand only brings the window back, and is none of the operations.
+    refocusing: bool,
 }
 
-impl Job {
+impl ScreenJob {
     /// `progress` is that of a request which is being resumed.
     pub fn new(tool: &str, arguments: &Value, progress: Option<&Value>) -> Result<Self> {
         let ops = ops::parse(tool, arguments)?;
         let place = Place {
-            progress: progress.map(Progress::deserialize).transpose()?.unwrap_or_default(),
+            progress: progress
+                .filter(|progress| !progress.is_null())
+                .map(Progress::deserialize)
+                .transpose()?
+                .unwrap_or_default(),
             ..Place::default()
         };
         let fields = ops.iter().filter_map(|(_, op)| if let Op::Fill(field) = op { Some(field.clone()) } else { None });
@@ -91,16 +98,53 @@ impl Job {
             reply: Reply::ok(),
             results: Vec::new(),
             typed: false,
+            refocusing: false,
         })
     }
 
-    /// Whether the next operation sends input, and so needs the display to itself.
-    pub fn wants_turn(&self) -> bool {
+    fn partial(&self, mut refusal: Refusal) -> Refusal {
+        let sent = self.place.progress.sent;
+        let (total, unit) = match self.ops.get(self.place.progress.op) {
+            Some((_, Op::Type(text))) => (text.len(), "characters"),
+            Some((_, Op::Fill(field))) if sent > 0 => (field.value.chars().count(), "characters of this field"),
+            Some((_, Op::Key(_, times))) if *times > 1 => (*times, "key presses"),
+            Some((_, Op::Look(Look::Aftermath))) => {
+                return Refusal {
+                    what: format!("The action was delivered, but no screenshot was taken. {}", refusal.what),
+                    ..refusal
+                };
+            }
+            _ => return refusal,
+        };
+        if sent > 0 {
+            refusal.what = format!("{} The first {sent} of {total} {unit} were sent.", refusal.what);
+            if matches!(refusal.status, Status::AppNotAllowed | Status::Stale | Status::RateLimited)
+                && !refusal.details.contains_key("id")
+            {
+                refusal.status = Status::Interrupted;
+            }
+        }
+        refusal.with("sent", sent)
+    }
+
+    fn advance(&mut self) {
+        let nth = |op: usize| self.ops.get(op).map(|(nth, _)| *nth);
+        let op = self.place.progress.op;
+        if self.tool == "computer_batch" && nth(op + 1) != nth(op) {
+            self.results.push(std::mem::take(&mut self.reply.fields).into());
+        }
+        self.place = Place { progress: Progress { op: op + 1, ..Progress::default() }, ..Place::default() };
+    }
+}
+
+impl Job for ScreenJob {
+    type Action = Action;
+
+    fn wants_turn(&self) -> bool {
         self.ops.get(self.place.progress.op).is_some_and(|(_, op)| !matches!(op, Op::Look(_)))
     }
 
-    /// The keystrokes of the next operation, if it has not begun.
-    pub fn keystrokes_ahead(&self) -> usize {
+    fn keystrokes_ahead(&self) -> usize {
         match self.ops.get(self.place.progress.op).filter(|_| self.place.progress.sent == 0) {
             Some((_, Op::Type(text))) => text.len(),
             Some((_, Op::Key(_, times))) => *times,
@@ -109,8 +153,7 @@ impl Job {
         }
     }
 
-    /// Looks at what the next action would touch. `None` when all is done.
-    pub fn observe(&mut self, cx: &Context) -> Result<Option<Step>> {
+    fn observe(&mut self, cx: &Context) -> Result<Option<Step>> {
         while let Some((_, op)) = self.ops.get(self.place.progress.op) {
             let place = &mut self.place;
             place.then = Then::Done;
@@ -141,19 +184,21 @@ impl Job {
         Ok(None)
     }
 
-    /// The step that brings a parked action's window back to the front, if it is no longer there.
-    pub fn refocus(&self, cx: &Context) -> Result<Option<Step>> {
+    fn refocus(&mut self, cx: &Context) -> Result<Option<Step>> {
         let Some(id) = self.place.progress.window else { return Ok(None) };
         let scene = cx.scene()?;
         let window = scene.window(id).ok_or_else(|| Status::Stale.because("The window has been closed."))?;
         cx.session().front = Some(window.app.name.clone());
         let mut step = Step::input("focus", &scene, window, Action::Activate(window.clone()));
         step.facts.tool.clone_from(&self.tool);
-        Ok((scene.focus != Some(id)).then_some(step))
+        self.refocusing = scene.focus != Some(id);
+        Ok(self.refocusing.then_some(step))
     }
 
-    /// Carries out the step that was observed last.
-    pub fn act(&mut self, cx: &Context, permit: Permit<Action>, subject: &Subject) -> Result<()> {
+    fn act(&mut self, cx: &Context, permit: Permit<Action>, subject: &Subject) -> Result<()> {
+        if std::mem::take(&mut self.refocusing) {
+            return cx.desk().act(permit).map(drop);
+        }
         let op = self.ops.get(self.place.progress.op).map(|(_, op)| op);
         self.typed |= matches!(op, Some(Op::Type(_) | Op::Key(..) | Op::Hold(..) | Op::Fill(_)));
         let accepted = cx.desk().act(permit)?;
@@ -204,29 +249,17 @@ impl Job {
         Ok(())
     }
 
-    /// What the screen looks like, apart from the control that lights up under the pointer.
-    pub fn glimpse(cx: &Context, subject: &Subject) -> Result<Print> {
-        look::print(cx, subject.glow)
-    }
-
-    pub fn progress(&self) -> Value {
+    fn progress(&self) -> Value {
         serde_json::to_value(&self.place.progress).unwrap_or_default()
     }
 
-    /// Whether repeating the call would repeat input that has been sent.
-    pub fn has_begun(progress: &Value) -> bool {
-        Progress::deserialize(progress).is_ok_and(|progress| progress.op > 0 || progress.sent > 0 || progress.phase > 0)
-    }
-
-    /// Leaves the mouse and the keyboard fit for a person to use.
-    pub fn hand_over(&mut self, cx: &Context) {
+    fn hand_over(&mut self, cx: &Context) {
         let mut desk = cx.desk();
         desk.let_go();
         desk.tidy();
     }
 
-    /// The result, which says how far the job got if that is not to its end.
-    pub fn finish(mut self, cx: &Context, ending: Result<()>) -> Reply {
+    fn finish(mut self, cx: &Context, ending: Result<()>) -> Reply {
         if self.typed {
             cx.desk().tidy();
         }
@@ -247,38 +280,14 @@ impl Job {
         }
         reply
     }
+}
 
-    fn partial(&self, mut refusal: Refusal) -> Refusal {
-        let sent = self.place.progress.sent;
-        let (total, unit) = match self.ops.get(self.place.progress.op) {
-            Some((_, Op::Type(text))) => (text.len(), "characters"),
-            Some((_, Op::Fill(field))) if sent > 0 => (field.value.chars().count(), "characters of this field"),
-            Some((_, Op::Key(_, times))) if *times > 1 => (*times, "key presses"),
-            Some((_, Op::Look(Look::Aftermath))) => {
-                return Refusal {
-                    what: format!("The action was delivered, but no screenshot was taken. {}", refusal.what),
-                    ..refusal
-                };
-            }
-            _ => return refusal,
-        };
-        if sent > 0 {
-            refusal.what = format!("{} The first {sent} of {total} {unit} were sent.", refusal.what);
-            if matches!(refusal.status, Status::AppNotAllowed | Status::Stale | Status::RateLimited)
-                && !refusal.details.contains_key("id")
-            {
-                refusal.status = Status::Interrupted;
-            }
-        }
-        refusal.with("sent", sent)
-    }
+/// What the screen looks like, apart from the control that lights up under the pointer.
+pub fn glimpse(cx: &Context, subject: &Subject) -> Result<Print> {
+    look::print(cx, subject.glow)
+}
 
-    fn advance(&mut self) {
-        let nth = |op: usize| self.ops.get(op).map(|(nth, _)| *nth);
-        let op = self.place.progress.op;
-        if self.tool == "computer_batch" && nth(op + 1) != nth(op) {
-            self.results.push(std::mem::take(&mut self.reply.fields).into());
-        }
-        self.place = Place { progress: Progress { op: op + 1, ..Progress::default() }, ..Place::default() };
-    }
+/// Whether repeating the call would repeat input that has been sent.
+pub fn has_begun(progress: &Value) -> bool {
+    Progress::deserialize(progress).is_ok_and(|progress| progress.op > 0 || progress.sent > 0 || progress.phase > 0)
 }

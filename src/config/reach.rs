@@ -1,0 +1,93 @@
+//! The sections that say what the file, web and shell tools may reach.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use url::Url;
+
+use super::limits::Span;
+use crate::links;
+use crate::policy::Hosts;
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct FilesFile {
+    pub roots: Vec<String>,
+    keep: Span,
+    keep_mb: u32,
+}
+
+impl Default for FilesFile {
+    fn default() -> Self {
+        Self { roots: Vec::new(), keep: Span::secs(7 * 24 * 3600), keep_mb: 2000 }
+    }
+}
+
+/// How long, and how many bytes in all, are kept for `deskgate undo`.
+#[derive(Clone, Copy)]
+pub struct Undo {
+    pub keep: Duration,
+    pub most: u64,
+}
+
+impl FilesFile {
+    pub fn undo(&self) -> Undo {
+        Undo { keep: self.keep.0, most: u64::from(self.keep_mb) * 1_000_000 }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct WebFile {
+    pub allow: Hosts,
+    pub search: Option<Search>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Search {
+    Searxng(Url),
+    Tool(String),
+}
+
+impl TryFrom<String> for Search {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match Url::parse(&text) {
+            Ok(url) if ["http", "https"].contains(&url.scheme()) => Ok(Self::Searxng(url)),
+            _ if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) => {
+                Ok(Self::Tool(text))
+            }
+            _ => Err(format!("{text:?} is neither the http(s) address of a SearXNG nor the name of a tool")),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shell {
+    pub network: bool,
+    /// More folders that commands may read.
+    pub read: Vec<PathBuf>,
+    /// More variables that they get.
+    pub env: Vec<String>,
+}
+
+/// A path from a config in `folder`, as the OS would report it.
+pub(super) fn place(folder: &Path, given: &str) -> PathBuf {
+    let path = folder.join(links::expand(given));
+    links::resolve(&path).unwrap_or(path)
+}
+
+/// The same for a rule's `path`. One that starts with a name matches at any depth, and stays as it is.
+pub(super) fn place_pattern(folder: &Path, pattern: &str) -> String {
+    if !["/", "~", "./", "../"].iter().any(|start| pattern.starts_with(start)) {
+        return pattern.to_owned();
+    }
+    let wild = pattern.find(['*', '?', '[', '{']).and_then(|at| pattern.get(..at)?.rfind('/'));
+    let (fixed, rest) = pattern.split_at(wild.map_or(pattern.len(), |slash| slash + 1));
+    let fixed = globset::escape(&place(folder, fixed).to_string_lossy());
+    if rest.is_empty() { fixed } else { format!("{}/{rest}", fixed.trim_end_matches('/')) }
+}

@@ -1,0 +1,89 @@
+//! What was observed about an action: the facts, and the findings among them.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use super::{App, Chord, Host, Invocation, Kind, Level};
+
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    pub tool: String,
+    /// Another tool that does the same. What tightens that one tightens this one.
+    pub same_as: Option<&'static str>,
+    /// The apps that would get input.
+    pub reaches: Vec<App>,
+    /// The paths that would be opened, with their links resolved.
+    pub files: Vec<PathBuf>,
+    /// The addresses that would be connected to.
+    pub addresses: Vec<(Host, IpAddr)>,
+    pub title: String,
+    pub label: String,
+    pub keys: Option<Chord>,
+    pub findings: Vec<Finding>,
+}
+
+impl Facts {
+    pub fn tools(&self) -> impl Iterator<Item = &str> {
+        [self.tool.as_str()].into_iter().chain(self.same_as)
+    }
+}
+
+/// One thing that an action would do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub level: Level,
+    pub kind: Option<Kind>,
+    pub reason: String,
+    pub about: About,
+    pub lowering: Lowering,
+}
+
+/// What a rule's `path`, `host` or `command` is held against.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum About {
+    Nothing,
+    Path(PathBuf),
+    Host(Host),
+    Command(Invocation),
+}
+
+/// Which rules may give a finding less than `ask`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lowering {
+    Usual,
+    /// Only one that names its kind or its very file, and not one that covers it in passing.
+    ByName,
+    Never,
+}
+
+impl Finding {
+    pub fn new(level: Level, kind: Option<Kind>, reason: impl Into<String>) -> Self {
+        Self { level, kind, reason: reason.into(), about: About::Nothing, lowering: Lowering::Usual }
+    }
+
+    pub fn look() -> Self {
+        Self::new(Level::L1, None, "it only looks")
+    }
+
+    pub fn input() -> Self {
+        Self::new(Level::L2, None, "it is ordinary input")
+    }
+
+    /// `cause` is the subject of a sentence, such as `the button "Delete"`.
+    pub fn of(kind: Kind, cause: &str) -> Self {
+        Self::new(kind.level(), Some(kind), format!("{cause} {}", kind.effect()))
+    }
+
+    pub fn unknown(reason: impl Into<String>) -> Self {
+        Self::new(Kind::Unknown.level(), Some(Kind::Unknown), reason)
+    }
+
+    /// Something that asks whatever the rules say.
+    pub fn grave(kind: Kind, reason: impl Into<String>) -> Self {
+        Self { lowering: Lowering::Never, ..Self::new(Level::L3, Some(kind), reason) }
+    }
+
+    pub fn at(self, path: impl Into<PathBuf>) -> Self {
+        Self { about: About::Path(path.into()), ..self }
+    }
+}

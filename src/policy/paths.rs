@@ -1,0 +1,207 @@
+//! Paths: where the file tools may go, which files ask even there, and how a rule names some.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+use serde::Deserialize;
+
+use super::{About, Finding, Kind, Lowering, built_in};
+use crate::text::quoted_path;
+
+/// All paths in it have their links resolved, like the paths that it is asked about.
+#[derive(Clone, Debug, Default)]
+pub struct Roots {
+    pub roots: Vec<PathBuf>,
+    /// deskgate's home, config and program, which no root opens.
+    pub own: Vec<PathBuf>,
+}
+
+impl Roots {
+    pub fn contains(&self, path: &Path) -> bool {
+        self.refusal(path).is_none()
+    }
+
+    pub fn refusal(&self, path: &Path) -> Option<String> {
+        if self.own.iter().any(|own| path.starts_with(own)) {
+            Some("it would touch deskgate's own files".into())
+        } else if self.roots.is_empty() {
+            Some("the config lists no folder under files.roots".into())
+        } else if self.roots.iter().any(|root| path.starts_with(root)) {
+            None
+        } else {
+            // Where a link leads is itself something outside the roots, so the path is not named.
+            let roots: Vec<String> = self.roots.iter().map(|root| quoted_path(root)).collect();
+            Some(format!("the path leads outside files.roots ({})", roots.join(", ")))
+        }
+    }
+}
+
+/// The contents of `policies/files.yaml`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownFiles {
+    secret: Names,
+    not_secret: Names,
+    runs: Names,
+    trash: Names,
+}
+
+pub static KNOWN_FILES: LazyLock<KnownFiles> = LazyLock::new(|| built_in(include_str!("../../policies/files.yaml")));
+
+impl KnownFiles {
+    pub fn is_secret(&self, path: &Path) -> bool {
+        let harmless = self.not_secret.is(path) && !self.secret.holds(path.parent().unwrap_or(path));
+        self.secret.holds(path) && !harmless
+    }
+
+    /// Whether it is listed itself, whatever folder it is in.
+    pub fn names(&self, path: &Path) -> bool {
+        self.secret.is(path) || self.runs.is(path)
+    }
+
+    pub fn runs(&self, path: &Path) -> bool {
+        self.runs.holds(path)
+    }
+
+    pub fn is_trash(&self, path: &Path) -> bool {
+        self.trash.holds(path)
+    }
+
+    /// What touching `path` means beyond the touch itself. `spelt` is how it was named, which may be a link to it.
+    pub fn findings(&self, path: &Path, spelt: &Path, changes: bool) -> Vec<Finding> {
+        let finding = |kind: Kind, what: &str| Finding {
+            about: About::Path(path.to_owned()),
+            lowering: Lowering::ByName,
+            ..Finding::new(kind.level(), Some(kind), format!("{} {what}", quoted_path(path)))
+        };
+        let secret = self.is_secret(path) || self.is_secret(spelt);
+        let runs = changes && (self.runs(path) || self.runs(spelt));
+        let secret = secret.then(|| finding(Kind::Access, "may hold keys or passwords"));
+        secret.into_iter().chain(runs.then(|| finding(Kind::Execute, "can make programs run on their own"))).collect()
+    }
+}
+
+/// Patterns for the last components of a path.
+#[derive(Deserialize)]
+#[serde(try_from = "Vec<String>")]
+struct Names(GlobSet);
+
+impl TryFrom<Vec<String>> for Names {
+    type Error = globset::Error;
+
+    fn try_from(names: Vec<String>) -> Result<Self, Self::Error> {
+        let globs = names.iter().map(|name| glob(&format!("**/{}", name.to_lowercase())));
+        GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?).map(Self)
+    }
+}
+
+impl Names {
+    fn is(&self, path: &Path) -> bool {
+        self.0.is_match(path.to_string_lossy().to_lowercase())
+    }
+
+    fn holds(&self, path: &Path) -> bool {
+        path.ancestors().any(|path| self.is(path))
+    }
+}
+
+/// A rule's `path`: a file, or a folder with all that is in it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PathPattern {
+    text: String,
+    matcher: GlobSet,
+}
+
+impl TryFrom<String> for PathPattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let bare = if text.len() > 1 { text.trim_end_matches('/') } else { &text };
+        let anchored = if Path::new(bare).is_absolute() { bare.to_owned() } else { format!("**/{bare}") };
+        match glob(&anchored).and_then(|glob| GlobSet::new([glob])) {
+            _ if text.trim().is_empty() => Err("a path cannot be empty".into()),
+            Ok(matcher) => Ok(Self { text, matcher }),
+            Err(error) => Err(format!("{text:?} is no path pattern: {}", error.kind())),
+        }
+    }
+}
+
+impl PathPattern {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        path.ancestors().any(|path| self.matcher.is_match(path))
+    }
+
+    /// Whether it picks out this very file, and does not just cover it.
+    pub fn names(&self, path: &Path) -> bool {
+        let last = self.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        self.matcher.is_match(path) && last.contains(char::is_alphanumeric)
+    }
+}
+
+/// `*` stays within one name, and `**` crosses folders.
+pub fn glob(pattern: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(pattern).literal_separator(true).build()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_root_holds_only_what_is_below_it() {
+        let roots = Roots { roots: vec!["/w/root".into()], own: vec!["/w/root/gate".into()] };
+        for (path, inside) in [
+            ("/w/root", true),
+            ("/w/root/a/b", true),
+            ("/w/root/gateway", true),
+            ("/w/root-other/a", false),
+            ("/w", false),
+            ("/w/root/gate/db", false),
+        ] {
+            assert_eq!(roots.contains(Path::new(path)), inside, "{path}");
+        }
+    }
+
+    #[test]
+    fn keys_and_start_up_files_are_known_at_any_depth() {
+        use Kind::{Access, Execute};
+        for (path, kinds) in [
+            ("/w/app/.env", &[Access][..]),
+            ("/w/.ENV.production", &[Access]),
+            ("/w/.env.example", &[]),
+            ("/w/.ssh/deep/.env.example", &[Access]),
+            ("/w/.ssh/authorized_keys", &[Access]),
+            ("/w/environment.rs", &[]),
+            ("/w/repo/.git/hooks/pre-commit", &[Execute]),
+            ("/w/repo/.git/HEAD", &[]),
+            ("/w/repo/src/hooks/a.js", &[]),
+            ("/w/.cursor/mcp.json", &[Execute]),
+            ("/w/.bashrc", &[Execute]),
+        ] {
+            let found = KNOWN_FILES.findings(Path::new(path), Path::new(path), true);
+            assert_eq!(found.iter().filter_map(|finding| finding.kind).collect::<Vec<_>>(), kinds, "{path}");
+        }
+        assert!(KNOWN_FILES.findings(Path::new("/w/.bashrc"), Path::new("/w/.bashrc"), false).is_empty());
+    }
+
+    #[test]
+    fn a_pattern_covers_a_folder_and_what_is_in_it() {
+        for (pattern, path, holds) in [
+            ("/w/build/", "/w/build/a/b", true),
+            ("/w/build", "/w/builder", false),
+            ("/w/*.log", "/w/a/b.log", false),
+            ("/w/**/*.log", "/w/a/b.log", true),
+            ("*.log", "/w/a/b.log", true),
+            ("out/tmp", "/w/out/tmp/a", true),
+        ] {
+            let parsed = PathPattern::try_from(pattern.to_owned()).unwrap();
+            assert_eq!(parsed.holds(Path::new(path)), holds, "{pattern} {path}");
+        }
+    }
+}

@@ -1,0 +1,319 @@
+//! Takes a script apart into everything that it would run, set or open, wherever that is nested.
+
+use brush_parser::ast::{
+    AndOr, AssignmentName, AssignmentValue, BinaryPredicate, Command, CommandPrefixOrSuffixItem, CompoundCommand,
+    CompoundList, ExtendedTestExpr, IoFileRedirectKind, IoFileRedirectTarget, IoRedirect, RedirectList, SimpleCommand,
+    UnaryPredicate,
+};
+use brush_parser::word::{self, TildeExpr, WordPiece, WordPieceWithSource};
+use brush_parser::{Parser, ParserOptions};
+
+use super::command::{Known, Word};
+
+/// The parser recurses and backtracks, so it is given nothing that could exhaust the stack or take long.
+const DEEPEST: usize = 8;
+const MOST_BLOCKS: usize = 300;
+const STACK: usize = 256 << 20;
+
+#[derive(Debug)]
+pub enum Part {
+    Run(Vec<Word>),
+    /// A variable gets a value. `exported`: for one command.
+    Set {
+        name: String,
+        exported: bool,
+    },
+    Open {
+        target: Word,
+        mode: Mode,
+    },
+    /// It parses, but what it does depends on text that is evaluated later.
+    Opaque(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Read,
+    Write,
+    Append,
+}
+
+/// The parts in the order in which they are written, inner ones first, or why the script cannot be read.
+pub fn parse(script: &str) -> Result<Vec<Part>, String> {
+    if script.contains(|c: char| c.is_control() && c != '\n' && c != '\t') {
+        return Err("it holds control characters".into());
+    }
+    if is_too_deep(script) {
+        return Err("it is nested too deeply".into());
+    }
+    let parsing = || {
+        let mut walk = Walk(Vec::new());
+        walk.script(script).map(|()| walk.0)
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, parsing);
+        thread.map_err(|error| error.to_string())?.join().map_err(|_| "the parser gave up".to_owned())?
+    })
+}
+
+fn is_too_deep(script: &str) -> bool {
+    let mut depths = script.chars().scan(0usize, |depth, c| {
+        *depth = match c {
+            '(' | '{' | '[' => *depth + 1,
+            ')' | '}' | ']' => depth.saturating_sub(1),
+            _ => *depth,
+        };
+        Some(*depth)
+    });
+    let opens = |word: &&str| ["if", "while", "until", "for", "case", "coproc", "function", "!"].contains(word);
+    let blocks = script.split(|c: char| !c.is_alphanumeric() && c != '!').filter(opens).count();
+    depths.any(|depth| depth > DEEPEST) || blocks > MOST_BLOCKS
+}
+
+/// As `bash -c` reads a script.
+fn options() -> ParserOptions {
+    ParserOptions { enable_extended_globbing: false, ..ParserOptions::default() }
+}
+
+struct Walk(Vec<Part>);
+
+type Walked<T = ()> = Result<T, String>;
+
+impl Walk {
+    fn script(&mut self, script: &str) -> Walked {
+        let program = Parser::new(script.as_bytes(), &options()).parse_program().map_err(|error| error.to_string())?;
+        program.complete_commands.iter().try_for_each(|list| self.list(list))
+    }
+
+    fn list(&mut self, list: &CompoundList) -> Walked {
+        for item in &list.0 {
+            let rest = item.0.additional.iter().map(|(AndOr::And(pipeline) | AndOr::Or(pipeline))| pipeline);
+            let pipelines = [&item.0.first].into_iter().chain(rest);
+            pipelines.flat_map(|pipeline| &pipeline.seq).try_for_each(|command| self.command(command))?;
+        }
+        Ok(())
+    }
+
+    fn command(&mut self, command: &Command) -> Walked {
+        let redirects: &Option<RedirectList> = match command {
+            Command::Simple(simple) => return self.simple(simple),
+            Command::Compound(compound, redirects) => self.compound(compound).map(|()| redirects)?,
+            Command::ExtendedTest(test, redirects) => self.test(&test.expr).map(|()| redirects)?,
+            Command::Function(function) => {
+                self.0.push(Part::Opaque(format!("the function {}", function.fname.value)));
+                self.compound(&function.body.0).map(|()| &function.body.1)?
+            }
+        };
+        redirects.iter().flat_map(|list| &list.0).try_for_each(|redirect| self.redirect(redirect))
+    }
+
+    fn compound(&mut self, compound: &CompoundCommand) -> Walked {
+        match compound {
+            CompoundCommand::BraceGroup(group) => self.list(&group.list),
+            CompoundCommand::Subshell(subshell) => self.list(&subshell.list),
+            CompoundCommand::Arithmetic(sum) => self.arithmetic(&sum.expr.value),
+            CompoundCommand::ArithmeticForClause(clause) => {
+                let sums = [&clause.initializer, &clause.condition, &clause.updater];
+                sums.into_iter().flatten().try_for_each(|sum| self.arithmetic(&sum.value))?;
+                self.list(&clause.body.list)
+            }
+            CompoundCommand::ForClause(clause) => {
+                clause.values.iter().flatten().try_for_each(|value| self.word(&value.value).map(drop))?;
+                self.0.push(Part::Set { name: clause.variable_name.clone(), exported: false });
+                self.list(&clause.body.list)
+            }
+            CompoundCommand::CaseClause(clause) => {
+                let patterns = clause.cases.iter().flat_map(|case| &case.patterns);
+                [&clause.value].into_iter().chain(patterns).try_for_each(|word| self.word(&word.value).map(drop))?;
+                clause.cases.iter().flat_map(|case| &case.cmd).try_for_each(|list| self.list(list))
+            }
+            CompoundCommand::IfClause(clause) => {
+                let others =
+                    clause.elses.iter().flatten().flat_map(|other| other.condition.iter().chain([&other.body]));
+                [&clause.condition, &clause.then].into_iter().chain(others).try_for_each(|list| self.list(list))
+            }
+            CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
+                self.list(&clause.0).and_then(|()| self.list(&clause.1.list))
+            }
+            CompoundCommand::Coprocess(coprocess) => {
+                self.0.push(Part::Opaque("a coprocess".into()));
+                self.command(&coprocess.body)
+            }
+        }
+    }
+
+    fn test(&mut self, test: &ExtendedTestExpr) -> Walked {
+        use BinaryPredicate::*;
+        let (words, evaluated) = match test {
+            ExtendedTestExpr::And(left, right) | ExtendedTestExpr::Or(left, right) => {
+                return self.test(left).and_then(|()| self.test(right));
+            }
+            ExtendedTestExpr::Not(inner) | ExtendedTestExpr::Parenthesized(inner) => return self.test(inner),
+            ExtendedTestExpr::UnaryTest(predicate, word) => {
+                use UnaryPredicate::{ShellVariableIsSetAndAssigned, ShellVariableIsSetAndNameRef};
+                (vec![word], matches!(predicate, ShellVariableIsSetAndAssigned | ShellVariableIsSetAndNameRef))
+            }
+            ExtendedTestExpr::BinaryTest(predicate, left, right) => {
+                let compares_text = matches!(
+                    predicate,
+                    StringExactlyMatchesPattern
+                        | StringDoesNotExactlyMatchPattern
+                        | StringMatchesRegex
+                        | StringExactlyMatchesString
+                        | StringDoesNotExactlyMatchString
+                );
+                (vec![left, right], !compares_text)
+            }
+        };
+        for word in words {
+            if evaluated { self.arithmetic(&word.value)? } else { drop(self.word(&word.value)?) }
+        }
+        self.0.push(Part::Run(vec![Word::literal("test")]));
+        Ok(())
+    }
+
+    fn simple(&mut self, simple: &SimpleCommand) -> Walked {
+        let mut words = Vec::new();
+        for item in simple.prefix.iter().flat_map(|prefix| &prefix.0) {
+            let CommandPrefixOrSuffixItem::AssignmentWord(assignment, source) = item else {
+                words.extend(self.item(item)?);
+                continue;
+            };
+            self.word(&source.value)?;
+            self.0.push(match (&assignment.name, &assignment.value) {
+                (AssignmentName::VariableName(name), AssignmentValue::Scalar(_)) => {
+                    Part::Set { name: name.clone(), exported: simple.word_or_name.is_some() }
+                }
+                _ => Part::Opaque(format!("the array in {}", source.value)),
+            });
+        }
+        if let Some(name) = &simple.word_or_name {
+            words.push(self.word(&name.value)?);
+        }
+        for item in simple.suffix.iter().flat_map(|suffix| &suffix.0) {
+            words.extend(self.item(item)?);
+        }
+        self.0.extend((!words.is_empty()).then_some(Part::Run(words)));
+        Ok(())
+    }
+
+    fn item(&mut self, item: &CommandPrefixOrSuffixItem) -> Walked<Option<Word>> {
+        match item {
+            CommandPrefixOrSuffixItem::IoRedirect(redirect) => self.redirect(redirect).map(|()| None),
+            CommandPrefixOrSuffixItem::Word(word) | CommandPrefixOrSuffixItem::AssignmentWord(_, word) => {
+                self.word(&word.value).map(Some)
+            }
+            CommandPrefixOrSuffixItem::ProcessSubstitution(_, inner) => {
+                self.list(&inner.list).map(|()| Some(Word::literal("/dev/fd/63")))
+            }
+        }
+    }
+
+    fn redirect(&mut self, redirect: &IoRedirect) -> Walked {
+        let (target, mode) = match redirect {
+            IoRedirect::HereString(_, word) => return self.word(&word.value).map(drop),
+            IoRedirect::HereDocument(_, document) if document.requires_expansion => {
+                let text = &document.doc.value;
+                // bash joins these lines before it looks for the end of the document, and the parser does not.
+                if text.contains("\\\n") {
+                    return Err("a here-document has a continued line".into());
+                }
+                let pieces = word::parse_heredoc(text, &options()).map_err(|error| error.to_string())?;
+                return self.pieces(text, &pieces, true, &mut Word::literal(""));
+            }
+            IoRedirect::HereDocument(..) | IoRedirect::File(_, _, IoFileRedirectTarget::Fd(_)) => return Ok(()),
+            IoRedirect::File(_, _, IoFileRedirectTarget::ProcessSubstitution(_, inner)) => {
+                return self.list(&inner.list);
+            }
+            IoRedirect::OutputAndError(word, appends) => (word, if *appends { Mode::Append } else { Mode::Write }),
+            IoRedirect::File(_, _, IoFileRedirectTarget::Duplicate(word))
+                if word.value.trim_end_matches('-').chars().all(|c| c.is_ascii_digit()) =>
+            {
+                return Ok(());
+            }
+            IoRedirect::File(_, kind, IoFileRedirectTarget::Filename(word) | IoFileRedirectTarget::Duplicate(word)) => {
+                match kind {
+                    IoFileRedirectKind::Read | IoFileRedirectKind::DuplicateInput => (word, Mode::Read),
+                    IoFileRedirectKind::Append => (word, Mode::Append),
+                    _ => (word, Mode::Write),
+                }
+            }
+        };
+        let target = self.word(&target.value)?;
+        self.0.push(Part::Open { target, mode });
+        Ok(())
+    }
+
+    /// bash evaluates a variable's value as a sum too, and a sum can hold a command.
+    fn arithmetic(&mut self, sum: &str) -> Walked {
+        if sum.contains(|c: char| !c.is_ascii_digit() && !" \t+-*/%()<>=!&|^~?:,".contains(c)) {
+            self.0.push(Part::Opaque(format!("the arithmetic in {sum}")));
+            self.word(sum)?;
+        }
+        Ok(())
+    }
+
+    fn word(&mut self, source: &str) -> Walked<Word> {
+        let mut word = Word::literal("");
+        let pieces = word::parse(source, &options()).map_err(|error| error.to_string())?;
+        self.pieces(source, &pieces, false, &mut word)?;
+        let has_braces = pieces.iter().any(|piece| matches!(&piece.piece, WordPiece::Text(text) if text.contains('{')));
+        if has_braces && (source.contains(',') || source.contains("..")) {
+            word.known = Known::Expanded;
+        }
+        Ok(word)
+    }
+
+    fn pieces(&mut self, source: &str, pieces: &[WordPieceWithSource], quoted: bool, word: &mut Word) -> Walked {
+        for piece in pieces {
+            let written = source.get(piece.start_index..piece.end_index).unwrap_or_default();
+            let (text, known) = match &piece.piece {
+                WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
+                    self.pieces(source, inner, true, word)?;
+                    continue;
+                }
+                WordPiece::Text(text) if ["$(", "${", "$[", "`"].iter().any(|start| text.contains(start)) => {
+                    return Err(format!("a substitution in {written} does not end"));
+                }
+                WordPiece::Text(text) if !quoted && text != "[" && text.contains(['*', '?', '[']) => {
+                    (text.as_str(), Known::Pattern)
+                }
+                WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => (text.as_str(), Known::Literal),
+                WordPiece::AnsiCQuotedText(text) if !text.contains('\\') => (text.as_str(), Known::Literal),
+                WordPiece::EscapeSequence(text) => {
+                    (text.get(1..).unwrap_or_default().trim_matches('\n'), Known::Literal)
+                }
+                WordPiece::TildeExpansion(TildeExpr::Home) => ("~", Known::Literal),
+                WordPiece::TildeExpansion(_) | WordPiece::AnsiCQuotedText(_) => (written, Known::Expanded),
+                WordPiece::CommandSubstitution(script) => self.script(script).map(|()| (written, Known::Expanded))?,
+                // Inside backquotes, a backslash takes a layer of meaning off or on, depending on the quotes around.
+                WordPiece::BackquotedCommandSubstitution(_) if written.contains('\\') => {
+                    return Err("it has a backslash inside backquotes".into());
+                }
+                WordPiece::BackquotedCommandSubstitution(script) => {
+                    self.script(script).map(|()| (written, Known::Expanded))?
+                }
+                WordPiece::ArithmeticExpression(sum) => {
+                    self.arithmetic(&sum.value).map(|()| (written, Known::Expanded))?
+                }
+                WordPiece::ParameterExpansion(_) => self.parameter(written).map(|()| (written, Known::Expanded))?,
+            };
+            word.text += text;
+            word.known = word.known.max(known);
+        }
+        Ok(())
+    }
+
+    /// `$a`, `${a:-text}` and `${a%.txt}` only give text. Other forms can set variables or evaluate them.
+    fn parameter(&mut self, written: &str) -> Walked {
+        let Some(inner) = written.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) else { return Ok(()) };
+        let rest = inner.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let is_plain =
+            rest.is_empty() || [":-", ":+", ":?", "-", "+", "%", "#", "/"].iter().any(|op| rest.starts_with(op));
+        if !is_plain || rest.len() == inner.len() || rest.contains(['$', '`', '(', '\'', '"']) {
+            self.0.push(Part::Opaque(format!("the expansion {written}")));
+            self.word(rest)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,189 @@
+use super::*;
+use crate::policy::decide::tests::policy;
+use crate::policy::{Decision, Facts, Verdict, decide};
+
+/// The decision when these prefixes are allowed. Writing a file is a finding, as the shell tool makes it one.
+fn with(allowed: &str, more: &str, source: &str) -> Decision {
+    let rules: String =
+        allowed.split(',').map(|prefix| format!("{{match: {{command: '{prefix}'}}, then: allow}},")).collect();
+    let script = judge(source);
+    let writes =
+        script.paths.iter().filter(|path| path.writes()).map(|path| Finding::of(Kind::Overwrite, &path.word.text));
+    let findings = script.findings.iter().cloned().chain(writes).collect();
+    decide(&policy(&format!("[{rules}{more}]")), &Facts { tool: "shell_exec".into(), findings, ..Facts::default() })
+}
+
+#[test]
+fn a_chain_of_allowed_commands_does_not_ask() {
+    for source in [
+        "cat f",
+        "/bin/cat 'a; rm b' \"c | d\" e\\;f",
+        "cd src && git diff --name-only 2>&1 | head -30",
+        "grep 'rm -rf' log 2>/dev/null || cat <f",
+        "for f in *.rs; do head -n $((2*5)) \"${f%.rs}.md\"; done",
+        "LC_ALL=C grep a <(cat f) <<< \"$(head g)\" # ; rm x",
+        "cat <<'EOF'\n$(rm x)\nEOF",
+        "timeout 5 cat f",
+        "find . -name '*.rs' -exec grep -l a {} +",
+        "git diff HEAD@{1} -- \"$f\"",
+    ] {
+        let decision = with("cat,cd,git diff,head,grep,timeout,find", "", source);
+        assert_eq!(decision.verdict(), Verdict::Allow, "{source}: {:?}", decision.reasons);
+    }
+}
+
+#[test]
+fn whatever_else_is_in_it_asks_and_is_named() {
+    for (source, named) in [
+        ("cat f | wc -l", "wc -l"),
+        ("cat f && rm g", "rm g"),
+        ("cat f > g", "g "),
+        ("cat f >&g", "g "),
+        ("cat $(x)", "\"x\""),
+        ("cat \"`x`\"", "\"x\""),
+        ("cat <<EOF\n$(x)\nEOF", "\"x\""),
+        ("cat ${a:-$(x)}", "\"x\""),
+        ("cat ${a@P}", "expansion"),
+        ("a='b[$(x)]'; cat $((a))", "arithmetic"),
+        ("./cat f", "./cat"),
+        ("$CAT f", "$CAT"),
+        ("c?t f", "c?t"),
+        ("PATH=. cat f", "PATH"),
+        ("for PATH in .; do cat; done", "PATH"),
+        ("cat() { cat; }; cat", "function"),
+        ("cat < /dev/tcp/a/1", "connection"),
+        ("cat 'f", "cannot be read"),
+        ("cat f\r", "cannot be read"),
+        ("timeout 5 rm x", "deletes"),
+        ("find . -delete", "deletes"),
+        ("find . -exec sh -c 'rm x' \\;", "rm x"),
+        ("find . -{delete,print}", "only when it runs"),
+        ("a=-delete; find . $a", "only when it runs"),
+        ("git -C a reset --har", "not committed"),
+        ("git push origin +main", "overwrites history"),
+        ("git -c core.pager=x log", "another program"),
+        ("git diff --output=a", "writes"),
+    ] {
+        let decision = with("cat,timeout,find,git", "", source);
+        assert_eq!(decision.verdict(), Verdict::Ask, "{source}");
+        assert!(decision.reasons.join("; ").contains(named), "{source}: {:?}", decision.reasons);
+    }
+}
+
+#[test]
+fn a_rule_that_names_a_form_lowers_it() {
+    assert_eq!(with("rm", "", "rm -rf build *.o").verdict(), Verdict::Allow);
+    assert_eq!(with("git reset --hard", "", "git reset --hard HEAD").verdict(), Verdict::Allow);
+    let by_kind = "{match: {command: git, kind: discard}, then: allow}";
+    assert_eq!(with("git", by_kind, "git reset --hard").verdict(), Verdict::Allow);
+}
+
+#[test]
+fn a_recursive_delete_of_an_unsure_path_asks_whatever_the_rules() {
+    let everything = "{match: {tool: shell_exec}, then: allow}, {match: {tool: shell_exec, kind: delete}, then: allow}";
+    for source in [
+        "rm -rf $DIR/",
+        "rm -r \"$DIR\"/*",
+        "rm --recursive ''",
+        "rm -fR $(pwd)",
+        "cd $DIR; rm -rf *",
+        "sudo rm -rf ${a}",
+        "bash -c 'rm -rf $1/'",
+        "find $DIR -delete",
+    ] {
+        assert_eq!(with("rm", everything, source).verdict(), Verdict::Ask, "{source}");
+    }
+}
+
+#[test]
+fn a_denial_holds_however_the_command_is_spelt() {
+    let denied = "{match: {command: [git, push]}, then: deny}, {match: {command: [rm, -rf]}, then: deny}";
+    for source in
+        ["git push", "/opt/git -C a --no-pager 'pu'sh", "git $a", "env A=b git push", "eval git push", "rm a -f -r"]
+    {
+        assert_eq!(with("git", denied, source).verdict(), Verdict::Deny, "{source}");
+    }
+    assert_eq!(with("git", denied, "git commit -m push").verdict(), Verdict::Allow);
+}
+
+#[test]
+fn deep_nesting_is_refused_quickly() {
+    for unit in ["(", "$(", "if a; then ", "{ ", "${a:-", "! ", "nice ", "eval ", "\"$(", "[[ ! "] {
+        assert_eq!(with("cat", "", &format!("{}cat", unit.repeat(5000))).verdict(), Verdict::Ask, "{unit}");
+    }
+}
+
+/// bash is the judge of the judge: scripts are made of random pieces, and those that pass are run for real.
+#[test]
+fn what_passes_runs_nothing_else_in_bash() {
+    let pieces = [
+        "echo ",
+        "echo ",
+        "echo ",
+        "echo ",
+        "a",
+        " ",
+        " ",
+        "evil",
+        " evil ",
+        ";",
+        "\n",
+        "|",
+        "&&",
+        "'",
+        "'",
+        "\"",
+        "\"",
+        "\\",
+        "\\\n",
+        "$(",
+        ")",
+        "(",
+        "`",
+        "#",
+        " #",
+        "$",
+        "${a:-",
+        "}",
+        "{ ",
+        "$'",
+        "<<E\n",
+        "<<'E'\n",
+        "\nE\n",
+        "<(",
+        "$((",
+        "))",
+        ">f",
+        "2>&1",
+        "a=",
+        "$(evil)",
+        "`evil`",
+        "$[",
+        "]",
+        "\t",
+        "<<-E\n",
+        "<<<",
+        "$a",
+        "!",
+        "case a in a)",
+        "esac",
+    ];
+    let (mut random, folder) = (fastrand::Rng::with_seed(7), tempfile::tempdir().unwrap());
+    let rounds = std::env::var("ROUNDS").map_or(4000, |rounds| rounds.parse().unwrap());
+    let mut passed = 0;
+    for _ in 0..rounds {
+        let length = random.usize(1..9);
+        let source: String = ["echo "].into_iter().chain((0..length).map(|_| random.choice(pieces).unwrap())).collect();
+        if !(source.contains("evil") || source.contains(">f")) || with("echo", "", &source).verdict() != Verdict::Allow
+        {
+            continue;
+        }
+        passed += 1;
+        let trap = "() { echo ran >f; }";
+        let mut bash = std::process::Command::new("/bin/bash");
+        bash.env_clear().env("PATH", "/none").env("BASH_FUNC_command_not_found_handle%%", trap);
+        bash.args(["-c", &source]).current_dir(&folder).stdin(std::process::Stdio::null()).output().unwrap();
+        assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 0, "{source:?}");
+    }
+    assert!(passed > 50, "only {passed} scripts were run");
+}

@@ -1,0 +1,222 @@
+//! `file_list` and `file_search`. Neither opens what `file_read` would ask about.
+
+use std::path::{Path, PathBuf};
+
+use globset::GlobMatcher;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use regex::{Regex, RegexBuilder};
+use serde::Deserialize;
+
+use super::place::Place;
+use super::tree::{Entry, Go, walk};
+use super::{Target, encoding, is_open, stands_out};
+use crate::outcome::{Block, Reply, Result, Status};
+use crate::policy::{Finding, Level, Policy};
+use crate::text::{quoted, quoted_path, size, visible};
+use crate::tools::Step;
+use crate::tools::errand::Deed;
+
+const MOST_BYTES: usize = 40_000;
+const LARGEST_SEARCHED: u64 = 20_000_000;
+/// How much of a line is shown on each side of a match.
+const AROUND: usize = 150;
+
+#[derive(Deserialize)]
+pub struct Listing {
+    depth: usize,
+    offset: Option<usize>,
+}
+
+#[derive(Deserialize)]
+pub struct Search {
+    query: Option<String>,
+    glob: Option<String>,
+    regex: bool,
+    offset: Option<usize>,
+}
+
+pub fn list(target: &Target, listing: Listing) -> Result<Step<Deed>> {
+    let top = Place::at(&target.path)?;
+    Ok(Step::doing(target.facts(Finding::look()), target.subject("list"), move |cx| {
+        if !top.existing()?.is_dir() {
+            return Err(Status::InvalidArguments.because(format!("{} is no folder.", quoted_path(&top.path))));
+        }
+        let (policy, mut page) = (&cx.settings.policy, Page::starting_at(listing.offset));
+        page.unread = walk(&cx.ground(), &top, &mut |entry| {
+            let (name, found) = (relative(&top, entry.path), &entry.found);
+            let line = match found {
+                _ if !policy.files.contains(entry.path) => return Ok(Go::Past),
+                found if found.is_dir() => format!("{name}/"),
+                found if found.is_symlink() => format!("{name}\tlink"),
+                found => format!("{name}\t{}", size(found.len())),
+            };
+            let descends = entry.depth < listing.depth && found.is_dir() && !entry.path.ends_with(".git");
+            Ok(match page.add(line) {
+                Go::Into if !descends || !page.may_open(policy, "file_list", entry.path) => Go::Past,
+                go => go,
+            })
+        })?;
+        Ok(page.reply(&top, "entries"))
+    }))
+}
+
+pub fn search(target: &Target, search: Search) -> Result<Step<Deed>> {
+    let (top, query, names) = (Place::at(&target.path)?, search.pattern()?, search.names()?);
+    if query.is_none() && names.is_none() {
+        return Err(Status::InvalidArguments.because("Give a `query` to find text, a `glob` to find names, or both."));
+    }
+    let mut subject = target.subject("search");
+    subject.binding.extend(search.query);
+    Ok(Step::doing(target.facts(Finding::look()), subject, move |cx| {
+        let (policy, mut page, mut ignored) =
+            (&cx.settings.policy, Page::starting_at(search.offset), Ignored::default());
+        if let Some(query) = query.as_ref().filter(|_| top.existing().is_ok_and(|found| !found.is_dir())) {
+            page.add_matches(
+                query,
+                &top.read(LARGEST_SEARCHED)?,
+                &visible(&top.path.file_name().unwrap_or_default().to_string_lossy()),
+            );
+            return Ok(page.reply(&top, "matches"));
+        }
+        let unread = walk(&cx.ground(), &top, &mut |entry| {
+            let name = relative(&top, entry.path);
+            let wanted = names.as_ref().is_none_or(|names| names.is_match(&name));
+            if ignored.covers(&entry) || !policy.files.contains(entry.path) {
+                return Ok(Go::Past);
+            }
+            Ok(match &query {
+                _ if entry.found.is_dir() && !page.may_open(policy, "file_search", entry.path) => Go::Past,
+                None if wanted => page.add(if entry.found.is_dir() { name + "/" } else { name }),
+                Some(query) if wanted && entry.found.is_file() && page.may_open(policy, "file_search", entry.path) => {
+                    (cx.check)()?;
+                    match Place::within(entry.folder, entry.path)?.read(LARGEST_SEARCHED) {
+                        Ok(bytes) => page.add_matches(query, &bytes, &name),
+                        Err(_) => {
+                            page.unread += 1;
+                            Go::Past
+                        }
+                    }
+                }
+                _ => Go::Into,
+            })
+        })?;
+        page.unread += unread;
+        Ok(page.reply(&top, "matches"))
+    }))
+}
+
+impl Search {
+    /// A query without a capital letter matches in any case.
+    fn pattern(&self) -> Result<Option<Regex>> {
+        let Some(query) = self.query.as_ref().filter(|query| !query.is_empty()) else { return Ok(None) };
+        let mut builder = RegexBuilder::new(&if self.regex { query.clone() } else { regex::escape(query) });
+        let built = builder.case_insensitive(!query.contains(char::is_uppercase)).build();
+        built.map(Some).map_err(|error| Status::InvalidArguments.because(format!("`query` is no pattern: {error}")))
+    }
+
+    fn names(&self) -> Result<Option<GlobMatcher>> {
+        let Some(glob) = &self.glob else { return Ok(None) };
+        let wrong = |error: globset::Error| {
+            Status::InvalidArguments.because(format!("{} is no glob: {}.", quoted(glob), error.kind()))
+        };
+        let anywhere = if glob.contains('/') { glob.clone() } else { format!("**/{glob}") };
+        Ok(Some(crate::policy::glob(&anywhere).map_err(wrong)?.compile_matcher()))
+    }
+}
+
+fn relative(top: &Place, path: &Path) -> String {
+    visible(&path.strip_prefix(&top.path).unwrap_or(path).to_string_lossy())
+}
+
+/// The `.gitignore` files of the folders that the walk is in, outermost first.
+#[derive(Default)]
+struct Ignored(Vec<(PathBuf, Option<Gitignore>)>);
+
+impl Ignored {
+    fn covers(&mut self, entry: &Entry) -> bool {
+        let folder = entry.path.parent().unwrap_or(entry.path);
+        self.0.retain(|(open, _)| folder.starts_with(open));
+        if self.0.last().is_none_or(|(open, _)| open != folder) {
+            let file = Place::within(entry.folder, &folder.join(".gitignore")).and_then(|place| place.read(1 << 20));
+            let rules = file.ok().and_then(|bytes| {
+                let mut rules = GitignoreBuilder::new(folder);
+                String::from_utf8_lossy(&bytes).lines().for_each(|line| drop(rules.add_line(None, line)));
+                rules.build().ok()
+            });
+            self.0.push((folder.to_owned(), rules));
+        }
+        let mut said = self
+            .0
+            .iter()
+            .rev()
+            .flat_map(|(_, rules)| rules)
+            .map(|rules| rules.matched(entry.path, entry.found.is_dir()));
+        entry.path.ends_with(".git") || said.find(|said| !said.is_none()).is_some_and(|said| said.is_ignore())
+    }
+}
+
+/// As many lines of a result as fit, and what was left out.
+#[derive(Default)]
+struct Page {
+    text: String,
+    first: usize,
+    /// The number of the last line that was skipped or added.
+    seen: usize,
+    is_full: bool,
+    guarded: usize,
+    unread: usize,
+}
+
+impl Page {
+    fn starting_at(offset: Option<usize>) -> Self {
+        Self { first: offset.unwrap_or(1), ..Self::default() }
+    }
+
+    fn add(&mut self, line: String) -> Go {
+        self.is_full = self.text.len() + line.len() > MOST_BYTES;
+        if self.is_full {
+            return Go::Stop;
+        }
+        self.seen += 1;
+        if self.seen >= self.first {
+            self.text += &(line + "\n");
+        }
+        Go::Into
+    }
+
+    fn add_matches(&mut self, query: &Regex, bytes: &[u8], name: &str) -> Go {
+        let Some(encoding) = encoding::sniff(bytes) else { return Go::Past };
+        for (line, number) in encoding.decode(bytes).0.lines().zip(1..) {
+            let Some(found) = query.find(line) else { continue };
+            let start = line.floor_char_boundary(found.start().saturating_sub(AROUND));
+            let shown = line.get(start..line.floor_char_boundary(found.start() + AROUND)).unwrap_or_default();
+            if let Go::Stop = self.add(format!("{name}:{number}:{shown}")) {
+                return Go::Stop;
+            }
+        }
+        Go::Past
+    }
+
+    fn may_open(&mut self, policy: &Policy, tool: &str, path: &Path) -> bool {
+        let open =
+            !stands_out(policy, path) || [tool, "file_read"].iter().all(|tool| is_open(policy, tool, path, Level::L1));
+        self.guarded += usize::from(!open);
+        open
+    }
+
+    fn reply(self, top: &Place, noun: &str) -> Reply {
+        let mut reply = Reply::ok();
+        reply.set("path", top.path.to_string_lossy());
+        reply.set(noun, self.text.lines().count());
+        let next = if self.is_full { self.seen + 1 } else { 0 };
+        for (name, count) in
+            [("next_offset", next), ("skipped_guarded", self.guarded), ("skipped_unreadable", self.unread)]
+        {
+            if count > 0 {
+                reply.set(name, count);
+            }
+        }
+        reply.blocks.push(Block::Text(self.text));
+        reply
+    }
+}

@@ -1,0 +1,237 @@
+//! `file_write` and `file_edit`.
+
+use std::io::Read;
+use std::time::Duration;
+
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use similar::{ChangeTag, TextDiff};
+
+use super::place::{Place, stamp};
+use super::undo::{Keep, Note};
+use super::{Target, encoding};
+use crate::outcome::{Reply, Result, Status};
+use crate::policy::{Finding, Kind, Level};
+use crate::text::{counted, hex, quoted_path, size};
+use crate::tools::errand::Deed;
+use crate::tools::{Ground, Step};
+
+/// The most that is written at once, and the largest file that is edited or compared.
+const LARGEST: u64 = 16_000_000;
+const DIFF_TIME: Duration = Duration::from_secs(1);
+const LONGEST_DIFF: usize = 60_000;
+
+#[derive(Deserialize)]
+pub struct Writing {
+    content: String,
+    append: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Editing {
+    old_text: String,
+    new_text: String,
+    replace_all: bool,
+}
+
+/// A file as it was found.
+struct Before {
+    place: Place,
+    found: Option<cap_std::fs::Metadata>,
+    /// `None` if it is too large to hold.
+    bytes: Option<Vec<u8>>,
+}
+
+struct Change {
+    verb: &'static str,
+    /// Why it amounts to overwriting, if it does.
+    loss: Option<String>,
+    bytes: Vec<u8>,
+    appends: bool,
+}
+
+pub fn write(ground: &Ground, target: &Target, Writing { content, append }: Writing) -> Result<Step<Deed>> {
+    let before = Before::read(target)?;
+    let change = match &before.found {
+        None => Change { verb: "create", loss: None, bytes: content.into(), appends: false },
+        Some(_) if append => {
+            let mut sample = Vec::new();
+            before.place.open()?.take(encoding::SAMPLE as u64).read_to_end(&mut sample)?;
+            let bytes = encoding::encode(&content, encoding::sniff(&sample).unwrap_or(encoding_rs::UTF_8))?;
+            Change { verb: "append to", loss: None, bytes, appends: true }
+        }
+        Some(found) => {
+            let loses = found.len() > 0 && before.bytes.as_deref() != Some(content.as_bytes());
+            let loss = loses.then(|| format!("it replaces all that is in the file ({})", size(found.len())));
+            Change { verb: "overwrite", loss, bytes: content.into(), appends: false }
+        }
+    };
+    step(ground, target, before, change)
+}
+
+pub fn edit(ground: &Ground, target: &Target, editing: Editing) -> Result<Step<Deed>> {
+    let before = Before::read(target)?;
+    let (bytes, shown) = (before.place.read(LARGEST)?, quoted_path(&target.path));
+    let unfit = || Status::InvalidArguments.because(format!("{shown} is no text that can be edited without damage."));
+    let edited = encoding::decode_exactly(&bytes).ok_or_else(unfit).and_then(|(text, encoding)| {
+        let after = editing.apply(&text)?;
+        Ok((encoding::encode(&after, encoding)?, loss(&text, &after)))
+    });
+    match edited {
+        Ok((bytes, loss)) => step(ground, target, before, Change { verb: "edit", loss, bytes, appends: false }),
+        // Whether a text is in a file is something about its contents, so the error waits for leave like an edit.
+        Err(refusal) => {
+            let mut subject = target.subject("edit");
+            subject.binding.push(stamp(before.found.as_ref()));
+            Ok(Step::doing(target.facts(Finding::new(Level::L2, None, "it edits a file")), subject, |_| Err(refusal)))
+        }
+    }
+}
+
+impl Editing {
+    fn apply(&self, text: &str) -> Result<String> {
+        // Models write `\n` whatever the file has.
+        let has_crlf = text.contains("\r\n") && text.matches("\r\n").count() == text.matches('\n').count();
+        let fit =
+            |part: &str| if has_crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part.to_owned() };
+        let (old, new) = (fit(&self.old_text), fit(&self.new_text));
+        match text.matches(&old).count() {
+            _ if old.is_empty() => Err(Status::InvalidArguments.because("`old_text` is empty.")),
+            0 => {
+                Err(Status::NotFound
+                    .because("`old_text` is not in the file. It has to match exactly, spaces included."))
+            }
+            count if count > 1 && !self.replace_all => Err(Status::InvalidArguments
+                .because(format!("`old_text` is in the file {count} times. Give more of it, or set replace_all."))),
+            count if count.saturating_mul(new.len()) as u64 > LARGEST => Err(too_large()),
+            _ => Ok(text.replace(&old, &new)),
+        }
+    }
+}
+
+/// An edit amounts to overwriting if it leaves next to nothing of the text, or takes half of one that is not tiny.
+fn loss(before: &str, after: &str) -> Option<String> {
+    let weight = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
+    let is_too_much = |lost: usize, all: usize| lost > 0 && (lost * 10 >= all * 9 || (lost * 2 >= all && lost >= 200));
+    let same =
+        |a: &mut dyn Iterator<Item = (char, char)>| a.take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum();
+    let start: usize = same(&mut before.chars().zip(after.chars()));
+    let (old, new) = (before.get(start..)?, after.get(start..)?);
+    let end: usize = same(&mut old.chars().rev().zip(new.chars().rev()));
+    let (old, new) = (old.get(..old.len() - end)?, new.get(..new.len() - end)?);
+    let all = weight(before);
+    if !is_too_much(weight(old), all) {
+        return None;
+    }
+    let words = TextDiff::configure().timeout(DIFF_TIME).diff_words(old, new);
+    let lost = words
+        .iter_all_changes()
+        .filter(|change| change.tag() == ChangeTag::Delete)
+        .map(|change| weight(change.value()))
+        .sum();
+    is_too_much(lost, all).then(|| format!("the edit takes away {}% of the file", lost * 100 / all.max(1)))
+}
+
+fn step(ground: &Ground, target: &Target, before: Before, change: Change) -> Result<Step<Deed>> {
+    let Before { mut place, found, bytes: old } = before;
+    let Change { verb, loss, bytes, appends } = change;
+    if bytes.len() as u64 > LARGEST {
+        return Err(too_large());
+    }
+    let (was, length) = (stamp(found.as_ref()), found.as_ref().map_or(0, |found| found.len()));
+    let is_kept = found.is_some() && length <= ground.settings.undo.most && (old.is_some() || !appends);
+    let read_only = found
+        .as_ref()
+        .filter(|found| found.permissions().readonly())
+        .map(|_| "the file is marked read-only".to_owned());
+    let mut facts = target.facts(match loss.or(read_only) {
+        Some(reason) => Finding::new(Level::L3, Some(Kind::Overwrite), reason),
+        None => Finding::new(Level::L2, None, "it is an ordinary change to a file"),
+    });
+    if found.is_some() && !is_kept && !appends {
+        facts.findings.push(super::undo::too_large_to_keep(Kind::Overwrite, &target.path));
+    }
+
+    let mut subject = target.subject(verb);
+    subject.binding.extend([was.clone(), hex(&Sha256::digest(&bytes))]);
+    let total = bytes.len() as u64 + if appends { length } else { 0 };
+    subject.selection.push(if found.is_some() {
+        format!("{} becomes {}", size(length), size(total))
+    } else {
+        size(total)
+    });
+    let old = if appends { Some(Vec::new()) } else { old };
+    subject.detail = old.map(|old| difference(&old, &bytes, subject.secret)).unwrap_or_default();
+    Ok(Step::doing(facts, subject, move |cx| {
+        let keep = Keep::open(cx.home, &cx.settings.undo)?;
+        place.expect(&was)?;
+        let note = Note::new(verb, &place.path);
+        let kept = is_kept.then(|| keep.put(&note, length, |copy| place.copy_to(copy))).transpose()?;
+        let written = if appends { place.append(&bytes) } else { place.write(&bytes) };
+        written.inspect_err(|_| kept.iter().for_each(|id| keep.forget(id)))?;
+        let mut reply = Reply::ok();
+        reply.set("path", place.path.to_string_lossy());
+        reply.set("bytes", total);
+        kept.into_iter().for_each(|id| reply.set("undo", id));
+        Ok(reply)
+    }))
+}
+
+impl Before {
+    fn read(target: &Target) -> Result<Self> {
+        let place = Place::at(&target.path)?;
+        let found = place.found()?;
+        let bytes = match found.as_ref().map(|_| place.read(LARGEST)) {
+            None => Some(Vec::new()),
+            Some(Err(refusal)) if refusal.status == Status::TooLarge => None,
+            Some(read) => Some(read?),
+        };
+        Ok(Self { place, found, bytes })
+    }
+}
+
+/// For a card. Of a file that holds secrets it only counts the lines.
+fn difference(old: &[u8], new: &[u8], secret: bool) -> String {
+    if encoding::sniff(old).is_none() {
+        return "The file is not text.".into();
+    }
+    let [old, new] = [old, new].map(|bytes| encoding::decode_lossy(bytes).replace("\r\n", "\n"));
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
+    let count = |tag| counted(diff.iter_all_changes().filter(|change| change.tag() == tag).count(), "line");
+    let summary = || format!("{} removed and {} added", count(ChangeTag::Delete), count(ChangeTag::Insert));
+    if secret {
+        return format!("{}. They are not shown, since they may be secret.", summary());
+    }
+    let text = diff.unified_diff().missing_newline_hint(false).to_string();
+    match text.get(..text.floor_char_boundary(LONGEST_DIFF)).filter(|shown| shown.len() < text.len()) {
+        Some(shown) => format!("{shown}\n… the rest is not shown. In all: {}.", summary()),
+        None => text,
+    }
+}
+
+fn too_large() -> crate::outcome::Refusal {
+    Status::TooLarge.because(format!("At most {} can be written at once.", size(LARGEST)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::loss;
+
+    #[test]
+    fn an_edit_is_an_overwrite_when_little_is_left() {
+        let page: String = (0..100).map(|nth| format!("line number {nth}\n")).collect();
+        for (before, after, overwrites) in [
+            ("x = 1\n", "x = 2\n", false),
+            ("hello world", "hello there", false),
+            ("你好,世界", "你好,朋友", false),
+            ("all of it", "", true),
+            ("precious notes", "gone", true),
+            (&page, &page.replace("line", "row"), false),
+            (&page, &page.replace('\n', "\n    "), false),
+            (&page, &page[..400], true),
+            ("", "new", false),
+        ] {
+            assert_eq!(loss(before, after).is_some(), overwrites, "{before:?} {after:?}");
+        }
+    }
+}

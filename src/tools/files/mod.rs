@@ -1,0 +1,175 @@
+//! The file tools. A path is resolved once, judged, and then used only through the handle of its folder.
+
+mod browse;
+mod change;
+mod encoding;
+mod place;
+mod read;
+mod remove;
+mod tree;
+mod undo;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+pub(super) use self::encoding::decode_lossy;
+pub(super) use self::place::Place;
+pub(super) use self::read::picture;
+pub(super) use self::tree::Survey;
+pub use self::undo::Keep;
+use super::errand::{Deed, typed};
+use super::{Ground, Step, Subject};
+use crate::links;
+use crate::outcome::{Result, Status};
+use crate::policy::{Facts, Finding, KNOWN_FILES, Level, Policy, Verdict, decide};
+use crate::text::quoted_path;
+
+const LONGEST_PATH: usize = 4096;
+
+pub(super) fn plan(ground: &Ground, tool: &str, arguments: &Value) -> Result<Step<Deed>> {
+    let policy = &ground.settings.policy;
+    let named =
+        |key: &str, follow| Target::new(policy, arguments.get(key).and_then(Value::as_str).unwrap_or("."), follow);
+    // Deleting or moving a link is about the link.
+    let target = named("path", !["file_delete", "file_move"].contains(&tool))?;
+    let destination = (tool == "file_move").then(|| remove::destination(policy, &target, arguments)).transpose()?;
+
+    let files: Vec<PathBuf> = [&target].into_iter().chain(&destination).map(|target| target.path.clone()).collect();
+    if !files.iter().all(|path| policy.files.contains(path)) {
+        // Nothing is looked at, so that the refusal tells nothing about what is there.
+        let level = if super::tool(tool).is_some_and(|tool| tool.changes) { Level::L2 } else { Level::L1 };
+        let facts = Facts { files, findings: vec![Finding::new(level, None, "it opens a file")], ..Facts::default() };
+        let subject = Subject { verb: "open".into(), label: target.spelt.display().to_string(), ..Subject::default() };
+        return Ok(Step::doing(facts, subject, |_| Err(Status::DeniedByPolicy.because("The path is out of reach."))));
+    }
+    match (tool, destination) {
+        ("file_read", _) => read::plan(&target, typed(arguments)?),
+        ("file_list", _) => browse::list(&target, typed(arguments)?),
+        ("file_search", _) => browse::search(&target, typed(arguments)?),
+        ("file_write", _) => change::write(ground, &target, typed(arguments)?),
+        ("file_edit", _) => change::edit(ground, &target, typed(arguments)?),
+        (_, Some(destination)) => remove::relocate(ground, &target, &destination),
+        _ => remove::delete(ground, &target),
+    }
+}
+
+/// A path as it was given, and where it leads.
+pub(super) struct Target {
+    pub spelt: PathBuf,
+    pub path: PathBuf,
+}
+
+impl Target {
+    /// A relative path starts at the first root.
+    pub fn new(policy: &Policy, given: &str, follow: bool) -> Result<Self> {
+        if given.trim().is_empty() || given.contains('\0') || given.len() > LONGEST_PATH {
+            return Err(
+                Status::InvalidArguments.because("A path cannot be empty, hold a NUL or be over 4096 bytes long.")
+            );
+        }
+        let base = policy.files.roots.first().map_or(Path::new("/"), PathBuf::as_path);
+        let spelt: PathBuf = base.join(links::expand(given)).components().collect();
+        let path = if follow { links::resolve(&spelt) } else { links::resolve_folder(&spelt) };
+        Ok(Self { path: path.map_err(place::failed(&spelt))?, spelt })
+    }
+
+    /// The facts of a step that does `finding` to it.
+    fn facts(&self, finding: Finding) -> Facts {
+        let more = KNOWN_FILES.findings(&self.path, &self.spelt, finding.level > Level::L1);
+        let findings = [finding.at(&self.path)].into_iter().chain(more).collect();
+        Facts { files: vec![self.path.clone()], findings, ..Facts::default() }
+    }
+
+    fn subject(&self, verb: &str) -> Subject {
+        let label = self.path.display().to_string();
+        Subject {
+            verb: verb.into(),
+            object: quoted_path(&self.path),
+            binding: vec![label.clone()],
+            label,
+            secret: KNOWN_FILES.is_secret(&self.path) || KNOWN_FILES.is_secret(&self.spelt),
+            ..Subject::default()
+        }
+    }
+}
+
+/// Whether `path` has to be judged apart from the folder that it is in.
+pub(super) fn stands_out(policy: &Policy, path: &Path) -> bool {
+    KNOWN_FILES.names(path)
+        || policy.files.own.iter().any(|own| own == path)
+        || policy.user_rules.iter().chain(&policy.profile_rules).any(|rule| rule.guards(path))
+}
+
+/// Whether `tool` could read or change `path` without a question.
+pub(super) fn is_open(policy: &Policy, tool: &str, path: &Path, level: Level) -> bool {
+    let target = Target { spelt: path.to_owned(), path: path.to_owned() };
+    let facts = Facts { tool: tool.into(), ..target.facts(Finding::new(level, None, "")) };
+    decide(policy, &facts).verdict() <= Verdict::Notify
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+    use crate::policy::{Roots, test_policy};
+
+    /// The kernel is the judge: whatever a path is said to lead to has to be the file that opening it gives.
+    #[test]
+    fn no_path_through_any_links_reads_outside_the_root() {
+        let (mut random, mut inside, mut outside) = (fastrand::Rng::with_seed(11), 0, 0);
+        let names = ["a", "b", "f", "l", "m", "..", "..", ".", "root", "root-other", "gone"];
+        for _ in 0..40 {
+            let folder = tempfile::tempdir().unwrap();
+            let top = folder.path().canonicalize().unwrap().join("1/2/3/4/5/6");
+            let mut some_path = |longest| {
+                let words: Vec<_> = (0..random.usize(1..longest)).map(|_| random.choice(names).unwrap()).collect();
+                if random.u8(..4) == 0 { format!("{}/{}", top.display(), words.join("/")) } else { words.join("/") }
+            };
+            for folder in ["", "root", "root/a", "root/a/b", "root-other", "root-other/a"].map(|name| top.join(name)) {
+                std::fs::create_dir_all(&folder).unwrap();
+                std::fs::write(folder.join("f"), folder.join("f").to_str().unwrap()).unwrap();
+                for link in ["l", "m"] {
+                    symlink(some_path(3), folder.join(link)).unwrap();
+                }
+            }
+            let policy =
+                Policy { files: Roots { roots: vec![top.join("root")], own: Vec::new() }, ..test_policy("[]") };
+            for given in (0..150).map(|_| some_path(4) + "/f") {
+                let Ok(target) = Target::new(&policy, &given, true) else { continue };
+                if let Ok(real) = std::fs::read_to_string(top.join("root").join(&given)) {
+                    assert_eq!(target.path, Path::new(&real), "{given}");
+                }
+                if !policy.files.contains(&target.path) {
+                    outside += 1;
+                } else if let Ok(file) = Place::at(&target.path).and_then(|place| place.open()) {
+                    assert!(
+                        Path::new(&std::io::read_to_string(file).unwrap()).starts_with(top.join("root")),
+                        "{given}"
+                    );
+                    inside += 1;
+                }
+            }
+        }
+        assert!(inside > 100 && outside > 100, "{inside} {outside}");
+    }
+
+    #[test]
+    fn a_link_that_is_swapped_in_after_resolving_changes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name: &str| folder.path().canonicalize().unwrap().join(name);
+        for name in ["in", "out"] {
+            std::fs::create_dir(path(name)).unwrap();
+            std::fs::write(path(name).join("f"), name).unwrap();
+        }
+        let held = Place::at(&path("in/f")).unwrap();
+        std::fs::rename(path("in"), path("was")).unwrap();
+        symlink(path("out"), path("in")).unwrap();
+        assert_eq!(std::io::read_to_string(held.open().unwrap()).unwrap(), "in");
+        assert!(Place::at(&path("in/f")).is_err());
+        std::fs::remove_file(path("was/f")).unwrap();
+        symlink(path("out/f"), path("was/f")).unwrap();
+        assert!(held.open().is_err());
+    }
+}

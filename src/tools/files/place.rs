@@ -1,0 +1,224 @@
+//! A name in a folder that is held open. Nothing here follows a link, so a link swapped in later leads nowhere.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Component, Path, PathBuf};
+
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
+
+use crate::outcome::{Refusal, Result, Status};
+use crate::text::{quoted_path, random, size};
+
+pub struct Place {
+    /// The nearest folder that exists, and the folders that are still missing below it.
+    folder: Dir,
+    missing: PathBuf,
+    name: OsString,
+    pub path: PathBuf,
+}
+
+impl Place {
+    /// `path` is absolute, and has had its links resolved.
+    pub fn at(path: &Path) -> Result<Self> {
+        let open = || {
+            let top = path.ancestors().last().unwrap_or(path);
+            let (mut folder, mut missing) = (Dir::open_ambient_dir(top, cap_std::ambient_authority())?, PathBuf::new());
+            for component in path.parent().unwrap_or(top).components() {
+                let Component::Normal(name) = component else { continue };
+                match folder.open_dir_nofollow(missing.join(name)) {
+                    Ok(inner) if missing.as_os_str().is_empty() => folder = inner,
+                    Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                    _ => missing.push(name),
+                }
+            }
+            Ok(Self { folder, missing, name: path.file_name().unwrap_or(OsStr::new(".")).into(), path: path.into() })
+        };
+        open().map_err(failed(path))
+    }
+
+    pub fn within(folder: &Dir, path: &Path) -> Result<Self> {
+        let (folder, name) = (folder.try_clone().map_err(failed(path))?, path.file_name().unwrap_or_default().into());
+        Ok(Self { folder, missing: PathBuf::new(), name, path: path.into() })
+    }
+
+    /// `None` if nothing is there.
+    pub fn found(&self) -> Result<Option<Metadata>> {
+        match self.held().and_then(|folder| folder.symlink_metadata(&self.name)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            found => found.map(Some).map_err(failed(&self.path)),
+        }
+    }
+
+    pub fn existing(&self) -> Result<Metadata> {
+        self.found()?.ok_or_else(|| failed(&self.path)(ErrorKind::NotFound.into()))
+    }
+
+    /// Fails unless what is there is still what had this [`stamp`].
+    pub fn expect(&self, was: &str) -> Result<()> {
+        match stamp(self.found()?.as_ref()) == was {
+            true => Ok(()),
+            false => Err(Status::Stale.because(format!("{} has changed meanwhile.", quoted_path(&self.path)))),
+        }
+    }
+
+    pub fn open(&self) -> Result<std::fs::File> {
+        self.open_with(OpenOptions::new().read(true))
+    }
+
+    pub fn open_folder(&self) -> Result<Dir> {
+        self.held().and_then(|folder| folder.open_dir_nofollow(&self.name)).map_err(failed(&self.path))
+    }
+
+    pub fn read(&self, most: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open()?.take(most + 1).read_to_end(&mut bytes).map_err(failed(&self.path))?;
+        match bytes.len() as u64 > most {
+            true => {
+                Err(Status::TooLarge.because(format!("{} is larger than {}.", quoted_path(&self.path), size(most))))
+            }
+            false => Ok(bytes),
+        }
+    }
+
+    /// Puts a whole new file there at once, with the owner and permissions of the one that it replaces.
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let old = self.found()?.map(|_| self.open()).transpose()?;
+        self.make_folders()?;
+        let draft = self.beside()?;
+        let mut options = OpenOptions::new();
+        options.write(true).create_new(true).mode(if old.is_some() { 0o600 } else { 0o666 });
+        let mut file = draft.open_with(&mut options)?;
+        let written = file.write_all(bytes).and_then(|()| old.iter().try_for_each(|old| copy_access(old, &file)));
+        let placed = written.and_then(|()| file.sync_all()).and_then(|()| draft.rename(self, old.is_some()));
+        placed.inspect_err(|_| drop(draft.remove())).map_err(failed(&self.path))
+    }
+
+    /// In place, so that a program that has the file open goes on writing to it.
+    pub fn append(&self, bytes: &[u8]) -> Result<()> {
+        let mut file = self.open_with(OpenOptions::new().append(true))?;
+        let before = file.metadata()?.len();
+        file.write_all(bytes).inspect_err(|_| drop(file.set_len(before))).map_err(failed(&self.path))
+    }
+
+    /// Moves it, to another disk too. Unless it `replaces`, nothing may be there.
+    pub fn move_to(&self, to: &mut Self, replaces: bool) -> Result<()> {
+        to.make_folders()?;
+        match self.rename(to, replaces) {
+            Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+                let draft = to.beside()?;
+                let copied = self.copy_to(&draft).and_then(|()| draft.rename(to, replaces).map_err(failed(&to.path)));
+                copied.inspect_err(|_| drop(draft.remove()))?;
+                self.remove()
+            }
+            moved => moved.map_err(failed(&self.path)),
+        }
+    }
+
+    /// Copies it with its permissions and times. Sockets and pipes hold nothing, and are left out.
+    pub fn copy_to(&self, to: &Self) -> Result<()> {
+        let (found, fail) = (self.existing()?, failed(&self.path));
+        if found.is_symlink() {
+            to.folder
+                .symlink_contents(self.folder.read_link_contents(&self.name).map_err(&fail)?, &to.name)
+                .map_err(&fail)
+        } else if found.is_dir() {
+            to.folder.create_dir(&to.name).map_err(&fail)?;
+            let (source, copy) = (self.open_folder()?, to.open_folder()?);
+            for entry in source.entries().map_err(&fail)? {
+                let name = entry.map_err(&fail)?.file_name();
+                Self::within(&source, &self.path.join(&name))?.copy_to(&Self::within(&copy, &to.path.join(&name))?)?;
+            }
+            to.folder.set_permissions(&to.name, found.permissions()).map_err(&fail)
+        } else if found.is_file() {
+            let mut source = self.open()?;
+            let mut copy = to.open_with(OpenOptions::new().write(true).create_new(true).mode(0o600))?;
+            io::copy(&mut source, &mut copy).and_then(|_| copy_access(&source, &copy)).map_err(&fail)?;
+            copy.set_modified(found.modified()?.into_std()).and_then(|()| copy.sync_all()).map_err(&fail)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        let is_folder = self.existing()?.is_dir();
+        let removed =
+            if is_folder { self.folder.remove_dir_all(&self.name) } else { self.folder.remove_file(&self.name) };
+        removed.map_err(failed(&self.path))
+    }
+
+    fn held(&self) -> io::Result<&Dir> {
+        if self.missing.as_os_str().is_empty() { Ok(&self.folder) } else { Err(ErrorKind::NotFound.into()) }
+    }
+
+    /// Never blocks on a pipe, and never gives anything but a plain file.
+    fn open_with(&self, options: &mut OpenOptions) -> Result<std::fs::File> {
+        let opened = self
+            .held()
+            .and_then(|folder| folder.open_with(&self.name, options.follow(FollowSymlinks::No).nonblock(true)));
+        let file = opened.map_err(failed(&self.path))?.into_std();
+        let what = match file.metadata()?.file_type() {
+            kind if kind.is_file() => return Ok(file),
+            kind if kind.is_dir() => "a folder",
+            _ => "no plain file",
+        };
+        Err(Status::InvalidArguments.because(format!("{} is {what}.", quoted_path(&self.path))))
+    }
+
+    fn make_folders(&mut self) -> Result<()> {
+        for name in &std::mem::take(&mut self.missing) {
+            let made = self.folder.create_dir(name).or_else(|error| match error.kind() {
+                ErrorKind::AlreadyExists => Ok(()),
+                _ => Err(error),
+            });
+            self.folder = made.and_then(|()| self.folder.open_dir_nofollow(name)).map_err(failed(&self.path))?;
+        }
+        Ok(())
+    }
+
+    fn beside(&self) -> Result<Self> {
+        Self::within(&self.folder, &self.path.with_file_name(format!(".deskgate-{}", random::<6>()?)))
+    }
+
+    fn rename(&self, to: &Self, replaces: bool) -> io::Result<()> {
+        if !replaces {
+            use rustix::fs::{RenameFlags, renameat_with};
+            match renameat_with(self.held()?, &self.name, &to.folder, &to.name, RenameFlags::NOREPLACE) {
+                // Some network disks cannot refuse by themselves.
+                Err(rustix::io::Errno::INVAL) if to.folder.symlink_metadata(&to.name).is_err() => {}
+                done => return Ok(done?),
+            }
+        }
+        self.held()?.rename(&self.name, &to.folder, &to.name)
+    }
+}
+
+/// Differs once a file has been changed or replaced.
+pub fn stamp(found: Option<&Metadata>) -> String {
+    let of = |it: &Metadata| format!("{} {} {} {}.{}", it.dev(), it.ino(), it.len(), it.ctime(), it.ctime_nsec());
+    found.map(of).unwrap_or_default()
+}
+
+fn copy_access(from: &std::fs::File, to: &std::fs::File) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    let (found, mut list) = (from.metadata()?, [0; 4096]);
+    // Only root may give a file away, but anyone may choose among their own groups.
+    let _ = fchown(to, Some(found.uid()), Some(found.gid())).or_else(|_| fchown(to, None, Some(found.gid())));
+    if let Ok(length) = rustix::fs::fgetxattr(from, "system.posix_acl_access", &mut list) {
+        let list = list.get(..length).unwrap_or_default();
+        rustix::fs::fsetxattr(to, "system.posix_acl_access", list, rustix::fs::XattrFlags::empty())
+            .or_else(|error| if error == rustix::io::Errno::NOTSUP { Ok(()) } else { Err(error) })?;
+    }
+    to.set_permissions(found.permissions())
+}
+
+pub fn failed(path: &Path) -> impl Fn(io::Error) -> Refusal {
+    move |error| match error.kind() {
+        ErrorKind::NotFound => Status::NotFound.because(format!("There is no {}.", quoted_path(path))),
+        ErrorKind::AlreadyExists => Status::Stale.because(format!("{} has been made meanwhile.", quoted_path(path))),
+        ErrorKind::NotADirectory | ErrorKind::InvalidFilename => {
+            Status::InvalidArguments.because(format!("{} is no usable path: {error}.", quoted_path(path)))
+        }
+        _ => Status::Failed.because(format!("{} cannot be used: {error}.", quoted_path(path))),
+    }
+}

@@ -1,0 +1,131 @@
+//! `file_read`: a range of a text, or a picture.
+
+use std::io::{BufRead, BufReader, Cursor, Read};
+
+use encoding_rs::Encoding;
+use image::{ImageDecoder, ImageReader};
+use serde::Deserialize;
+
+use super::place::{Place, stamp};
+use super::{Target, encoding};
+use crate::desktop::{Frame, Rect};
+use crate::outcome::{Block, Reply, Result, Status};
+use crate::policy::Finding;
+use crate::text::{counted, quoted_path, size};
+use crate::tools::errand::Deed;
+use crate::tools::{Context, Step};
+
+/// About what the clients with the smallest limit take for one result.
+const MOST_BYTES: usize = 60_000;
+const LARGEST_PICTURE: u64 = 50_000_000;
+
+#[derive(Deserialize)]
+pub struct Range {
+    offset: Option<usize>,
+    limit: Option<usize>,
+    column: Option<usize>,
+    encoding: Option<String>,
+}
+
+pub fn plan(target: &Target, range: Range) -> Result<Step<Deed>> {
+    let place = Place::at(&target.path)?;
+    let mut subject = target.subject("read");
+    subject.binding.push(stamp(place.found()?.as_ref()));
+    let given = range.encoding.as_deref().map(encoding::named).transpose()?;
+    Ok(Step::doing(target.facts(Finding::look()), subject, move |cx| {
+        let (mut file, mut sample) = (place.open()?, Vec::new());
+        let bytes = file.metadata()?.len();
+        file.by_ref().take(encoding::SAMPLE as u64).read_to_end(&mut sample)?;
+        let mut reply = match given.or_else(|| encoding::sniff(&sample)) {
+            // A text may begin with the two letters that a bitmap does.
+            sniffed
+                if image::guess_format(&sample).is_ok_and(|format| {
+                    format.reading_enabled() && (sniffed.is_none() || format != image::ImageFormat::Bmp)
+                }) =>
+            {
+                picture(&place.read(LARGEST_PICTURE)?)?
+            }
+            Some(encoding) => lines(cx, Cursor::new(sample).chain(file), encoding, &range)?,
+            None => {
+                let what = format!("{} is neither text nor a picture ({}).", quoted_path(&place.path), size(bytes));
+                return Err(Status::InvalidArguments.because(what));
+            }
+        };
+        reply.set("path", place.path.to_string_lossy());
+        reply.set("bytes", bytes);
+        Ok(reply)
+    }))
+}
+
+/// Reads only as far as the range goes, so that a file may have any size.
+fn lines(cx: &Context, file: impl Read, encoding: &'static Encoding, range: &Range) -> Result<Reply> {
+    let mut decoding = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    let mut reader = BufReader::new(decoding.encoding(Some(encoding)).bom_override(true).strip_bom(true).build(file));
+    let first = range.offset.unwrap_or(1);
+    for line in 1..first {
+        if reader.skip_until(b'\n')? == 0 {
+            return Err(Status::InvalidArguments.because(format!("The file has only {}.", counted(line - 1, "line"))));
+        } else if line % 10_000 == 0 {
+            (cx.check)()?;
+        }
+    }
+    let column = range.column.unwrap_or(0);
+    std::io::copy(&mut reader.by_ref().take(column as u64), &mut std::io::sink())?;
+
+    let (mut text, mut count, mut next) = (Vec::new(), 0, None);
+    while !reader.fill_buf()?.is_empty() {
+        if Some(count) == range.limit {
+            next = Some((first + count, 0));
+            break;
+        }
+        let whole = text.len();
+        reader.by_ref().take((MOST_BYTES + 1 - whole) as u64).read_until(b'\n', &mut text)?;
+        if text.len() > MOST_BYTES {
+            // A line is cut only if it is too long by itself, and then between two characters.
+            let end = if count > 0 { whole } else { text.iter().rposition(|byte| byte & 0xc0 != 0x80).unwrap_or(0) };
+            text.truncate(end);
+            next = Some((first + count, if count > 0 { 0 } else { column + end }));
+            break;
+        }
+        count += 1;
+    }
+    let mut reply = Reply::ok();
+    reply.set("encoding", encoding.name().to_lowercase());
+    reply.set("offset", first);
+    reply.set("lines", count);
+    if let Some((offset, column)) = next {
+        reply.set("next_offset", offset);
+        if column > 0 {
+            reply.set("next_column", column);
+        }
+    }
+    reply.blocks.push(Block::Text(String::from_utf8_lossy(&text).into_owned()));
+    Ok(reply)
+}
+
+/// A picture in any usual format, upright and no larger than a screenshot.
+pub fn picture(bytes: &[u8]) -> Result<Reply> {
+    let decode = || {
+        let mut decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
+        image::Limits::default().reserve(decoder.total_bytes().saturating_mul(2))?;
+        let orientation = decoder.orientation()?;
+        let mut image = image::DynamicImage::from_decoder(decoder)?;
+        image.apply_orientation(orientation);
+        image::ImageResult::Ok(image.into_rgba8())
+    };
+    let mut image = decode().map_err(|error| match error {
+        image::ImageError::Limits(_) => Status::TooLarge.because("The picture has too many pixels."),
+        error => Status::Failed.because(format!("The picture is damaged: {error}.")),
+    })?;
+    for image::Rgba([r, g, b, alpha]) in image.pixels_mut() {
+        let on_white = |colour: u8| 255 - (u16::from(255 - colour) * u16::from(*alpha) / 255) as u8;
+        (*r, *g, *b) = (on_white(*b), on_white(*g), on_white(*r));
+    }
+    let area = Rect::new(0, 0, image.width() as i32, image.height() as i32);
+    let picture = Frame { area, pixels: &mut image }.picture()?;
+    let mut reply = Reply::ok();
+    reply.set("width", picture.width);
+    reply.set("height", picture.height);
+    reply.blocks.push(picture.block);
+    Ok(reply)
+}

@@ -1,0 +1,137 @@
+//! `file_delete` and `file_move`. A folder is judged with all that is in it.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::place::{Place, stamp};
+use super::tree::Survey;
+use super::undo::{Keep, Note, too_large_to_keep};
+use super::{Target, stands_out};
+use crate::outcome::{Reply, Result, Status};
+use crate::policy::{Facts, Finding, KNOWN_FILES, Kind, Level, Policy};
+use crate::text::quoted_path;
+use crate::tools::errand::Deed;
+use crate::tools::{Ground, Step};
+
+pub fn delete(ground: &Ground, target: &Target) -> Result<Step<Deed>> {
+    let (policy, place) = (&ground.settings.policy, Place::at(&target.path)?);
+    refuse_root(policy, &target.path)?;
+    let deletes =
+        |path: &Path| Finding::new(Level::L3, Some(Kind::Delete), format!("it deletes {}", quoted_path(path))).at(path);
+    let mut facts = target.facts(deletes(&target.path));
+    facts.files.extend(own_below(policy, &target.path));
+    let survey = Survey::of(ground, &place, &mut |path| {
+        if stands_out(policy, path) {
+            facts.findings.extend([deletes(path)].into_iter().chain(KNOWN_FILES.findings(path, path, false)));
+        }
+    })?;
+    let is_kept = survey.bytes <= ground.settings.undo.most;
+    facts.findings.extend((!is_kept).then(|| too_large_to_keep(Kind::Delete, &target.path)));
+
+    let (mut subject, was) = (target.subject("delete"), stamp(place.found()?.as_ref()));
+    subject.selection.push(survey.to_string());
+    subject.binding.push(survey.stamp.clone());
+    Ok(Step::doing(facts, subject, move |cx| {
+        let (keep, mut reply) = (Keep::open(cx.home, &cx.settings.undo)?, Reply::ok());
+        place.expect(&was)?;
+        reply.set("path", place.path.to_string_lossy());
+        reply.set("files", survey.files);
+        match is_kept {
+            true => reply.set(
+                "undo",
+                keep.put(&Note::new("delete", &place.path), survey.bytes, |kept| place.move_to(kept, false))?,
+            ),
+            false => place.remove()?,
+        }
+        Ok(reply)
+    }))
+}
+
+/// As with `mv`, a folder that exists is moved into.
+pub fn destination(policy: &Policy, source: &Target, arguments: &Value) -> Result<Target> {
+    let given = arguments.get("to").and_then(Value::as_str).unwrap_or_default();
+    let folder = Target::new(policy, given, true)?;
+    match source.path.file_name() {
+        Some(name)
+            if given.ends_with(std::path::is_separator)
+                || (policy.files.contains(&folder.path) && folder.path.is_dir()) =>
+        {
+            Ok(Target { spelt: folder.spelt.join(name), path: folder.path.join(name) })
+        }
+        _ => Target::new(policy, given, false),
+    }
+}
+
+pub fn relocate(ground: &Ground, source: &Target, target: &Target) -> Result<Step<Deed>> {
+    let (policy, from, mut to) = (&ground.settings.policy, Place::at(&source.path)?, Place::at(&target.path)?);
+    refuse_root(policy, &source.path)?;
+    let (moved, replaced, shown) = (from.existing()?, to.found()?, quoted_path(&target.path));
+    if target.path.starts_with(&source.path) {
+        return Err(Status::InvalidArguments.because("Nothing can be moved onto or into itself."));
+    } else if replaced.as_ref().is_some_and(|replaced| replaced.is_dir() || moved.is_dir()) {
+        return Err(Status::InvalidArguments.because(format!("{shown} exists, and only a file can replace a file.")));
+    }
+
+    let moves = || Finding::new(Level::L2, None, "it moves a file");
+    let trashes = KNOWN_FILES.is_trash(&target.path) && !KNOWN_FILES.is_trash(&source.path);
+    let leaving = source.facts(if trashes { Finding::of(Kind::Delete, "a move to the trash") } else { moves() });
+    let arriving = target.facts(match replaced {
+        Some(_) => Finding::new(Level::L3, Some(Kind::Overwrite), format!("it replaces {shown}")),
+        None => moves(),
+    });
+    let own = [source, target].into_iter().flat_map(|end| own_below(policy, &end.path));
+    let mut facts = Facts {
+        files: leaving.files.into_iter().chain(arriving.files).chain(own).collect(),
+        findings: [leaving.findings, arriving.findings].concat(),
+        ..Facts::default()
+    };
+    let survey = Survey::of(ground, &from, &mut |old| {
+        let new = target.path.join(old.strip_prefix(&source.path).unwrap_or(old));
+        if stands_out(policy, old) || stands_out(policy, &new) {
+            facts.findings.extend([moves().at(old), moves().at(&new)]);
+            // A project's `.env` may go along with it. A key may not lose the name that guards it, nor a hook gain one.
+            let [before, after] = [old, &new].map(|path| KNOWN_FILES.findings(path, path, true));
+            if !before.iter().map(|finding| finding.kind).eq(after.iter().map(|finding| finding.kind)) {
+                facts.findings.extend(before.into_iter().chain(after));
+            }
+        }
+    })?;
+    let lost = replaced.as_ref().map(|replaced| replaced.len());
+    let keeps = lost.filter(|lost| *lost <= ground.settings.undo.most);
+    facts.findings.extend((keeps != lost).then(|| too_large_to_keep(Kind::Overwrite, &target.path)));
+
+    let (mut subject, was) = (source.subject("move"), [Some(&moved), replaced.as_ref()].map(stamp));
+    subject.object += &format!(" to {shown}");
+    subject.selection.push(survey.to_string());
+    subject.selection.extend(lost.map(|lost| format!("in place of {}", crate::text::size(lost))));
+    subject.binding.extend([survey.stamp, target.path.display().to_string()].into_iter().chain(was.clone()));
+    Ok(Step::doing(facts, subject, move |cx| {
+        let keep = Keep::open(cx.home, &cx.settings.undo)?;
+        [&from, &to].into_iter().zip(&was).try_for_each(|(place, was)| place.expect(was))?;
+        let note = Note { moved_from: Some(from.path.clone()), ..Note::new("move", &to.path) };
+        let id = keep.put(&note, keeps.unwrap_or(0), |kept| keeps.map_or(Ok(()), |_| to.copy_to(kept)))?;
+        from.move_to(&mut to, lost.is_some()).inspect_err(|_| {
+            // Between two disks it can fail after the copy has taken the old file's place.
+            if to.expect(&was[1]).is_ok() {
+                keep.forget(&id);
+            }
+        })?;
+        let mut reply = Reply::ok();
+        reply.set("path", to.path.to_string_lossy());
+        reply.set("undo", id);
+        Ok(reply)
+    }))
+}
+
+fn refuse_root(policy: &Policy, path: &Path) -> Result<()> {
+    match policy.files.roots.iter().any(|root| root.starts_with(path)) {
+        true => Err(Status::DeniedByPolicy
+            .because(format!("{} is or holds a root, which stays where it is.", quoted_path(path)))),
+        false => Ok(()),
+    }
+}
+
+fn own_below(policy: &Policy, folder: &Path) -> impl Iterator<Item = PathBuf> {
+    policy.files.own.iter().filter(move |own| own.starts_with(folder)).cloned()
+}

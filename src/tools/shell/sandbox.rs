@@ -1,0 +1,194 @@
+//! What a command sees: the system read-only, the roots writable, and nothing else of this computer.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+};
+
+use crate::config::Settings;
+use crate::links;
+use crate::outcome::{Result, Status};
+use crate::policy::Level;
+use crate::policy::shell::KNOWN_COMMANDS;
+use crate::tools::files::{is_open, stands_out};
+
+/// How many names are looked at for secrets to hide, nearest to the working folder and the roots first.
+const MOST_SEARCHED: usize = 20_000;
+
+pub struct Sandbox {
+    pub program: PathBuf,
+    pub network: bool,
+    /// No person has seen the command, so it may not change files that run on their own.
+    pub unasked: bool,
+    pub named: Vec<PathBuf>,
+}
+
+/// bubblewrap, if it is installed and the kernel lets it work.
+pub fn find(settings: &Settings) -> Option<PathBuf> {
+    static WORKING: OnceLock<PathBuf> = OnceLock::new();
+    if WORKING.get().is_none() {
+        let program = super::run::on_path(settings, "bwrap")?;
+        let mut trial = Command::new(&program);
+        trial.args(["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"]);
+        if trial.stdin(Stdio::null()).output().is_ok_and(|output| output.status.success()) {
+            let _ = WORKING.set(program);
+        }
+    }
+    WORKING.get().cloned()
+}
+
+#[derive(Default)]
+pub struct Layout {
+    pub arguments: Vec<OsString>,
+    /// The secrets in the roots that the command cannot open.
+    pub hidden: Vec<PathBuf>,
+}
+
+impl Sandbox {
+    pub fn layout(&self, settings: &Settings, cwd: &Path) -> Layout {
+        let (files, mut layout) = (&settings.policy.files, Layout::default());
+        layout.words(&["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--tmpfs", "/tmp"]);
+        if self.network {
+            layout.words(&["--share-net", "--seccomp", "3"]);
+        }
+        let home = std::env::home_dir().filter(|home| home.parent().is_some());
+        home.iter().for_each(|home| layout.mount("--tmpfs", &[home]));
+
+        let in_root = |path: &Path| files.roots.iter().any(|root| path.starts_with(root));
+        let extra: Vec<PathBuf> =
+            home.iter().flat_map(|home| toolchains(home)).chain(settings.shell.read.clone()).collect();
+        let mut seen: Vec<PathBuf> = KNOWN_COMMANDS.system.iter().map(PathBuf::from).chain(extra.clone()).collect();
+        seen.retain(|path| path.exists() && !in_root(path));
+        seen.iter().for_each(|path| layout.mount("--ro-bind", &[path, path]));
+        // A root inside another could have been swapped for a link by an earlier command.
+        let is_outermost = |root: &&PathBuf| root.is_dir() && !root.parent().is_some_and(in_root);
+        let roots: Vec<&PathBuf> = files.roots.iter().filter(is_outermost).collect();
+        roots.iter().for_each(|root| layout.mount("--bind", &[root, root]));
+        layout.words(&["--proc", "/proc", "--dev", "/dev"]);
+
+        let closed = KNOWN_COMMANDS.closed.iter().filter_map(|path| match path.strip_prefix('$') {
+            Some(variable) => links::resolve(Path::new(&std::env::var_os(variable)?)).ok(),
+            None => Some(PathBuf::from(path)),
+        });
+        let mut hidden: Vec<PathBuf> = closed.chain(files.own.iter().cloned()).collect();
+        let is_seen = |path: &Path| in_root(path) || seen.iter().any(|seen| path.starts_with(seen));
+        hidden.retain(|path| is_seen(path) && path.exists() && !roots.iter().any(|root| root.starts_with(path)));
+        // A folder that is a mount cannot be renamed, which would take deskgate's own files out from under their cover.
+        let mut pinned: Vec<&Path> = files.own.iter().flat_map(|own| own.ancestors().skip(1)).collect();
+        pinned.retain(|folder| folder.is_dir() && folder.parent().is_some_and(in_root));
+        pinned.sort();
+        pinned.dedup();
+        pinned.into_iter().for_each(|folder| layout.mount("--bind", &[folder, folder]));
+
+        let starts = [cwd].into_iter().filter(|cwd| in_root(cwd)).chain(roots.iter().map(|root| root.as_path()));
+        let (secrets, fixed) = self.search(settings, starts, &extra, &hidden);
+        fixed.iter().for_each(|path| layout.mount("--ro-bind", &[path, path]));
+        layout.hidden = secrets.iter().filter(|path| in_root(path)).cloned().collect();
+        hidden.extend(secrets);
+        hidden.sort();
+        hidden.dedup_by(|inner, outer| inner.starts_with(outer));
+        for path in hidden {
+            // Opening a device fails there, which is safer than an empty file that could be committed or copied.
+            if path.is_dir() {
+                layout.mount("--tmpfs", &[&path])
+            } else {
+                layout.mount("--ro-bind", &[Path::new("/dev/null"), &path])
+            }
+            if path.is_dir() {
+                layout.mount("--remount-ro", &[&path]);
+            }
+        }
+        if !in_root(Path::new("/")) {
+            layout.words(&["--remount-ro", "/"]);
+        }
+        layout.mount("--chdir", &[cwd]);
+        layout
+    }
+
+    /// What has to be hidden, and what has to be read-only. Of the `extra` folders only the top is looked at.
+    fn search<'a>(
+        &self,
+        settings: &Settings,
+        starts: impl Iterator<Item = &'a Path>,
+        extra: &[PathBuf],
+        skipped: &[PathBuf],
+    ) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        let (policy, mut secrets, mut fixed) = (&settings.policy, Vec::new(), Vec::new());
+        let mut folders: VecDeque<PathBuf> = extra.iter().cloned().chain(starts.map(Path::to_owned)).collect();
+        let (mut done, mut looked_at) = (std::collections::HashSet::new(), 0);
+        while let Some(folder) = folders.pop_front().filter(|_| looked_at < MOST_SEARCHED) {
+            if !done.insert(folder.clone()) {
+                continue;
+            }
+            for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
+                let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
+                looked_at += 1;
+                let is_named = self.named.iter().any(|named| named.starts_with(&path) || path.starts_with(named));
+                let guarded = !is_named && stands_out(policy, &path);
+                if kind.is_symlink() || skipped.contains(&path) {
+                    continue;
+                } else if !policy.files.contains(&path) {
+                    secrets.extend((guarded && crate::policy::KNOWN_FILES.is_secret(&path)).then_some(path));
+                } else if std::os::unix::fs::FileTypeExt::is_socket(&kind)
+                    || (guarded && !is_open(policy, "file_read", &path, Level::L1))
+                {
+                    secrets.push(path);
+                } else {
+                    if guarded && self.unasked && !is_open(policy, "file_edit", &path, Level::L2) {
+                        fixed.push(path.clone());
+                    }
+                    if kind.is_dir() && !KNOWN_COMMANDS.unsearched.iter().any(|name| entry.file_name() == name.as_str())
+                    {
+                        folders.push_back(path);
+                    }
+                }
+            }
+        }
+        fixed.sort();
+        fixed.dedup_by(|inner, outer| inner.starts_with(outer));
+        (secrets, fixed)
+    }
+}
+
+impl Layout {
+    fn words(&mut self, words: &[&str]) {
+        self.arguments.extend(words.iter().map(OsString::from));
+    }
+
+    fn mount(&mut self, option: &str, paths: &[&Path]) {
+        self.arguments.extend([option.into()].into_iter().chain(paths.iter().map(OsString::from)));
+    }
+}
+
+fn toolchains(home: &Path) -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_used = |name: &str| std::env::split_paths(&path).any(|folder| folder.starts_with(home.join(name)));
+    let used = KNOWN_COMMANDS.toolchains.iter().filter(|(name, _)| is_used(name));
+    used.flat_map(|(name, more)| [name].into_iter().chain(more)).map(|name| home.join(name)).collect()
+}
+
+/// A seccomp program that refuses Unix sockets. Sharing the network also shares the abstract ones, which no mount
+/// hides, and the X server listens on one of those.
+pub fn socket_filter() -> Result<Vec<u8>> {
+    let build = || -> Result<BpfProgram, seccompiler::BackendError> {
+        let unix = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, libc::AF_UNIX as u64)?;
+        let rule = SeccompRule::new(vec![unix])?;
+        // The second number of each is the same call in the x32 ABI. io_uring can make sockets too.
+        let calls = [(libc::SYS_socket, vec![rule]), (libc::SYS_io_uring_setup, Vec::new())];
+        let rules = calls.into_iter().flat_map(|(call, rules)| [(call, rules.clone()), (call | 0x4000_0000, rules)]);
+        let refuse = SeccompAction::Errno(libc::EACCES as u32);
+        SeccompFilter::new(rules.collect(), SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?
+            .try_into()
+    };
+    let program = build()
+        .map_err(|error| Status::Unavailable.because(format!("The network cannot be shared safely: {error}.")))?;
+    let bytes = |step: &seccompiler::sock_filter| {
+        [&step.code.to_ne_bytes()[..], &[step.jt, step.jf], &step.k.to_ne_bytes()].concat()
+    };
+    Ok(program.iter().flat_map(bytes).collect())
+}

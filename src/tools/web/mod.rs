@@ -1,0 +1,137 @@
+//! `web_fetch` and `web_search`. Each redirect is a step of its own, and is judged like the first URL.
+
+mod get;
+mod page;
+mod search;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+
+use self::get::Answer;
+use super::errand::{Deed, Next, typed};
+use super::{Ground, Step, Subject};
+use crate::outcome::{Block, Reply, Result, Status};
+use crate::policy::{About, Facts, Finding, Host};
+use crate::text::{counted, quoted};
+
+const MOST_REDIRECTS: usize = 10;
+const LONGEST_URL: usize = 8000;
+const PAGE: usize = 30_000;
+/// How long the later pages of a document come from memory.
+const FRESH: Duration = Duration::from_secs(600);
+
+#[derive(Deserialize)]
+struct Order {
+    url: String,
+    page: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Hop {
+    url: String,
+    redirects: usize,
+}
+
+/// The document that a client fetched last.
+pub struct Document {
+    asked: Url,
+    found: Url,
+    at: Instant,
+    title: String,
+    text: String,
+}
+
+pub(super) fn plan(
+    ground: &Ground,
+    tool: &str,
+    arguments: &Value,
+    progress: &Value,
+    read: Option<&Arc<Document>>,
+) -> Result<Step<Deed>> {
+    if tool == "web_search" {
+        return search::plan(ground, arguments);
+    }
+    let (Order { url, page }, hop) = (typed(arguments)?, Option::<Hop>::deserialize(progress)?);
+    let asked = parse(&url)?;
+    let (url, redirects) = hop.map_or(Ok((asked.clone(), 0)), |hop| parse(&hop.url).map(|url| (url, hop.redirects)))?;
+    let host = Host::of(&url).ok_or_else(|| Status::InvalidArguments.because("The URL has no host."))?;
+    let subject = Subject {
+        verb: if redirects > 0 { "follow a redirect to" } else { "fetch a page from" }.into(),
+        object: host.to_string(),
+        label: url.to_string(),
+        detail: url.to_string(),
+        binding: vec![url.to_string()],
+        ..Subject::default()
+    };
+    if let Some(document) = read.filter(|read| page > 1 && read.asked == asked && read.at.elapsed() < FRESH).cloned() {
+        let facts =
+            Facts { findings: vec![Finding { about: About::Host(host), ..Finding::look() }], ..Facts::default() };
+        return Ok(Step::doing(facts, subject, move |_| document.page(page)));
+    }
+
+    // Asking a name server already tells somebody the name, so that waits for the permit.
+    let addresses = get::known_addresses(&host).into_iter().map(|address| (host.clone(), address)).collect();
+    let facts = Facts { addresses, findings: vec![ground.settings.policy.web.finding(&host)], ..Facts::default() };
+    let action: Deed = Box::new(move |cx| match get::get(cx, &url, &host, Some(&cx.settings.policy.web))? {
+        Answer::Redirect(_) if redirects == MOST_REDIRECTS => {
+            Err(Status::Failed.because(format!("The page redirects more than {MOST_REDIRECTS} times.")))
+        }
+        Answer::Redirect(next) if !is_web(&next) => {
+            Err(Status::DeniedByPolicy.because(format!("The page redirects to a {} URL.", quoted(next.scheme()))))
+        }
+        Answer::Redirect(next) => {
+            Ok(Next::Again(serde_json::to_value(Hop { url: next.into(), redirects: redirects + 1 })?))
+        }
+        Answer::Body { kind, bytes } if kind.starts_with("image/") && !kind.contains("svg") => {
+            super::files::picture(&bytes).map(Next::Done)
+        }
+        Answer::Body { kind, bytes } => {
+            let (title, text) = page::read(&url, &kind, &bytes)?;
+            let document = Arc::new(Document { asked, found: url, at: Instant::now(), title, text });
+            cx.session().page = Some(Arc::clone(&document));
+            document.page(page).map(Next::Done)
+        }
+    });
+    Ok(Step { facts, subject, cost: None, action })
+}
+
+fn is_web(url: &Url) -> bool {
+    ["http", "https"].contains(&url.scheme())
+}
+
+fn parse(given: &str) -> Result<Url> {
+    if given.len() > LONGEST_URL {
+        return Err(Status::TooLarge.because(format!("A URL has at most {LONGEST_URL} bytes.")));
+    }
+    let wrong = || Status::InvalidArguments.because("`url` has to be a whole http:// or https:// address.");
+    let mut url = Url::parse(given).ok().filter(is_web).ok_or_else(wrong)?;
+    url.set_fragment(None);
+    Ok(url)
+}
+
+impl Document {
+    fn page(&self, wanted: usize) -> Result<Reply> {
+        let (mut pages, mut rest) = (Vec::new(), self.text.as_str());
+        while rest.len() > PAGE {
+            let most = rest.get(..rest.floor_char_boundary(PAGE)).unwrap_or_default();
+            let breaks = ["\n\n", "\n", " "].into_iter().filter_map(|gap| Some(most.rfind(gap)? + gap.len()));
+            let page;
+            (page, rest) = rest.split_at(breaks.into_iter().find(|end| *end > PAGE / 2).unwrap_or(most.len()));
+            pages.push(page);
+        }
+        pages.push(rest);
+        let beyond =
+            || Status::InvalidArguments.because(format!("The document has only {}.", counted(pages.len(), "page")));
+        let mut reply = Reply::ok();
+        reply.blocks.push(Block::Text((*pages.get(wanted.wrapping_sub(1)).ok_or_else(beyond)?).to_owned()));
+        reply.set("url", self.found.as_str());
+        reply.set("title", &self.title);
+        reply.set("page", wanted);
+        reply.set("pages", pages.len());
+        Ok(reply)
+    }
+}

@@ -100,6 +100,8 @@ pub enum Noun {
     Code,
     Secret,
     Rights,
+    /// The state of being shared, which most languages stop or cancel where English unshares.
+    Sharing,
     Card,
 }
 
@@ -160,6 +162,7 @@ impl Noun {
             "code" => Self::Code,
             "secret" => Self::Secret,
             "rights" => Self::Rights,
+            "sharing" => Self::Sharing,
             "card" => Self::Card,
             _ => return None,
         })
@@ -221,7 +224,9 @@ impl Verb {
             Self::Mostly(kind @ (Kind::Send | Kind::Access)) => kind,
             Self::Mostly(Kind::Execute) | Self::Start if has(Code) => Kind::Execute,
             _ if minor => return None,
-            Self::Mostly(Kind::Discard | Kind::Execute | Kind::System) if has(Mode) && !has(Machine) => return None,
+            Self::Mostly(Kind::Discard | Kind::Execute | Kind::System) if has(Mode) && !any(&[Machine, Program]) => {
+                return None;
+            }
             Self::Mostly(Kind::Discard) if has(Process) => Kind::System,
             Self::Mostly(kind) => kind,
             Self::Erase | Self::Clear | Self::Tidy if has(Disk) && !has(Data) => Kind::Format,
@@ -232,6 +237,7 @@ impl Verb {
             Self::Tidy if has(All) => Kind::Delete,
             Self::Format if any(&[Disk, Machine]) => Kind::Format,
             Self::Reset | Self::Change | Self::Disable if any(&[Secret, Rights]) => Kind::Access,
+            Self::Cancel | Self::Stop | Self::Disable if has(Sharing) => Kind::Access,
             Self::Reset | Self::Disable if has(Machine) => Kind::System,
             // Many languages restore from the trash with their word for Reset.
             Self::Reset if has(Trash) => return None,

@@ -78,6 +78,10 @@ impl Index {
         }
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter()
+    }
+
     pub fn find<'a>(&'a self, text: &str) -> Vec<Hit<'a>> {
         let mut hits = Vec::new();
         let mut word = 0;

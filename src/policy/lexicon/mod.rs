@@ -6,6 +6,7 @@ mod languages;
 mod pattern;
 mod prose;
 mod reading;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -107,6 +108,13 @@ impl Lexicon {
         for spelling in other_spellings(text) {
             kinds.extend(Reading::new(&text::fold_label(&spelling), self.own(), locale).consequences());
         }
+        // A guess never overrules a phrase that is listed as harmless.
+        if kinds.is_empty() && !reading.is_masked() {
+            for repaired in spelling::repairs(&folded) {
+                kinds.extend(Reading::new(&repaired, self.own(), locale).consequences());
+            }
+            kinds.extend(self.closes_app(text, locale).then_some(Kind::Discard));
+        }
         if folded.is_empty() && text.contains('🗑') {
             kinds.push(Kind::Delete);
         }
@@ -157,6 +165,15 @@ impl Lexicon {
     /// Whether a field with this label takes a password or another secret.
     pub fn is_password_field(&self, label: &str) -> bool {
         self.read(label, |reading| reading.has(Role::Noun(Noun::Secret)))
+    }
+
+    /// Whether a label says only Close or Leave, and the name of an app.
+    fn closes_app(&self, label: &str, locale: Option<&str>) -> bool {
+        let Some(rest) = text::without_product(label).map(|rest| text::fold_label(&rest)) else { return false };
+        let reading = Reading::new(&rest, self.own(), locale);
+        reading.commands().any(|(verb, hit)| {
+            matches!(verb, Verb::Close | Verb::Always(Kind::Discard)) && hit.start == 0 && hit.end == rest.len()
+        })
     }
 
     fn read(&self, label: &str, test: impl Fn(&Reading) -> bool) -> bool {

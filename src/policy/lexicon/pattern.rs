@@ -69,6 +69,11 @@ impl Pattern {
         self.body.contains(WORDS)
     }
 
+    /// The phrase, if it is one plain word.
+    pub fn word(&self) -> Option<&str> {
+        self.body.chars().all(text::is_letter).then_some(&self.body)
+    }
+
     /// The letters that every match starts with.
     pub fn prefix(&self) -> &str {
         self.body.split([LETTERS, WORDS]).next().unwrap_or_default()

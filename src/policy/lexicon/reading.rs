@@ -11,17 +11,23 @@ use crate::policy::Kind;
 pub struct Reading<'a> {
     text: &'a str,
     hits: Vec<Hit<'a>>,
+    masked: bool,
 }
 
 impl<'a> Reading<'a> {
     /// Reads folded `text` with the built-in phrases and the user's `own`.
     pub fn new(text: &'a str, own: &'a Index, locale: Option<&str>) -> Self {
-        let mut all = Self { text, hits: BUILT_IN.find(text) };
+        let mut all = Self { text, hits: BUILT_IN.find(text), masked: false };
         all.hits.extend(own.find(text));
         let placed: Vec<Hit> = all.hits.iter().filter(|hit| all.is_anchored(hit)).copied().collect();
         let masks: Vec<&Hit> = placed.iter().filter(|hit| hit.is(Role::Harmless) || hit.is(Role::Lookalike)).collect();
         let hits = placed.iter().filter(|hit| !masks.iter().any(|mask| hides(mask, hit, locale))).copied().collect();
-        Self { text, hits }
+        Self { text, hits, masked: masks.iter().any(|mask| mask.is(Role::Harmless)) }
+    }
+
+    /// Whether a harmless phrase covers some of the text.
+    pub fn is_masked(&self) -> bool {
+        self.masked
     }
 
     pub fn with(&self, role: Role) -> impl Iterator<Item = &Hit<'a>> {

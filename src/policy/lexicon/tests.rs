@@ -154,6 +154,17 @@ fn an_unknown_script_is_not_harmless() {
 }
 
 #[test]
+fn a_slip_is_repaired_but_another_form_is_not() {
+    for label in ["Deleete", "Ovewrite", "Unisntall", "Datei loschen", "Suprimer le fichier", "Удaлить"] {
+        assert!(matches!(lexicon().label(label, None), Meaning::Does(_)), "{label}");
+    }
+    for label in ["Deleted", "Remote", "Supprimé", "Gelöscht", "Удалено", "Tentang", "Undo Deleete", "Silindir"]
+    {
+        assert_eq!(lexicon().label(label, None), Meaning::Plain, "{label}");
+    }
+}
+
+#[test]
 fn users_add_their_own_words() {
     let lexicon = Lexicon::new(Words {
         delete: vec!["Retire".into(), "*verschrott*".into(), "…".into()],

@@ -75,6 +75,21 @@ pub fn without_names(text: &str) -> String {
     out
 }
 
+/// The label without the name of a product, if it has one: a word with a capital inside ("KeePassXC"), or a
+/// capitalised Latin word beside another script ("Закрыть Firefox").
+pub fn without_product(label: &str) -> Option<String> {
+    let label = label.split('\t').next().unwrap_or_default().replace(['_', '&'], "");
+    let other_script = label.contains(|c| is_unspaced(c) || ('\u{370}'..'\u{1e00}').contains(&c));
+    let mut words = label.split(|c: char| is_unspaced(c) || !(c.is_alphanumeric() || "-'’".contains(c)));
+    let name = words.find(|word| {
+        // "HTML-fil" and "Wi-Fi" are no names.
+        let letters = word.chars().take_while(|c| *c != '-');
+        let has_capital = letters.clone().skip(usize::from(!other_script)).any(|c| c.is_ascii_uppercase());
+        has_capital && letters.filter(char::is_ascii_lowercase).count() > 1
+    })?;
+    Some(label.replacen(name, " ", 1))
+}
+
 /// Folds any text.
 pub fn fold(text: &str) -> String {
     let chars = letters(text);

@@ -16,6 +16,7 @@ mod server;
 mod store;
 mod text;
 mod tools;
+mod upstream;
 
 /// Runs deskgate with this process's command line.
 pub fn main() -> std::process::ExitCode {

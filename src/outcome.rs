@@ -75,7 +75,7 @@ impl Status {
             Self::TooLarge => ("Send it in smaller parts.", "This is too much for one call."),
             Self::Timeout => ("Look at what happened before you try again.", "This took too long."),
             Self::Unavailable => ("Do not retry until the cause is fixed.", "deskgate cannot reach what I need."),
-            Self::Failed => ("Look at what happened before you try again.", "Something went wrong in deskgate."),
+            Self::Failed => ("Look at what happened before you try again.", "This did not work."),
         }
     }
 }
@@ -128,11 +128,18 @@ pub struct Reply {
     pub status: Status,
     pub fields: Object,
     pub blocks: Vec<Block>,
+    /// In place of those two: an upstream server's own result, or its JSON-RPC error.
+    pub passed: Option<Result<Value, Value>>,
 }
 
 impl Reply {
     pub fn ok() -> Self {
-        Self { status: Status::Ok, fields: Object::new(), blocks: Vec::new() }
+        Self { status: Status::Ok, fields: Object::new(), blocks: Vec::new(), passed: None }
+    }
+
+    pub fn passing_on(answer: Result<Value, Value>) -> Self {
+        let worked = answer.as_ref().is_ok_and(|result| result.get("isError") != Some(&Value::Bool(true)));
+        Self { status: if worked { Status::Ok } else { Status::Failed }, passed: Some(answer), ..Self::ok() }
     }
 
     pub fn set(&mut self, key: &str, value: impl Serialize) {
@@ -151,6 +158,9 @@ impl Reply {
             Block::Text(text) => text.len(),
             Block::Image { bytes, .. } => bytes.len(),
         };
+        if let Some(Ok(passed) | Err(passed)) = &self.passed {
+            return passed.to_string().len();
+        }
         self.head().len() + self.blocks.iter().map(block).sum::<usize>()
     }
 }

@@ -5,15 +5,18 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{ConfigOptions, Outcome, say};
-use crate::config::{Home, Settings, read_text};
+use super::{ConfigOptions, Outcome, say, store};
+use crate::config::{Home, Search, Settings, read_text};
 use crate::desktop::process;
+use crate::outcome::{Refusal, Status};
 use crate::policy::{
     App, AppName, Chord, Control, Facts, Finding, Judge, KNOWN_APPS, Policy, Reach, Role, Rule, Surroundings, decide,
     findings, weigh,
 };
-use crate::text::{quoted, suggestion, visible};
+use crate::router::{Registry, foreign_facts};
+use crate::text::{quoted, visible};
 use crate::tools::{Errand, Ground, Realm, adapt, tool, tool_names};
+use crate::upstream::Upstreams;
 
 #[derive(Args)]
 pub struct Question {
@@ -100,8 +103,28 @@ impl Imagined<'_> {
     }
 
     fn call(&self, name: &str, arguments: Value) -> Outcome<Facts> {
-        let called = tool(name)
-            .ok_or_else(|| format!("there is no tool {}.{}", quoted(name), suggestion(name, tool_names())))?;
+        let Some(called) = tool(name) else {
+            // No server is started: its tools are taken as it listed them last.
+            let upstreams = Upstreams::new(&Home::find()?, &self.settings.servers);
+            let entry =
+                Registry::build(self.settings, &upstreams, &store()?)?.callable(self.settings, &upstreams, name);
+            let unknown = |refusal: Refusal| match refusal.status {
+                Status::Unavailable => format!("{} is not known yet; run `deskgate mcp list` first", quoted(name)),
+                _ => refusal.what,
+            };
+            let entry = entry.map_err(unknown)?;
+            let fitted = entry.foreign().and_then(|tool| tool.schema.adapt(arguments.clone()).ok());
+            return Ok(foreign_facts(&entry, &fitted.unwrap_or(arguments)));
+        };
+        if name == "capability_call" {
+            let capability = arguments.get("capability").and_then(Value::as_str).unwrap_or_default();
+            let first = self.settings.capabilities.get(capability).and_then(|tools| tools.first());
+            let first =
+                first.ok_or_else(|| format!("there is no mapping for the capability {}", quoted(capability)))?;
+            return self.call(first, arguments.get("arguments").cloned().unwrap_or(json!({})));
+        } else if let Some(Search::Tool(searching)) = self.settings.search.as_ref().filter(|_| name == "web_search") {
+            return self.call(searching, arguments);
+        }
         if !matches!(called.realm, Realm::Screen | Realm::Router) {
             let ground = Ground { settings: self.settings, check: &|| Ok(()) };
             return Ok(Errand::built_in(called, &adapt(called, arguments)?, None).next_step(&ground)?.facts);

@@ -3,6 +3,7 @@
 mod demo;
 mod explain;
 mod log;
+mod mcp;
 mod policy;
 mod queue;
 mod serve;
@@ -12,14 +13,15 @@ use std::error::Error;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{ExitCode, Stdio};
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::config::{Home, Source};
+use crate::config::{Home, Settings, Source};
 use crate::desktop::keeper;
 use crate::policy::AppName;
 use crate::store::Store;
+use crate::text::visible;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -27,7 +29,7 @@ type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
-    /// Run the MCP server on standard input and output
+    /// Run the MCP server, on standard input and output or over HTTP
     Serve(serve::Options),
     /// List the requests that wait for you
     Queue {
@@ -55,6 +57,8 @@ enum Command {
     /// Check the config, accept a change to it, or ask what it would decide
     #[command(subcommand)]
     Policy(PolicyCommand),
+    /// Look at, try, sign in to and import the MCP servers behind deskgate
+    Mcp(mcp::Options),
     /// Watch an agent being guarded, on a private desktop
     Demo {
         /// The folder for the pictures
@@ -66,7 +70,7 @@ enum Command {
         #[arg(long)]
         remove: Option<PathBuf>,
         #[arg(long)]
-        attach: bool,
+        attach: Option<u64>,
         #[arg(last = true)]
         command: Vec<OsString>,
     },
@@ -85,10 +89,10 @@ enum PolicyCommand {
 #[derive(Args)]
 struct ConfigOptions {
     /// The config file, YAML or JSON [default: config.yaml in deskgate's config folder]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// observe, default, form-fill or the path of a policy file, in place of the config's
-    #[arg(long)]
+    #[arg(long, global = true)]
     profile: Option<String>,
 }
 
@@ -135,14 +139,46 @@ fn run(command: Command) -> Outcome {
         Command::Policy(PolicyCommand::Check(options)) => policy::check(options),
         Command::Policy(PolicyCommand::Accept(options)) => policy::accept(options),
         Command::Policy(PolicyCommand::Explain(question)) => explain::run(question),
+        Command::Mcp(options) => mcp::run(options),
         Command::Demo { out } => demo::run(&out),
         Command::Undo { id } => undo::run(id.as_deref()),
-        Command::Keep { remove, attach, command } => std::process::exit(keeper::keep(&command, remove, attach)?.into()),
+        Command::Keep { remove, attach, command } => {
+            std::process::exit(keeper::keep(&command, remove, attach.map(std::time::Duration::from_millis))?.into())
+        }
     }
 }
 
 fn store() -> Outcome<Store> {
     Ok(Store::open(&Home::find()?.folder("")?)?)
+}
+
+/// The settings that a server would run with, and a warning for each thing that is not as it seems.
+fn in_force(store: &Store, source: &Source, trusting: bool) -> Outcome<Settings> {
+    let loaded = crate::router::load(store, source)?;
+    if !loaded.changes.is_empty() && !trusting {
+        let flag = if source.named { format!(" --config {}", source.file.display()) } else { String::new() };
+        warn(&format!(
+            "the config has changed; the earlier one stays in force until you run `deskgate policy accept{flag}`"
+        ));
+    }
+    let settings = loaded.for_serving(store, source, trusting)?;
+    settings.warnings.iter().cloned().chain(settings.unset_variables()).for_each(|warning| warn(&warning));
+    Ok(settings)
+}
+
+/// A diff that is safe to print.
+fn difference(title: &str, old: &str, new: &str) -> String {
+    let lines = similar::TextDiff::from_lines(old, new).unified_diff().missing_newline_hint(false).to_string();
+    format!("{}\n{}", visible(title), lines.split('\n').map(|line| visible(line) + "\n").collect::<String>())
+}
+
+/// It is only a convenience: the address has been printed too.
+fn open_in_browser(url: &str) {
+    let has_screen = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
+    if let Some(program) = std::env::var_os("BROWSER").or(has_screen.then(|| "xdg-open".into())) {
+        let mut browser = std::process::Command::new(program);
+        let _ = browser.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    }
 }
 
 /// Prints a line. Unlike `println!`, it fails with an error when the reader has gone.

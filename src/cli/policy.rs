@@ -1,16 +1,18 @@
 //! `deskgate policy check` and `accept`.
 
-use super::{ConfigOptions, Outcome, confirm, say, store};
+use super::{ConfigOptions, Outcome, confirm, difference, say, store};
 use crate::config::Home;
 use crate::policy::{AppName, Others};
 use crate::router;
 use crate::store::Change;
-use crate::text::visible;
 
 pub fn check(options: ConfigOptions) -> Outcome {
     let source = options.source(&Home::find()?, Vec::new())?;
     let loaded = router::load(&store()?, &source)?;
     let (settings, apps) = (&loaded.settings, &loaded.settings.policy.apps);
+    if let Some(unset) = settings.unset_variables().next() {
+        return Err(unset.into());
+    }
     let names = |names: &[AppName]| names.iter().map(AppName::as_str).collect::<Vec<_>>().join(", ");
     say(format!(
         "{}: {}",
@@ -26,6 +28,7 @@ pub fn check(options: ConfigOptions) -> Outcome {
     ))?;
     let roots: Vec<_> = settings.policy.files.roots.iter().map(|root| root.to_string_lossy()).collect();
     say(format!("  roots    {}", if roots.is_empty() { "none".into() } else { roots.join(", ") }))?;
+    say(format!("  servers  {}", settings.servers.len()))?;
     say(format!("  rules    {}", settings.policy.user_rules.len()))?;
     for warning in &settings.warnings {
         say(format!("Warning: {warning}"))?;
@@ -42,17 +45,14 @@ pub fn accept(options: ConfigOptions) -> Outcome {
     if changes.is_empty() {
         return Ok(say("Nothing has changed.")?);
     }
-    confirm(&changes.iter().map(difference).collect::<String>(), "Put this in force?")?;
+    let shown = |Change { path, accepted, found }: &Change| {
+        difference(
+            &path.to_string_lossy(),
+            accepted.as_deref().unwrap_or_default(),
+            found.as_deref().unwrap_or_default(),
+        )
+    };
+    confirm(&changes.iter().map(shown).collect::<String>(), "Put this in force?")?;
     store.accept(&changes)?;
     Ok(say("Accepted. Running servers use it from now on.")?)
-}
-
-fn difference(change: &Change) -> String {
-    let (old, new) = (change.accepted.as_deref().unwrap_or_default(), change.found.as_deref().unwrap_or_default());
-    let lines = similar::TextDiff::from_lines(old, new).unified_diff().missing_newline_hint(false).to_string();
-    format!(
-        "{}\n{}",
-        visible(&change.path.to_string_lossy()),
-        lines.split('\n').map(|line| visible(line) + "\n").collect::<String>()
-    )
 }

@@ -1,14 +1,19 @@
 //! `deskgate serve`.
 
+use std::io::Write;
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+
 use clap::Args;
 
-use super::{ConfigOptions, Outcome, warn};
+use super::{ConfigOptions, Outcome, in_force, warn};
 use crate::config::Home;
 use crate::desktop::{PrivateDesktop, Program, Seat};
 use crate::policy::AppName;
-use crate::router::{self, Router};
-use crate::server;
+use crate::router::Router;
+use crate::server::{self, Listener};
 use crate::store::Store;
+
+const TOKEN: &str = "DESKGATE_TOKEN";
 
 #[derive(Args)]
 pub struct Options {
@@ -20,6 +25,12 @@ pub struct Options {
     /// Use the config as it is, even if it has changed and nobody has accepted that
     #[arg(long)]
     trust_config: bool,
+    /// Serve streamable HTTP at this address or port, in place of standard input and output
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "8931", value_parser = address)]
+    http: Option<SocketAddr>,
+    /// A name besides localhost that HTTP clients may call this computer by (can be repeated)
+    #[arg(long, value_name = "NAME", requires = "http")]
+    http_host: Vec<String>,
     /// Work on a desktop of the agent's own, which is taken down on exit
     #[arg(long)]
     private_desktop: bool,
@@ -35,15 +46,8 @@ pub fn run(options: Options) -> Outcome {
     allow.extend(programs.iter().flat_map(Program::names).filter_map(|name| name.parse().ok()));
     let (source, store) = (options.config.source(&home, allow)?, Store::open(&home.folder("")?)?);
 
-    let loaded = router::load(&store, &source)?;
-    if !loaded.changes.is_empty() && !options.trust_config {
-        let flag = if source.named { format!(" --config {}", source.file.display()) } else { String::new() };
-        warn(&format!(
-            "the config has changed; the earlier one stays in force until you run `deskgate policy accept{flag}`"
-        ));
-    }
-    let settings = loaded.for_serving(&store, &source, options.trust_config)?;
-    settings.warnings.iter().for_each(|warning| warn(warning));
+    let settings = in_force(&store, &source, options.trust_config)?;
+    let listener = options.http.map(|address| listen(&home, address, options.http_host)).transpose()?;
     if let Err(error) =
         home.folder("logs").map_err(Into::into).and_then(|folder| server::start_logs(&folder, settings.record.keep.0))
     {
@@ -62,9 +66,40 @@ pub fn run(options: Options) -> Outcome {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         let router = Router::new(store, source, options.trust_config, settings, seat)?;
-        Ok(server::serve(router).await?)
+        Ok(server::serve(router, listener).await?)
     });
     // The thread that reads standard input would keep an orderly shutdown waiting.
     runtime.shutdown_background();
     served
+}
+
+fn address(given: &str) -> Result<SocketAddr, String> {
+    let on_loopback = given.trim_start_matches(':').parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
+    let found = on_loopback.ok().or_else(|| given.to_socket_addrs().ok()?.min());
+    found.ok_or_else(|| "it is no port, and no address such as 127.0.0.1:8931".into())
+}
+
+fn listen(home: &Home, address: SocketAddr, names: Vec<String>) -> Outcome<Listener> {
+    let file = home.folder("")?.join("http-token");
+    let (token, place) = match std::env::var(TOKEN) {
+        Ok(token) => (token, TOKEN.to_owned()),
+        Err(_) => {
+            if !file.exists() {
+                let mut draft = tempfile::NamedTempFile::new_in(home.folder("")?)?;
+                draft.write_all(crate::text::random::<32>()?.as_bytes())?;
+                // If another server has just made one, that one holds.
+                let _ = draft.persist_noclobber(&file);
+            }
+            (std::fs::read_to_string(&file)?, file.display().to_string())
+        }
+    };
+    if token.trim().is_empty() {
+        return Err(format!("the token in {place} is empty").into());
+    }
+    let listener = Listener::bind(address, token.trim().to_owned(), names)?;
+    warn(&format!("listening on http://{}/mcp, with the bearer token in {place}", listener.address()?));
+    if !address.ip().is_loopback() {
+        warn("this address is not loopback, and HTTP is not encrypted: whoever can listen in gets the token");
+    }
+    Ok(listener)
 }

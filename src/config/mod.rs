@@ -1,9 +1,12 @@
 //! The config file and the profile, merged into the settings that a server runs with.
 
+pub mod edit;
 mod home;
 mod limits;
 mod parse;
 mod reach;
+mod servers;
+mod variables;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -17,6 +20,8 @@ use self::limits::{LimitsFile, Span};
 pub use self::parse::{ConfigError, read_text};
 use self::reach::{FilesFile, WebFile, place, place_pattern};
 pub use self::reach::{Search, Shell, Undo};
+use self::servers::{Charset, Entries, Names};
+pub use self::servers::{Contact, Mcp, OAuth, Server, Way};
 use crate::desktop::Backend;
 use crate::links;
 use crate::policy::{AppName, Apps, Level, Lexicon, Policy, Roots, Rule, Verdict, Words, built_in};
@@ -41,6 +46,9 @@ struct ConfigFile {
     files: FilesFile,
     web: WebFile,
     shell: Shell,
+    mcp: Mcp,
+    mcp_servers: Entries,
+    capabilities: BTreeMap<String, Names>,
     lexicon: Words,
     tools: BTreeMap<String, ToolSettings>,
     desktop: Desktop,
@@ -91,6 +99,7 @@ pub enum Alert {
 struct ToolSettings {
     timeout_ms: Option<std::num::NonZeroU32>,
     permission_level: Option<Level>,
+    param_encoding: Option<Charset>,
 }
 
 #[derive(Default, Deserialize)]
@@ -155,11 +164,16 @@ pub struct Settings {
     pub undo: Undo,
     pub search: Option<Search>,
     pub shell: Shell,
+    pub mcp: Mcp,
+    pub servers: Vec<Server>,
+    /// The tools to try for each, in order.
+    pub capabilities: BTreeMap<String, Vec<String>>,
     /// The files that it was read from.
     pub files: Vec<PathBuf>,
     /// What loads, but does less than its author probably meant.
     pub warnings: Vec<String>,
     timeouts: HashMap<String, Duration>,
+    encodings: HashMap<String, &'static encoding_rs::Encoding>,
 }
 
 /// Gives a file's text, or `None` if there is no such file.
@@ -176,12 +190,39 @@ impl Settings {
         let folder = source.file.parent().unwrap_or(Path::new("/"));
         let at = |word: &str, message: String| ConfigError::new(&source.file, parse::line_of(&text, word), message);
 
-        if let Some(name) = config.tools.keys().find(|name| !tools.contains(&name.as_str())) {
+        let in_section = |section, (word, what): (String, String)| {
+            ConfigError::new(&source.file, parse::line_after(&text, section, &word), what)
+        };
+        let servers =
+            config.mcp_servers.into_servers(&config.mcp, folder).map_err(|wrong| in_section("mcp_servers", wrong))?;
+        let is_unknown = |name: &&String| {
+            !tools.contains(&name.as_str()) && !servers.iter().any(|server| name.starts_with(&server.prefix))
+        };
+        if let Some(name) = config.tools.keys().find(is_unknown) {
             return Err(at(
                 name,
                 format!("there is no tool {}.{}", quoted(name), suggestion(name, tools.iter().copied())),
             ));
         }
+        let mut capabilities = BTreeMap::<String, Vec<String>>::new();
+        let usual: BTreeMap<String, Names> = built_in(include_str!("../../policies/capabilities.yaml"));
+        for (capability, names) in config.capabilities.iter().chain(&usual) {
+            capabilities.entry(capability.clone()).or_default().extend_from_slice(names.as_slice());
+        }
+        let searching = if let Some(Search::Tool(name)) = &config.web.search { Some(name) } else { None };
+        let is_circle =
+            |name: &&String| *name == "capability_call" || (Some(*name) == searching && tools.contains(&name.as_str()));
+        if let Some(name) = capabilities.values().flatten().chain(searching).find(is_circle) {
+            return Err(at(name, format!("{} cannot stand for a capability or a search", quoted(name))));
+        }
+        let unknown: Vec<String> = config
+            .capabilities
+            .values()
+            .flat_map(Names::as_slice)
+            .chain(searching)
+            .filter(is_unknown)
+            .map(|name| format!("no server has the tool {}", quoted(name)))
+            .collect();
 
         let mut files = vec![source.file.clone()];
         let name = source.profile.as_ref().or(config.profile.as_ref()).map_or("default", String::as_str);
@@ -224,6 +265,7 @@ impl Settings {
         }
         // Both names of a link are closed: writing to one follows it, and deleting it does not.
         let own = source.home.folders().into_iter().chain(files.clone()).chain(std::env::current_exe());
+        let own = own.chain(servers.iter().any(|server| server.contact.has_variables()).then(|| folder.join(".env")));
         let own = own.flat_map(|path| [links::resolve(&path), links::resolve_folder(&path)]).flatten().collect();
 
         let idle =
@@ -232,7 +274,7 @@ impl Settings {
             .iter()
             .filter(|root| !root.is_dir())
             .map(|root| format!("the root {} is no folder", quoted_path(root)));
-        let warnings = idle.chain(missing);
+        let warnings = idle.chain(missing).chain(unknown);
         let base: ProfileFile = built_in(PROFILES[0].1);
         Ok(Self {
             profile: name.to_owned(),
@@ -244,6 +286,10 @@ impl Settings {
             undo: config.files.undo(),
             search: config.web.search,
             shell: config.shell,
+            mcp: config.mcp,
+            servers,
+            capabilities,
+            encodings: per_tool(&config.tools, |tool| Some(tool.param_encoding?.0)),
             files,
             lexicon: Lexicon::new(config.lexicon),
             timeouts: per_tool(&config.tools, |tool| Some(Duration::from_millis(tool.timeout_ms?.get().into()))),
@@ -260,8 +306,31 @@ impl Settings {
         })
     }
 
-    pub fn timeout(&self, tool: &str) -> Duration {
-        self.timeouts.get(tool).copied().unwrap_or(DEFAULT_TIMEOUT)
+    /// `server` is the name of the tool's own, if it has one.
+    pub fn timeout(&self, tool: &str, server: Option<&str>) -> Duration {
+        let of_server = || self.servers.iter().find(|known| Some(known.name.as_str()) == server)?.timeout;
+        self.timeouts.get(tool).copied().or_else(of_server).unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    pub fn encoding(&self, tool: &str) -> Option<&'static encoding_rs::Encoding> {
+        self.encodings.get(tool).copied()
+    }
+
+    /// The server that a tool would be of, going by its prefix.
+    pub fn server_of(&self, tool: &str) -> Option<&Server> {
+        self.servers
+            .iter()
+            .rev()
+            .filter(|server| tool.starts_with(&server.prefix))
+            .max_by_key(|server| server.prefix.len())
+    }
+
+    /// A sentence on each server that cannot start, because a `${VAR}` has no value.
+    pub fn unset_variables(&self) -> impl Iterator<Item = String> {
+        let wanted = self.servers.iter().filter(|server| server.enabled);
+        wanted.filter_map(|server| {
+            Some(format!("the server {} cannot start: {}", quoted(&server.name), server.contact.expanded().err()?))
+        })
     }
 }
 

@@ -14,7 +14,7 @@ const LARGEST: u64 = 4 << 20;
 pub struct ConfigError {
     file: PathBuf,
     line: Option<u64>,
-    message: String,
+    pub message: String,
 }
 
 impl ConfigError {

@@ -36,9 +36,10 @@ pub fn command(program: impl AsRef<OsStr>, remove: Option<&Path>) -> Command {
 }
 
 /// The same, but the program reads the pipe. The keeper ends when it does, with its exit code, and leaves nothing.
-pub fn attached(program: impl AsRef<OsStr>) -> Command {
+/// A `patient` one lets the program end by itself for a moment once the pipe has closed.
+pub fn attached(program: impl AsRef<OsStr>, patient: bool) -> Command {
     let mut command = keeper();
-    command.args(["--attach", "--"]).arg(program);
+    command.args(["--attach", if patient { "400" } else { "0" }, "--"]).arg(program);
     command
 }
 
@@ -73,11 +74,12 @@ impl Drop for Kept {
 }
 
 /// The keeper's own life. Returns the program's exit code.
-pub fn keep(command: &[OsString], remove: Option<PathBuf>, attach: bool) -> io::Result<u8> {
+pub fn keep(command: &[OsString], remove: Option<PathBuf>, patience: Option<Duration>) -> io::Result<u8> {
     let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     // A signal to the server's process group must not reach the keeper, and orphans must come to it.
     setsid()?;
     set_child_subreaper(Some(getpid()))?;
+    let attach = patience.is_some();
     let started =
         Command::new(program).args(arguments).stdin(if attach { Stdio::inherit() } else { Stdio::null() }).spawn();
     let mut code = 0;
@@ -85,6 +87,7 @@ pub fn keep(command: &[OsString], remove: Option<PathBuf>, attach: bool) -> io::
         std::thread::spawn(move || {
             // With no events asked for, this wakes only when the pipe has closed, and reads nothing from it.
             let _ = retry_on_intr(|| poll(&mut [PollFd::new(&io::stdin(), PollFlags::empty())], None));
+            std::thread::sleep(patience.unwrap_or_default());
             end_children();
         });
         while let Ok(Some((pid, status))) = retry_on_intr(|| wait(WaitOptions::empty())) {
@@ -103,7 +106,7 @@ pub fn keep(command: &[OsString], remove: Option<PathBuf>, attach: bool) -> io::
             None => break,
         }
     }
-    started.map(|_| code)
+    started.map(|_| code).map_err(|error| io::Error::other(format!("{} cannot be started: {error}", program.display())))
 }
 
 /// Goes on until the keeper has no child left, and ends.

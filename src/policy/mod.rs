@@ -22,7 +22,7 @@ pub use decide::tests::policy as test_policy;
 pub use decide::{Decision, Policy, decide, findings, weigh};
 pub use finding::{About, Facts, Finding, Lowering};
 pub use hosts::{Host, HostPattern, Hosts};
-pub use judge::{Judge, Reach, confirmed_by, pick};
+pub use judge::{Judge, Reach, confirmed_by, judge_arguments, judge_tool, pick};
 pub use lexicon::{Lexicon, Words};
 pub use paths::{KNOWN_FILES, PathPattern, Roots, glob};
 pub use permit::Permit;

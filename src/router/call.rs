@@ -16,6 +16,7 @@ use crate::secrets::{scrub, scrub_value};
 use crate::store::{Entry, RecordedStep, Request, now, timestamp};
 use crate::text::clip;
 use crate::tools::{Context, Step, redact};
+use crate::upstream::Caller;
 
 /// Larger arguments are recorded as a clipped string.
 const LONGEST_ARGUMENTS: usize = 64_000;
@@ -24,6 +25,9 @@ const MOST_STEPS: usize = 1000;
 pub(super) struct Call<'a> {
     pub router: &'a Router,
     pub client: Arc<Client>,
+    pub caller: Caller,
+    /// A digest of the call as the client made it.
+    pub as_made: String,
     pub clock: &'a Clock,
     pub rules: Rules,
     /// For `approval_wait`, these become the parked call's own.
@@ -53,7 +57,9 @@ pub(super) struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn begin(router: &'a Router, incoming: Incoming, clock: &'a Clock, rules: Rules) -> Self {
-        let Incoming { client: name, task, tool, arguments } = incoming;
+        let as_made = super::forward::as_made(&incoming);
+        let Incoming { caller, task, tool, arguments } = incoming;
+        let name = caller.name.clone();
         let client = router.client(&name);
         let entry = Entry {
             time: timestamp(now()).to_string(),
@@ -67,6 +73,8 @@ impl<'a> Call<'a> {
         Self {
             router,
             client,
+            caller,
+            as_made,
             clock,
             rules,
             tool,
@@ -199,7 +207,7 @@ impl<'a> Call<'a> {
 fn summary(reply: &Reply) -> String {
     let mut fields = reply.fields.clone();
     fields.retain(|name, _| ["message", "id", "sent", "completed", "undo", "exit_code"].contains(&name.as_str()));
-    Reply { status: reply.status, fields, blocks: Vec::new() }.head()
+    Reply { status: reply.status, fields, ..Reply::ok() }.head()
 }
 
 fn bounded(arguments: Value) -> Value {

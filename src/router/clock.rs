@@ -9,18 +9,37 @@ use crate::outcome::{Refusal, Result, Status};
 
 pub struct Clock {
     limit: Mutex<Duration>,
-    /// The time used before the last pause, and since when the clock runs, if it does.
-    used: Mutex<(Duration, Option<Instant>)>,
+    spent: Mutex<Spent>,
     cancelled: AtomicBool,
+}
+
+struct Spent {
+    /// The time used before `since`.
+    before: Duration,
+    since: Instant,
+    pauses: usize,
+}
+
+/// The clock stands still until this is dropped.
+pub struct Pause<'a>(&'a Clock);
+
+impl Drop for Pause<'_> {
+    fn drop(&mut self) {
+        let mut spent = lock(&self.0.spent);
+        (spent.pauses, spent.since) = (spent.pauses - 1, Instant::now());
+    }
+}
+
+impl Spent {
+    fn total(&self) -> Duration {
+        if self.pauses > 0 { self.before } else { self.before + self.since.elapsed() }
+    }
 }
 
 impl Clock {
     pub fn start(limit: Duration) -> Self {
-        Self {
-            limit: Mutex::new(limit),
-            used: Mutex::new((Duration::ZERO, Some(Instant::now()))),
-            cancelled: AtomicBool::new(false),
-        }
+        let spent = Spent { before: Duration::ZERO, since: Instant::now(), pauses: 0 };
+        Self { limit: Mutex::new(limit), spent: Mutex::new(spent), cancelled: AtomicBool::new(false) }
     }
 
     pub fn cancel(&self) {
@@ -28,8 +47,7 @@ impl Clock {
     }
 
     pub fn left(&self) -> Duration {
-        let (before, since) = *lock(&self.used);
-        lock(&self.limit).saturating_sub(before + since.map_or(Duration::ZERO, |since| since.elapsed()))
+        lock(&self.limit).saturating_sub(lock(&self.spent).total())
     }
 
     pub fn timeout(&self) -> Refusal {
@@ -52,13 +70,14 @@ impl Clock {
         *lock(&self.limit) = limit;
     }
 
+    pub fn pause(&self) -> Pause<'_> {
+        let mut spent = lock(&self.spent);
+        (spent.before, spent.pauses) = (spent.total(), spent.pauses + 1);
+        Pause(self)
+    }
+
     pub(super) fn paused<T>(&self, wait: impl FnOnce() -> T) -> T {
-        let was_running = {
-            let (used, since) = &mut *lock(&self.used);
-            since.take().inspect(|since| *used += since.elapsed()).is_some()
-        };
-        let waited = wait();
-        lock(&self.used).1 = was_running.then(Instant::now);
-        waited
+        let _pause = self.pause();
+        wait()
     }
 }

@@ -4,27 +4,33 @@ mod approvals;
 mod budget;
 mod call;
 mod clock;
+mod forward;
 mod lanes;
 mod looping;
+mod offers;
 mod pipeline;
+mod registry;
 mod reload;
+mod resolve;
 mod status;
 mod trust;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use tokio::sync::broadcast;
 
 use self::approvals::{Approved, Remembered};
 pub use self::clock::Clock;
+use self::forward::Continuation;
+pub use self::forward::foreign_facts;
 pub use self::lanes::Ticket;
 use self::lanes::{Lane, Lanes};
 use self::looping::Repeats;
+pub use self::registry::{Entry, Registry};
 use self::reload::Rules;
 pub use self::trust::load;
 use crate::config::{Home, Settings, Source};
@@ -32,16 +38,22 @@ use crate::desktop::{Desk, Seat};
 use crate::outcome::Result;
 use crate::store::{Presence, Store};
 use crate::text::random;
-use crate::tools::{Realm, Session, Tool, tool};
+use crate::tools::{Realm, Session, tool};
+use crate::upstream::{Caller, Upstreams};
 
 /// A client that has been idle for this long starts a new task.
 const TASK_GAP: Duration = Duration::from_secs(300);
 /// A button that an agent leaves down is let go after this long.
 const LONGEST_PRESS: Duration = Duration::from_secs(60);
 
+/// How long the first list waits for servers that are starting. Clients are told of those that come later.
+const FIRST_LISTING: Duration = Duration::from_secs(3);
+/// Beyond this many clients, those whose task has lapsed are forgotten.
+const MOST_CLIENTS: usize = 100;
+
 /// One call, as the server received it.
 pub struct Incoming {
-    pub client: String,
+    pub caller: Caller,
     pub task: Option<String>,
     pub tool: String,
     pub arguments: Value,
@@ -55,12 +67,6 @@ struct Client {
     repeats: Mutex<Repeats>,
     /// The last approved action, while the app may still ask "Are you sure?" about it.
     approved: Mutex<Option<Approved>>,
-}
-
-/// What clients are told without having asked.
-#[derive(Clone)]
-pub enum News {
-    Tools,
 }
 
 pub struct Router {
@@ -80,7 +86,13 @@ pub struct Router {
     /// Keeps digests of such arguments from being guessed.
     salt: String,
     lanes: Arc<Lanes>,
-    news: broadcast::Sender<News>,
+    pub upstreams: Upstreams,
+    /// With the version of the upstreams that it was built for, which a new config changes too.
+    registry: Mutex<Option<(u64, Arc<Registry>)>>,
+    /// By the `requestState` that the client was given.
+    continuations: Mutex<HashMap<String, Continuation>>,
+    /// The latest resource links in results, each with its server.
+    links: Mutex<VecDeque<(String, String)>>,
     calls: AtomicU32,
     closing: AtomicBool,
 }
@@ -90,6 +102,7 @@ impl Router {
         let desk = Desk::new(seat.clone(), settings.backend, tokio::runtime::Handle::current());
         let home = source.home.clone();
         Ok(Self {
+            upstreams: Upstreams::new(&home, &settings.servers),
             presence: store.announce()?,
             rules: Mutex::new(Rules::new(store.flags()?.generation, settings)),
             profiles: seat
@@ -100,7 +113,9 @@ impl Router {
             salt: random::<16>()?,
             home,
             lanes: Arc::default(),
-            news: broadcast::Sender::new(256),
+            registry: Mutex::default(),
+            continuations: Mutex::default(),
+            links: Mutex::default(),
             store,
             source,
             trusting,
@@ -118,18 +133,27 @@ impl Router {
         let _ = self.store.sweep();
     }
 
-    pub fn listed_tools(&self) -> Vec<&'static Tool> {
-        reload::listed(&self.settings()).collect()
+    pub fn registry(&self) -> Result<Arc<Registry>> {
+        let (mut built, version) = (lock(&self.registry), self.upstreams.version());
+        if let Some((_, registry)) = built.as_ref().filter(|(of, _)| *of == version) {
+            return Ok(Arc::clone(registry));
+        }
+        let registry = Arc::new(Registry::build(&self.settings(), &self.upstreams, &self.store)?);
+        *built = Some((version, Arc::clone(&registry)));
+        Ok(registry)
     }
 
-    pub fn news(&self) -> broadcast::Receiver<News> {
-        self.news.subscribe()
+    /// The registry once the servers have had a moment to start.
+    pub async fn settled_registry(&self) -> Result<Arc<Registry>> {
+        let known = self.registry()?;
+        self.upstreams.settle(FIRST_LISTING, |upstream| known.of_server(&upstream.name).next().is_none()).await;
+        self.registry()
     }
 
     /// A call that may send input takes its place in line as it arrives, before it has a thread of its own.
     pub fn line_up(&self, incoming: &Incoming) -> Option<Ticket> {
         let sends = tool(&incoming.tool).is_some_and(|tool| tool.realm == Realm::Screen && tool.changes);
-        sends.then(|| self.lanes.join(Lane::Input(incoming.client.clone())))
+        sends.then(|| self.lanes.join(Lane::Input(incoming.caller.name.clone())))
     }
 
     pub fn settings(&self) -> Arc<Settings> {
@@ -159,7 +183,11 @@ impl Router {
     }
 
     fn client(&self, name: &str) -> Arc<Client> {
-        Arc::clone(lock(&self.clients).entry(name.to_owned()).or_default())
+        let mut clients = lock(&self.clients);
+        if clients.len() > MOST_CLIENTS {
+            clients.retain(|_, client| lock(&client.task).as_ref().is_some_and(|(_, last)| last.elapsed() < TASK_GAP));
+        }
+        Arc::clone(clients.entry(name.to_owned()).or_default())
     }
 }
 

@@ -7,12 +7,12 @@ use serde_json::Value;
 use super::approvals::Leave;
 use super::call::Call;
 use super::lanes::Lane;
-use super::{Clock, Incoming, Router, Ticket, lock};
+use super::offers::METHODS;
+use super::{Clock, Entry, Incoming, Router, Ticket, lock};
 use crate::config::Bucket;
 use crate::outcome::{Refusal, Reply, Result, Status};
-use crate::policy::{Facts, Finding, Permit, Verdict, decide};
-use crate::text::{quoted, suggestion};
-use crate::tools::{Errand, Job, Realm, ScreenJob, Step, Tool, adapt, tool, tool_names};
+use crate::policy::{Facts, Finding, Level, Permit, Verdict, decide};
+use crate::tools::{Errand, Job, Realm, ScreenJob, Step};
 
 /// How often a step is observed again because the windows changed under it.
 const MOST_RETRIES: u32 = 4;
@@ -32,27 +32,47 @@ impl Router {
 
 impl Call<'_> {
     fn dispatch(&mut self) -> Result<Reply> {
-        let called = self.called()?;
-        self.admit(called)?;
-        self.arguments = adapt(called, self.arguments.take())?;
-        self.adapted();
-        self.awaiting = match called.name.as_str() {
-            "status" => return self.status(),
-            "approval_wait" => Some(self.take_up()?),
-            _ => self.joined()?,
-        };
-        let (called, progress) = (self.called()?, self.awaiting.as_ref().map(|request| &request.progress));
-        self.clock.set_limit(self.rules.settings.timeout(&self.tool));
-        if called.realm == Realm::Screen {
-            return Ok(self.see_through(ScreenJob::new(&self.tool, &self.arguments, progress)?));
+        self.admit()?;
+        if !self.take_continuation() {
+            if !METHODS.contains(&self.tool.as_str()) {
+                let called = self.find(&self.tool)?;
+                self.refuse_change(&called)?;
+                self.resolve(called)?;
+            }
+            self.awaiting = match self.tool.as_str() {
+                "status" => return self.status(),
+                "approval_wait" => Some(self.take_up()?),
+                _ => self.joined()?,
+            };
         }
-        let errand = Errand::built_in(called, &self.arguments, Some(&lock(&self.client.session))).resumed(progress);
-        Ok(self.see_through(errand))
+        let mut reply = self.start_job()?;
+        self.offer_continuation(&mut reply)?;
+        Ok(reply)
     }
 
-    fn called(&self) -> Result<&'static Tool> {
-        let unknown = || format!("There is no tool {}.{}", quoted(&self.tool), suggestion(&self.tool, tool_names()));
-        tool(&self.tool).ok_or_else(|| Status::NotFound.because(unknown()))
+    fn start_job(&mut self) -> Result<Reply> {
+        if METHODS.contains(&self.tool.as_str()) || (self.tool == "resource_read" && !self.argument("uri").is_null()) {
+            return Ok(self.see_through(self.forward_request()?));
+        }
+        let (called, progress) = (self.find(&self.tool)?, self.awaiting.as_ref().map(|request| &request.progress));
+        let server = called.foreign().map(|tool| tool.upstream.name.as_str());
+        self.clock.set_limit(self.rules.settings.timeout(&self.tool, server));
+        Ok(match called.built_in() {
+            None => {
+                let reply = self.see_through(self.forward(&called)?);
+                self.router.note_links(server.unwrap_or_default(), &reply);
+                reply
+            }
+            Some(tool) if tool.realm == Realm::Screen => {
+                self.see_through(ScreenJob::new(&self.tool, &self.arguments, progress)?)
+            }
+            Some(tool) if tool.realm == Realm::Router => self.see_through(self.list_resources()?),
+            Some(tool) => {
+                let errand =
+                    Errand::built_in(tool, &self.arguments, Some(&lock(&self.client.session))).resumed(progress);
+                self.see_through(errand)
+            }
+        })
     }
 
     fn see_through(&mut self, mut job: impl Job) -> Reply {
@@ -97,16 +117,20 @@ impl Call<'_> {
         }
     }
 
-    /// What is refused before its arguments are even looked at.
-    fn admit(&mut self, called: &Tool) -> Result<()> {
-        if called.changes && self.rules.settings.policy.observe_only {
-            let facts = Facts { tool: called.name.clone(), findings: vec![Finding::input()], ..Facts::default() };
-            return Err(self.denied(&decide(&self.rules.settings.policy, &facts)));
-        }
+    fn admit(&mut self) -> Result<()> {
         // `status` is how an agent learns that it is stopped or out of budget.
-        if called.name != "status" {
+        if self.tool != "status" {
             self.check()?;
             while !self.spend_from(Bucket::Calls, 1)? {}
+        }
+        Ok(())
+    }
+
+    /// Under `observe`, a tool that can change something is refused before its arguments are even looked at.
+    pub(super) fn refuse_change(&mut self, called: &Entry) -> Result<()> {
+        if called.level > Level::L1 && self.rules.settings.policy.observe_only {
+            let facts = Facts { tool: called.name.clone(), findings: vec![Finding::input()], ..Facts::default() };
+            return Err(self.denied(&decide(&self.rules.settings.policy, &facts)));
         }
         Ok(())
     }

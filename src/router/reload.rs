@@ -5,11 +5,12 @@ use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 use super::budget::Budgets;
-use super::{News, Router, lock, trust};
+use super::{Registry, Router, lock, trust};
 use crate::config::Settings;
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Verdict, decide};
 use crate::tools::files::Keep;
+use crate::upstream::News;
 
 const PRUNE_EVERY: u32 = 1000;
 
@@ -75,8 +76,15 @@ impl Router {
         let before = std::mem::replace(&mut rules.settings, Arc::clone(&settings));
         (rules.generation, rules.saved) = (generation, now_saved);
         drop(rules);
-        if !listed(&before).map(|tool| &tool.name).eq(listed(&settings).map(|tool| &tool.name)) {
-            let _ = self.news.send(News::Tools);
+        let names =
+            |registry: &Registry, settings| registry.listed(settings).map(|tool| tool.name.clone()).collect::<Vec<_>>();
+        let listed = lock(&self.registry).as_ref().map(|(_, registry)| names(registry, &before));
+        self.upstreams.configure(&settings.servers);
+        if listed != Some(names(&*self.registry()?, &settings)) {
+            self.upstreams.tell(News::Tools);
+        }
+        if !before.servers.is_empty() {
+            [News::Resources, News::Prompts].into_iter().for_each(|news| self.upstreams.tell(news));
         }
         self.judge_parked(&settings)
     }
@@ -93,13 +101,6 @@ impl Router {
         }
         Ok(())
     }
-}
-
-pub(super) fn listed(settings: &Settings) -> impl Iterator<Item = &'static crate::tools::Tool> {
-    let is_listed = |tool: &&crate::tools::Tool| {
-        !(tool.changes && settings.policy.observe_only) && (tool.name != "web_search" || settings.search.is_some())
-    };
-    crate::tools::tools().iter().filter(is_listed)
 }
 
 fn saved(settings: &Settings) -> Vec<Option<SystemTime>> {

@@ -3,7 +3,9 @@
 use serde_json::json;
 
 use super::call::Call;
+use super::registry::Standing;
 use super::{load, lock};
+use crate::config::Server;
 use crate::outcome::{Object, Reply, Result};
 use crate::policy::{Verdict, decide};
 use crate::store::now;
@@ -44,6 +46,25 @@ impl Call<'_> {
         reply.set("allowed_apps", &settings.policy.apps.allow);
         reply.set("roots", settings.policy.files.roots.iter().map(|root| root.to_string_lossy()).collect::<Vec<_>>());
         reply.set("desktop", desktop);
+        let registry = router.registry()?;
+        let report = |server: &Server| {
+            let mut report = router.upstreams.report(&server.name).as_object().cloned().unwrap_or_default();
+            let names = |standing| {
+                registry
+                    .of_server(&server.name)
+                    .filter(|tool| tool.standing == standing)
+                    .map(|tool| &tool.name)
+                    .collect::<Vec<_>>()
+            };
+            report.insert("tools".into(), names(Standing::Available).len().into());
+            let aside = [("held", names(Standing::Held)), ("left_out", names(Standing::LeftOut))];
+            report.extend(
+                aside.into_iter().filter(|(_, names)| !names.is_empty()).map(|(key, names)| (key.into(), json!(names))),
+            );
+            report
+        };
+        reply.set("upstreams", settings.servers.iter().map(report).collect::<Vec<_>>());
+        reply.set("capabilities", settings.capabilities.keys().collect::<Vec<_>>());
         reply.set("budgets", budgets.collect::<Object>());
         reply.set("waiting", waiting.collect::<Vec<_>>());
         match load(&router.store, &router.source.found_again()) {

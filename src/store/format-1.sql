@@ -10,9 +10,11 @@ CREATE TABLE calls (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     time INTEGER NOT NULL,
     task TEXT NOT NULL,
+    tool TEXT NOT NULL,
     entry TEXT NOT NULL -- JSON, as `deskgate log --json` prints it
 );
 CREATE INDEX calls_by_task ON calls (task);
+CREATE INDEX calls_by_tool ON calls (tool);
 
 CREATE TABLE requests (
     id TEXT PRIMARY KEY,
@@ -33,3 +35,9 @@ CREATE TABLE requests (
     answer TEXT -- the person's reason for a denial, or the JSON result of a request that was used or refused
 );
 CREATE INDEX requests_by_expiry ON requests (expires);
+
+-- Upstream tools, as JSON. `found` is the definition that a server gives now, if that is not the trusted one.
+CREATE TABLE definitions (server TEXT, tool TEXT, trusted TEXT NOT NULL, found TEXT, PRIMARY KEY (server, tool));
+
+-- What each server listed last, which stands in while it starts. `identity` is a digest of how it is reached.
+CREATE TABLE listings (server TEXT PRIMARY KEY, identity TEXT NOT NULL, tools TEXT NOT NULL);

@@ -1,6 +1,7 @@
 //! The SQLite file that all deskgate processes of a user share: requests, the record, the stop flag, accepted configs.
 
 mod accepted;
+mod definitions;
 mod record;
 mod requests;
 
@@ -12,6 +13,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 
 pub use self::accepted::Change;
+pub use self::definitions::Drift;
 pub use self::record::{Entry, RecordedStep};
 pub use self::requests::{Card, Request, State};
 use crate::outcome::{Refusal, Result, Status};
@@ -28,7 +30,7 @@ pub struct Store {
 /// What every call looks up first.
 pub struct Flags {
     pub stopped: bool,
-    /// Grows whenever a person accepts a config.
+    /// Grows whenever a person accepts a config or trusts a tool.
     pub generation: i64,
 }
 

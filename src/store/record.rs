@@ -19,6 +19,8 @@ pub struct Entry {
     pub client: String,
     pub task: String,
     pub tool: String,
+    /// What the tool was called through.
+    pub capability: Option<String>,
     pub arguments: Value,
     /// Of the strictest step, like `level`, `app`, `label` and `reasons`.
     pub verdict: Option<Verdict>,
@@ -53,17 +55,20 @@ impl Store {
     /// Adds the entry, or brings it up to date.
     pub fn write(&self, entry: &mut Entry) -> Result<()> {
         let (db, json) = (self.db(), serde_json::to_string(entry)?);
+        let sql = "INSERT INTO calls VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET entry = ?5";
+        db.prepare_cached(sql)?.execute((entry.id, now(), &entry.task, &entry.tool, json))?;
         if entry.id == 0 {
-            entry.id = db.prepare_cached("INSERT INTO calls (time, task, entry) VALUES (?, ?, ?)")?.insert((
-                now(),
-                &entry.task,
-                json,
-            ))?;
-        } else {
-            let sql = "INSERT INTO calls VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET entry = ?4";
-            db.prepare_cached(sql)?.execute((entry.id, now(), &entry.task, json))?;
+            entry.id = db.last_insert_rowid();
         }
         Ok(())
+    }
+
+    /// How many calls of a tool the record holds.
+    pub fn count_calls(&self, tool: &str) -> Result<u32> {
+        Ok(self
+            .db()
+            .prepare_cached("SELECT count(*) FROM calls WHERE tool = ?")?
+            .query_row([tool], |row| row.get(0))?)
     }
 
     /// The next page of entries after the id `after`, oldest first.

@@ -7,7 +7,7 @@ use crate::outcome::{Object, Refusal, Result, Status};
 use crate::text::{quoted, suggestion};
 
 /// Gemini CLI adds this to every call.
-const IGNORED: &str = "wait_for_previous";
+pub(super) const IGNORED: &str = "wait_for_previous";
 
 /// The arguments with the schema's types and defaults, or what is wrong with them. No error repeats a free text.
 pub fn adapt(called: &Tool, arguments: Value) -> Result<Value> {
@@ -111,7 +111,7 @@ fn fit_object(schema: &Value, mut given: Object, path: &str) -> Result<Object> {
 }
 
 /// What a string stands for where the schema wants something else.
-fn unquote(kind: &str, text: String) -> Value {
+pub(super) fn unquote(kind: &str, text: String) -> Value {
     let bare = text.trim();
     let spelt = match kind {
         "boolean" => bare.to_lowercase(),

@@ -33,6 +33,14 @@ pub enum Realm {
 }
 
 impl Tool {
+    /// As `tools/list` gives it.
+    pub fn definition(&self) -> Value {
+        let (changes, looks) = (self.changes, !self.changes);
+        let reaches_out = self.realm == Realm::Web || (changes && self.realm != Realm::Files);
+        let hints = json!({"readOnlyHint": looks, "destructiveHint": changes, "idempotentHint": looks, "openWorldHint": reaches_out});
+        json!({"name": self.name, "description": self.description, "inputSchema": self.schema(), "annotations": hints})
+    }
+
     pub fn schema(&self) -> Value {
         json!({"type": "object", "properties": self.properties, "required": self.required})
     }

@@ -2,6 +2,7 @@
 
 mod adapt;
 mod catalog;
+mod coerce;
 mod context;
 mod errand;
 pub mod files;
@@ -15,6 +16,7 @@ use serde_json::Value;
 
 pub use self::adapt::adapt;
 pub use self::catalog::{Realm, Tool, tool, tool_names, tools};
+pub use self::coerce::Schema;
 pub use self::context::{Context, Session};
 pub use self::errand::{Errand, Ground};
 pub use self::redact::{is_storable, redact};

@@ -7,10 +7,11 @@ use crate::policy::{Chord, KNOWN_FILES};
 use crate::secrets::{REMOVED, scrub_value};
 
 /// Arguments that say where and how, and never carry what is typed.
-const HARMLESS: [&str; 21] = [
+const HARMLESS: [&str; 22] = [
     "action",
     "app",
     "append",
+    "capability",
     "coordinate",
     "duration",
     "id",
@@ -33,8 +34,8 @@ const HARMLESS: [&str; 21] = [
 
 /// What may be recorded of a call before it is known where its text goes.
 pub fn redact(name: &str, arguments: &Value) -> Value {
-    let carries_text =
-        tool(name).is_some_and(|tool| tool.realm == Realm::Screen) || ["file_write", "file_edit"].contains(&name);
+    let carries_text = tool(name).is_some_and(|tool| tool.realm == Realm::Screen)
+        || ["file_write", "file_edit", "capability_call"].contains(&name);
     if carries_text { without_text(arguments) } else { scrub_value(arguments) }
 }
 

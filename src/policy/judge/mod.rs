@@ -1,11 +1,14 @@
 //! From what was read about a control to what pressing it would do.
 
 mod follow_up;
+mod foreign;
 mod keys;
 mod press;
+mod sql;
 #[cfg(test)]
 mod tests;
 
+pub use self::foreign::{judge_arguments, judge_tool};
 pub use follow_up::confirmed_by;
 pub use keys::{Reach, pick};
 

@@ -25,7 +25,7 @@ pub fn run(cx: &Context, sandbox: Option<Sandbox>, cwd: &Path, script: &str) -> 
     }
     // The keeper's own input is its lifeline, and bubblewrap takes the filter only as an open descriptor.
     let redirections = if sandbox.as_ref().is_some_and(|sandbox| sandbox.network) { r#"3<"$0""# } else { "" };
-    let mut command = keeper::attached("/bin/sh");
+    let mut command = keeper::attached("/bin/sh", false);
     command.args(["-c", &format!(r#"exec "$@" </dev/null {redirections}"#)]).arg(filter.path());
     let mut hidden = Vec::new();
     if let Some(sandbox) = &sandbox {

@@ -1,0 +1,19 @@
+# What each capability stands for unless the config says otherwise. Its own tools are tried first, and then these.
+file.read: file_read
+file.list: file_list
+file.search: file_search
+file.write: file_write
+file.edit: file_edit
+file.move: file_move
+file.delete: file_delete
+web.open: web_fetch
+web.extract: web_fetch
+web.search: web_search
+shell.exec: shell_exec
+desktop.screenshot: screenshot
+desktop.windows: windows
+desktop.computer: computer
+desktop.computer_batch: computer_batch
+desktop.read_ui: read_ui
+desktop.fill_form: fill_form
+desktop.wait_for: wait_for

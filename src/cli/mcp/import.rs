@@ -1,0 +1,184 @@
+//! `deskgate mcp import`: moves servers from other clients' configs into deskgate's.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::clients;
+use crate::cli::{Outcome, confirm, difference, say};
+use crate::config::{Settings, Source, edit, read_text};
+use crate::outcome::Object;
+use crate::router;
+use crate::secrets::{is_secret_name, scrub};
+use crate::store::Store;
+use crate::text::{quoted, visible};
+use crate::tools::tool_names;
+
+/// A client's config, and its data without the servers that are now behind deskgate.
+struct Original {
+    path: PathBuf,
+    text: String,
+    without: Value,
+    names: Vec<String>,
+}
+
+struct Import<'a> {
+    source: &'a Source,
+    config: Object,
+    /// The `.env` beside the config, where secrets go instead of the config.
+    variables: String,
+}
+
+pub fn run(store: &Store, source: &Source, sources: &[PathBuf]) -> Outcome {
+    let (before, env_file) = (read_text(&source.file)?.unwrap_or_default(), source.file.with_file_name(".env"));
+    if source.file.exists() && !router::load(store, source)?.changes.is_empty() {
+        return Err("the config has a change that is not accepted; run `deskgate policy accept` first".into());
+    }
+    let variables = read_text(&env_file)?.unwrap_or_default();
+    let mut import = Import { source, config: edit::read(&source.file, &before)?, variables: variables.clone() };
+    let mut originals = Vec::new();
+    for path in
+        clients::files(sources)?.into_iter().filter(|path| source.file.canonicalize().ok().as_ref() != Some(path))
+    {
+        match import.take_from(&path) {
+            Ok(original) => originals.extend((!original.names.is_empty()).then_some(original)),
+            Err(error) => say(format!("Skipped {error}"))?,
+        }
+    }
+
+    let after = edit::rewrite(&source.file, &before, &import.config)?;
+    if edit::read(&source.file, &before)? == import.config {
+        say("There is no new server to import.")?;
+    } else {
+        let moved = if import.variables == variables {
+            String::new()
+        } else {
+            format!("Their secrets go to {}.\n", env_file.display())
+        };
+        confirm(&(difference(&source.file.to_string_lossy(), &before, &after) + &moved), "Add these servers?")?;
+        if import.variables != variables {
+            replace(&env_file, &import.variables)?;
+        }
+        replace(&source.file, &after)?;
+        let loaded = router::load(store, source)?;
+        let unset: Vec<String> = loaded.settings.unset_variables().collect();
+        store.accept(&loaded.into_changes())?;
+        say("Imported. `deskgate mcp test` tries them.")?;
+        unset.iter().try_for_each(|unset| say(format!("Warning: {unset}")))?;
+    }
+    originals.iter().try_for_each(offer_removal)
+}
+
+impl Import<'_> {
+    fn take_from(&mut self, path: &Path) -> Outcome<Original> {
+        let text = read_text(path)?.unwrap_or_default();
+        let mut original =
+            Original { path: path.into(), without: edit::read(path, &text)?.into(), text, names: Vec::new() };
+        for section in clients::sections(&original.without) {
+            let Some(servers) = original.without.pointer_mut(&section).and_then(Value::as_object_mut) else { continue };
+            for (name, entry) in servers.clone().iter().filter(|(name, entry)| !clients::is_deskgate(name, entry)) {
+                let (ours, dropped) = clients::translate(path, entry.as_object().unwrap_or(&Object::new()));
+                let shown = format!("{} in {}", quoted(name), path.display());
+                if let Err(why) = self.add(name, ours) {
+                    say(format!("Skipped {shown}: {why}"))?;
+                    continue;
+                } else if !dropped.is_empty() {
+                    say(visible(&format!("Of {shown}, these keys have no meaning here: {}", dropped.join(", "))))?;
+                }
+                servers.shift_remove(name);
+                original.names.push(name.clone());
+            }
+        }
+        Ok(original)
+    }
+
+    /// Succeeds too if the same server is there already.
+    fn add(&mut self, name: &str, mut entry: Object) -> Result<(), String> {
+        let variables = self.without_secrets(name, &mut entry)?;
+        let mut config = self.config.clone();
+        let servers = config.entry("mcp_servers").or_insert(Value::Null);
+        let listed = servers
+            .as_array()
+            .and_then(|list| list.iter().find(|server| server.get("name").is_some_and(|own| own == name)));
+        if let Some(known) = listed.or(servers.get(name)) {
+            let is_same = ["command", "args", "url"].iter().all(|key| known.get(key) == entry.get(*key));
+            return if is_same { Ok(()) } else { Err("another server has that name".into()) };
+        }
+        match servers {
+            Value::Array(list) => list.push([("name".to_owned(), json!(name))].into_iter().chain(entry).collect()),
+            Value::Object(map) => drop(map.insert(name.into(), entry.into())),
+            empty => *empty = json!({name: entry}),
+        }
+        let text = Value::from(config.clone()).to_string();
+        let mut read = |path: &Path| if path == self.source.file { Ok(Some(text.clone())) } else { read_text(path) };
+        Settings::load(self.source, &tool_names(), &mut read).map_err(|error| error.message)?;
+        (self.config, self.variables) = (config, variables);
+        Ok(())
+    }
+
+    /// Puts variables in the place of literal secrets, and returns the `.env` with them.
+    fn without_secrets(&self, server: &str, entry: &mut Object) -> Result<String, String> {
+        let mut variables = self.variables.clone();
+        let sections = entry.iter_mut().filter(|(key, _)| ["env", "headers"].contains(&key.as_str()));
+        for (name, value) in sections.filter_map(|(_, section)| section.as_object_mut()).flatten() {
+            let is_secret = |text: &&str| {
+                (is_secret_name(name) || name.ends_with("_KEY") || scrub(text) != *text) && !text.contains("${")
+            };
+            let Some(secret) = value.as_str().filter(is_secret).filter(|text| !text.contains('\n')) else { continue };
+            let variable: String = format!("{server}_{name}")
+                .chars()
+                .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' })
+                .collect();
+            let line = format!("{variable}='{secret}'");
+            match variables.lines().find(|known| known.starts_with(&format!("{variable}="))) {
+                Some(known) if known != line => return Err(format!("the .env has another value for {variable}")),
+                Some(_) => {}
+                None => variables = format!("{}\n{line}\n", variables.trim_end()).trim_start().to_owned(),
+            }
+            *value = format!("${{{variable}}}").into();
+        }
+        Ok(variables)
+    }
+}
+
+fn offer_removal(original: &Original) -> Outcome {
+    let (path, names) = (&original.path, original.names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", "));
+    let mut without = original.without.as_object().cloned().unwrap_or_default();
+    // TOML has no empty table that was only implied.
+    without.retain(|key, value| key != "mcp_servers" || *value != json!({}));
+    let after = match edit::rewrite(path, &original.text, &without) {
+        Ok(after) => after,
+        Err(error) => return Ok(say(format!("{error}: remove {names}."))?),
+    };
+    let matter = format!("{} still starts {names} by itself, which is a way around deskgate.", path.display());
+    if confirm(&matter, "Remove them there?").is_err() {
+        return Ok(say(format!("Left in {}: {names}.", path.display()))?);
+    } else if read_text(path)?.as_ref() != Some(&original.text) {
+        return Ok(say(format!("{} has changed meanwhile, and was left alone. Run this again.", path.display()))?);
+    }
+    let named = |nth| {
+        PathBuf::from(format!(
+            "{}.before-deskgate{}",
+            path.display(),
+            if nth > 1 { format!("-{nth}") } else { String::new() }
+        ))
+    };
+    let backup = (1..1000).map(named).find(|backup| !backup.exists()).ok_or("there are too many backups")?;
+    std::fs::copy(path, &backup)?;
+    replace(path, &after)?;
+    Ok(say(format!("Removed. The file as it was is {}.", backup.display()))?)
+}
+
+/// Writes a file at once. It keeps its permissions and line ends, and a new one is for its owner alone.
+fn replace(path: &Path, text: &str) -> Outcome {
+    let path = crate::links::resolve(path)?;
+    let folder = path.parent().ok_or("it has no folder")?;
+    std::fs::create_dir_all(folder)?;
+    let has_crlf = std::fs::read(&path).is_ok_and(|old| old.windows(2).any(|pair| pair == b"\r\n"));
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(if has_crlf { text.replace('\n', "\r\n") } else { text.into() }.as_bytes())?;
+    path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(path).map(drop)?)
+}

@@ -1,0 +1,165 @@
+//! What each MCP request does.
+#![expect(
+    deprecated,
+    reason = "logging and subscribing are gone from the newest revision, and clients of older ones use them"
+)]
+
+use std::sync::Arc;
+
+use rmcp::model::*;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{RoleServer, ServerHandler};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::news::{self, Interests};
+use super::relay::era;
+use super::{Shared, results};
+use crate::text::random;
+use crate::upstream::Offer;
+
+type Context = RequestContext<RoleServer>;
+type Answer<T> = Result<T, ErrorData>;
+
+/// One for each session, and for each request that has none.
+pub struct Handler {
+    pub shared: Arc<Shared>,
+    /// Tells apart the sessions of clients that have the same name, where there can be several.
+    pub session: Option<String>,
+    pub interests: Arc<Interests>,
+    ended: CancellationToken,
+}
+
+impl Handler {
+    pub fn new(shared: Arc<Shared>, one_of_many: bool) -> Self {
+        let session = one_of_many.then(|| random::<4>().unwrap_or_default());
+        Self { shared, session, interests: Arc::default(), ended: CancellationToken::new() }
+    }
+
+    /// Each item that rmcp can send. One that is malformed does not take the others with it.
+    async fn offered<T: serde::de::DeserializeOwned>(&self, offer: Offer, context: &Context) -> Vec<T> {
+        self.shared.router.upstreams.begin(era(context));
+        let all = self.shared.router.offered(offer, true).await;
+        all.into_iter().filter_map(|offered| serde_json::from_value(offered.item).ok()).collect()
+    }
+}
+
+impl Drop for Handler {
+    fn drop(&mut self) {
+        self.ended.cancel();
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let tools = ServerCapabilities::builder()
+            .enable_logging()
+            .enable_completions()
+            .enable_tools()
+            .enable_tool_list_changed();
+        let prompts = tools.enable_prompts().enable_prompts_list_changed();
+        ServerConfig::new(
+            prompts.enable_resources().enable_resources_list_changed().enable_resources_subscribe().build(),
+        )
+        .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+        .with_instructions(include_str!("../../assets/instructions.txt"))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let upstreams = &self.shared.router.upstreams;
+        let telling = news::tell_session(context.peer, upstreams.news(), Arc::clone(&self.interests));
+        tokio::spawn(self.ended.clone().run_until_cancelled_owned(telling));
+        upstreams.begin(crate::upstream::Era::Legacy);
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Answer<()> {
+        context.request_context().ct.run_until_cancelled(news::tell_listener(&self.shared.router, &context)).await;
+        Ok(())
+    }
+
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        results::tool(&self.shared.router.registry().ok()?.get(name)?.definition)
+    }
+
+    async fn list_tools(&self, _: Option<PaginatedRequestParams>, context: Context) -> Answer<ListToolsResult> {
+        let router = &self.shared.router;
+        router.upstreams.begin(era(&context));
+        let registry = router.settled_registry().await.map_err(|refusal| results::error(&refusal.into(), None))?;
+        let listed = registry.listed(&router.settings()).filter_map(|entry| results::tool(&entry.definition)).collect();
+        Ok(ListToolsResult::with_all_items(listed))
+    }
+
+    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
+        let (arguments, again) =
+            (request.arguments.unwrap_or_default().into(), (request.input_responses, request.request_state));
+        let reply = self.call(&request.name, arguments, again, &context).await;
+        self.shared.watch_held_button();
+        results::of_tool(reply)
+    }
+
+    async fn list_resources(&self, _: Option<PaginatedRequestParams>, context: Context) -> Answer<ListResourcesResult> {
+        Ok(ListResourcesResult::with_all_items(self.offered(Offer::Resources, &context).await))
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Answer<ListResourceTemplatesResult> {
+        Ok(ListResourceTemplatesResult::with_all_items(self.offered(Offer::Templates, &context).await))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: Context,
+    ) -> Answer<ReadResourceResponse> {
+        let again = (request.input_responses, request.request_state);
+        let reply = self.call("resources/read", json!({"uri": request.uri}), again, &context).await;
+        results::passed::<ReadResourceResult, _>(reply, Some(&request.uri))
+    }
+
+    async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Answer<()> {
+        self.shared.router.upstreams.begin(era(&context));
+        let unknown =
+            || ErrorData::resource_not_found("No server has this resource.", Some(json!({"uri": request.uri})));
+        let watch = self.shared.router.watch(&request.uri).await.ok_or_else(unknown)?;
+        self.interests.watch(request.uri, Some(watch));
+        Ok(())
+    }
+
+    async fn unsubscribe(&self, request: UnsubscribeRequestParams, _: Context) -> Answer<()> {
+        self.interests.watch(request.uri, None);
+        Ok(())
+    }
+
+    async fn list_prompts(&self, _: Option<PaginatedRequestParams>, context: Context) -> Answer<ListPromptsResult> {
+        Ok(ListPromptsResult::with_all_items(self.offered(Offer::Prompts, &context).await))
+    }
+
+    async fn get_prompt(&self, request: GetPromptRequestParams, context: Context) -> Answer<GetPromptResponse> {
+        let params = json!({"name": request.name, "arguments": request.arguments.unwrap_or_default()});
+        let reply = self.call("prompts/get", params, (request.input_responses, request.request_state), &context).await;
+        results::passed::<GetPromptResult, _>(reply, None)
+    }
+
+    async fn complete(&self, request: CompleteRequestParams, context: Context) -> Answer<CompleteResult> {
+        let reply = self.call("completion/complete", json!(request), (None, None), &context).await;
+        match reply.passed {
+            // A server without completion has nothing to suggest.
+            Some(Err(error)) if error.get("code") == Some(&Value::from(ErrorCode::METHOD_NOT_FOUND.0)) => {
+                Ok(CompleteResult::default())
+            }
+            _ => results::typed(results::unwrapped(reply, None)?),
+        }
+    }
+
+    async fn set_level(&self, request: SetLevelRequestParams, _: Context) -> Answer<()> {
+        self.interests.set_level(json!(request.level).as_str().unwrap_or_default());
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! Streamable HTTP for several agents at once, behind a token and checks of `Host` and `Origin`.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderValue, ORIGIN, WWW_AUTHENTICATE};
+use hyper::{Request, Response, StatusCode};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::json;
+
+use super::Shared;
+use super::handler::Handler;
+use crate::text::digest;
+
+/// As large as what `file_write` takes, with room for escapes.
+const LARGEST_REQUEST: usize = 40 << 20;
+/// An agent may sit idle for a working day and keep its session.
+const IDLE_SESSION: Duration = Duration::from_secs(12 * 3600);
+
+type Answer = Response<BoxBody<Bytes, Infallible>>;
+
+pub struct Listener {
+    socket: std::net::TcpListener,
+    token: String,
+    /// The names that it may be called by, besides `localhost` and its addresses.
+    names: Vec<String>,
+}
+
+impl Listener {
+    pub fn bind(address: SocketAddr, token: String, names: Vec<String>) -> io::Result<Self> {
+        let socket = std::net::TcpListener::bind(address)
+            .map_err(|error| io::Error::new(error.kind(), format!("{address}: {error}")))?;
+        socket.set_nonblocking(true)?;
+        crate::secrets::remember(&token);
+        Ok(Self { socket, token, names })
+    }
+
+    pub fn address(&self) -> io::Result<SocketAddr> {
+        self.socket.local_addr()
+    }
+
+    pub(super) fn serve(self, shared: Arc<Shared>) -> io::Result<impl Future<Output = ()>> {
+        let socket = tokio::net::TcpListener::from_std(self.socket.try_clone()?)?;
+        let mut sessions = LocalSessionManager::default();
+        sessions.session_config.keep_alive = Some(IDLE_SESSION);
+        // `refusal` checks the host, before the token and for every route.
+        let config =
+            StreamableHttpServerConfig::default().disable_allowed_hosts().with_max_request_body_bytes(LARGEST_REQUEST);
+        let mcp =
+            StreamableHttpService::new(move || Ok(Handler::new(Arc::clone(&shared), true)), Arc::new(sessions), config);
+        let door = Arc::new((self, mcp));
+        Ok(async move {
+            loop {
+                let Ok((stream, _)) = socket.accept().await else {
+                    // Out of descriptors, most likely.
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    continue;
+                };
+                let (_, door) = (stream.set_nodelay(true), Arc::clone(&door));
+                let answer = hyper::service::service_fn(move |request: Request<Incoming>| {
+                    let door = Arc::clone(&door);
+                    async move {
+                        Ok::<_, Infallible>(match door.0.refusal(&request) {
+                            Some(answer) => answer,
+                            None => door.1.handle(request).await,
+                        })
+                    }
+                });
+                tokio::spawn(
+                    hyper::server::conn::http1::Builder::new()
+                        .timer(TokioTimer::new())
+                        .serve_connection(TokioIo::new(stream), answer),
+                );
+            }
+        })
+    }
+
+    /// The answer to anything but an MCP request with the token.
+    fn refusal(&self, request: &Request<Incoming>) -> Option<Answer> {
+        let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or("?"));
+        let host = header(HOST).unwrap_or_default();
+        // A page can reach this server under a name of its own by rebinding it, but not under an address.
+        let is_ours = host.parse::<hyper::http::uri::Authority>().is_ok_and(|authority| {
+            let name = authority.host().trim_matches(['[', ']']);
+            name.parse::<IpAddr>().is_ok()
+                || ["localhost"]
+                    .into_iter()
+                    .chain(self.names.iter().map(String::as_str))
+                    .any(|ours| ours.eq_ignore_ascii_case(name))
+        });
+        let is_same_origin =
+            header(ORIGIN).is_none_or(|origin| origin.split_once("://").is_some_and(|(_, from)| from == host));
+        let in_header = header(AUTHORIZATION)
+            .and_then(|value| value.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let in_url = || {
+            url::form_urlencoded::parse(request.uri().query()?.as_bytes())
+                .find(|(key, _)| key == "token")
+                .map(|(_, token)| token)
+        };
+        // Digests are compared, so that the time taken says nothing about the token.
+        let has_token = in_header
+            .map(|(_, token)| token.trim().into())
+            .or_else(in_url)
+            .is_some_and(|given| digest([&*given]) == digest([&*self.token]));
+
+        let (status, body) = match request.uri().path().trim_end_matches('/') {
+            _ if !is_ours => (StatusCode::FORBIDDEN, json!({"error": "This Host is not allowed. See --http-host."})),
+            _ if !is_same_origin => {
+                (StatusCode::FORBIDDEN, json!({"error": "Requests from other origins are not allowed."}))
+            }
+            "/health" => (StatusCode::OK, json!({"status": "ok"})),
+            "/mcp" if has_token => return None,
+            "/mcp" => (StatusCode::UNAUTHORIZED, json!({"error": "The bearer token is missing or wrong."})),
+            _ => (StatusCode::NOT_FOUND, json!({"error": "The routes are /mcp and /health."})),
+        };
+        let mut answer = Response::new(Full::from(body.to_string()).boxed());
+        *answer.status_mut() = status;
+        answer.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if status == StatusCode::UNAUTHORIZED {
+            answer.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        Some(answer)
+    }
+}

@@ -1,0 +1,139 @@
+//! Runs one request on the router, and meanwhile passes to its client what an upstream server sends along the way.
+
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use rmcp::RoleServer;
+use rmcp::model::{CustomNotification, CustomRequest, InputResponses, ServerNotification, ServerRequest};
+use rmcp::service::{RequestContext, ServiceError};
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
+
+use super::GRACE;
+use super::handler::Handler;
+use super::news::is_wanted;
+use crate::outcome::{Reply, Status};
+use crate::router::{Clock, Incoming};
+use crate::text::clip;
+use crate::upstream::{Caller, Era, Relayed, text};
+
+type Context = RequestContext<RoleServer>;
+
+pub fn era(context: &Context) -> Era {
+    if context.protocol_version().is_none_or(|version| version.has_initialize()) { Era::Legacy } else { Era::Modern }
+}
+
+impl Handler {
+    /// The router checks the clock before everything that it does. This answers in its place only if it is stuck.
+    pub(super) async fn call(
+        &self,
+        tool: &str,
+        arguments: Value,
+        again: (Option<InputResponses>, Option<String>),
+        context: &Context,
+    ) -> Reply {
+        let (router, (relay, mut relayed)) = (Arc::clone(&self.shared.router), mpsc::channel(256));
+        let caller = self.caller(context, again, relay);
+        router.upstreams.begin(caller.era);
+        let task = context.meta.get("task").filter(|task| !task.is_null());
+        let task = task.map(|task| task.as_str().map_or_else(|| task.to_string(), str::to_owned));
+        let (level, clock) = (caller.log_level.clone(), Arc::new(Clock::start(router.settings().timeout(tool, None))));
+        let incoming = Incoming { caller, task, tool: tool.into(), arguments };
+        let (shared, ticket) = (Arc::clone(&clock), router.line_up(&incoming));
+        // Nobody is waiting any more if this is dropped, as it is when an HTTP client goes away.
+        let _cancel = Cancel(&clock);
+        let mut running = self.shared.calls.spawn_blocking(move || router.call(incoming, ticket, &shared));
+        let (mut told, mut questions) = (false, FuturesUnordered::new());
+        loop {
+            let was_late = clock.left().is_zero();
+            tokio::select! {
+                // What was sent before the result arrives before it.
+                biased;
+                () = context.ct.cancelled(), if !told => {
+                    clock.cancel();
+                    told = true;
+                }
+                Some(next) = relayed.recv() => match next {
+                    Relayed::Ask(question, reply) => questions.push(ask(context, &clock, question, reply)),
+                    Relayed::Log(params) if !is_wanted(level.as_deref(), &params) => {}
+                    Relayed::Log(params) => notify(context, "notifications/message", params).await,
+                    Relayed::Progress(mut params) => {
+                        params.as_object_mut().map(|fields| fields.insert("progressToken".into(), json!(context.meta.get_progress_token())));
+                        notify(context, "notifications/progress", params).await;
+                    }
+                },
+                Some(()) = questions.next() => {}
+                done = &mut running => return done.unwrap_or_else(|_| Status::Failed.because("deskgate hit a bug in this call.").into()),
+                () = tokio::time::sleep(if was_late { GRACE } else { clock.left().min(GRACE) }) => {
+                    if was_late && clock.left().is_zero() {
+                        return clock.timeout().into();
+                    }
+                }
+            }
+        }
+    }
+
+    fn caller(
+        &self,
+        context: &Context,
+        (answers, state): (Option<InputResponses>, Option<String>),
+        relay: mpsc::Sender<Relayed>,
+    ) -> Caller {
+        let (era, name) =
+            (era(context), context.client_info().map_or_else(|| "unknown".into(), |client| clip(&client.name, 100)));
+        let is_ours =
+            |key: &str| ["progressToken", "task"].contains(&key) || key.starts_with("io.modelcontextprotocol/");
+        let asked = context.meta.get("io.modelcontextprotocol/logLevel").and_then(Value::as_str).map(str::to_owned);
+        Caller {
+            name: self
+                .session
+                .as_ref()
+                .filter(|_| era == Era::Legacy)
+                .map_or(name.clone(), |session| format!("{name}#{session}")),
+            era,
+            capabilities: json!(context.client_capabilities()).as_object().cloned().unwrap_or_default(),
+            meta: context
+                .meta
+                .iter()
+                .filter(|(key, _)| !is_ours(key))
+                .map(|(key, value)| (key.clone(), value.clone()))
+                .collect(),
+            wants_progress: context.meta.get_progress_token().is_some(),
+            log_level: if era == Era::Modern { asked } else { Some(self.interests.level()) },
+            answers: answers.map(|answers| json!(answers)),
+            state,
+            relay,
+        }
+    }
+}
+
+struct Cancel<'a>(&'a Clock);
+
+impl Drop for Cancel<'_> {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+async fn notify(context: &Context, method: &str, params: Value) {
+    // rmcp finds the stream that a notification belongs on by its type.
+    let typed = serde_json::from_value(json!({"method": method, "params": params}));
+    let notification =
+        typed.unwrap_or_else(|_| ServerNotification::CustomNotification(CustomNotification::new(method, Some(params))));
+    let _ = context.peer.send_notification(notification).await;
+}
+
+/// The person at the client may take their time, so the call's clock stands still.
+async fn ask(context: &Context, clock: &Clock, question: Value, mut reply: oneshot::Sender<Result<Value, Value>>) {
+    let _paused = clock.pause();
+    let request = CustomRequest::new(text(&question, "method"), question.get("params").cloned());
+    let answer = tokio::select! {
+        answer = context.peer.send_request(ServerRequest::CustomRequest(request)) => answer,
+        () = reply.closed() => return,
+    };
+    let _ = reply.send(answer.map(|result| json!(result)).map_err(|error| match error {
+        ServiceError::McpError(error) => json!(error),
+        other => json!({"code": -32603, "message": other.to_string()}),
+    }));
+}

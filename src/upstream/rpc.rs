@@ -1,0 +1,207 @@
+//! JSON-RPC on one wire: gives each message to the request that it belongs to, in the order in which it came.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, Weak};
+
+use encoding_rs::Encoding;
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, watch};
+
+use super::lock;
+use super::wire::{Heard, Outgoing, Wire};
+
+/// Notifications beyond this many that a slow client has not taken are dropped.
+const BACKLOG: usize = 256;
+const METHOD_NOT_FOUND: i64 = -32601;
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// The server's own JSON-RPC error.
+    Said(Value),
+    /// No answer will come, and the request may or may not have been carried out.
+    Lost(String),
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Said(error) => write!(f, "it answered {}", crate::text::quoted(super::text(error, "message"))),
+            Self::Lost(why) => f.write_str(why),
+        }
+    }
+}
+
+/// What happens in the course of a request.
+pub enum Event {
+    /// A notification, as a whole message.
+    Note(Value),
+    /// A request of the server's own, as a whole message.
+    Ask(Value),
+    Done(Result<Value, Fault>),
+}
+
+pub struct Rpc {
+    out: mpsc::UnboundedSender<Outgoing>,
+    /// The last id, and the requests that have no answer yet.
+    open: Mutex<(u64, BTreeMap<u64, Open>)>,
+    broken: watch::Sender<Option<String>>,
+    /// Dropping it lets go of the wire.
+    _alive: tokio_util::sync::DropGuard,
+}
+
+struct Open {
+    /// `None` for deskgate's own.
+    client: Option<String>,
+    events: mpsc::Sender<Event>,
+}
+
+/// A request in flight. Dropping it before its answer cancels it.
+pub struct Pending {
+    pub rpc: Arc<Rpc>,
+    id: u64,
+    events: mpsc::Receiver<Event>,
+    cancels: bool,
+}
+
+impl Rpc {
+    /// `notes` gets the notifications that belong to no request.
+    pub fn new(wire: Wire, notes: mpsc::Sender<Value>) -> Arc<Self> {
+        let (Wire { out, mut heard }, alive) = (wire, tokio_util::sync::CancellationToken::new());
+        let rpc = Arc::new(Self {
+            out,
+            open: Mutex::default(),
+            broken: watch::Sender::new(None),
+            _alive: alive.clone().drop_guard(),
+        });
+        let weak: Weak<Self> = Arc::downgrade(&rpc);
+        tokio::spawn(alive.run_until_cancelled_owned(async move {
+            while let Some((heard, rpc)) = heard.recv().await.zip(weak.upgrade()) {
+                match heard {
+                    Heard::Message(message) => rpc.dispatch(message, &notes),
+                    Heard::Undelivered(id, why) => rpc.lose(Some(&id), why),
+                    Heard::Closed(why) => rpc.lose(None, why),
+                }
+            }
+        }));
+        rpc
+    }
+
+    /// With `progress`, the request's id is also its progress token.
+    pub fn start(
+        self: &Arc<Self>,
+        method: &str,
+        mut params: Value,
+        from: Option<(&str, bool)>,
+        encoding: Option<&'static Encoding>,
+    ) -> Pending {
+        let (events, receiver) = mpsc::channel(BACKLOG);
+        let (last, open) = &mut *lock(&self.open);
+        *last += 1;
+        if from.is_some_and(|(_, progress)| progress) {
+            super::set_meta(&mut params, "progressToken", (*last).into());
+        }
+        let message = json!({"jsonrpc": "2.0", "id": last, "method": method, "params": params});
+        let broken = self.broken.borrow().clone();
+        match broken.or_else(|| self.out.send((message, encoding)).err().map(|_| "the connection was closed".into())) {
+            Some(why) => drop(events.try_send(Event::Done(Err(Fault::Lost(why))))),
+            None => drop(open.insert(*last, Open { client: from.map(|(client, _)| client.to_owned()), events })),
+        }
+        Pending {
+            rpc: Arc::clone(self),
+            id: *last,
+            events: receiver,
+            cancels: !["initialize", "server/discover"].contains(&method),
+        }
+    }
+
+    pub fn notify(&self, method: &str, params: Value) {
+        let _ = self.out.send((json!({"jsonrpc": "2.0", "method": method, "params": params}), None));
+    }
+
+    /// Answers a request of the server's. The error is a JSON-RPC error object.
+    pub fn respond(&self, ask: &Value, answer: Result<Value, Value>) {
+        let (key, value) = answer.map_or_else(|error| ("error", error), |result| ("result", result));
+        let _ = self.out.send((json!({"jsonrpc": "2.0", "id": ask.get("id"), key: value}), None));
+    }
+
+    pub fn decline(&self, ask: &Value, why: &str) {
+        self.respond(ask, Err(json!({"code": METHOD_NOT_FOUND, "message": format!("deskgate declines: {why}.")})));
+    }
+
+    pub fn is_broken(&self) -> bool {
+        self.broken.borrow().is_some()
+    }
+
+    /// Waits until the wire has failed, and says how.
+    pub async fn broken(&self) -> String {
+        let mut broken = self.broken.subscribe();
+        let why = broken.wait_for(Option::is_some).await;
+        why.ok().and_then(|why| why.clone()).unwrap_or_default()
+    }
+
+    fn dispatch(&self, mut message: Value, notes: &mpsc::Sender<Value>) {
+        let number = |value: &Value| value.as_u64().or_else(|| value.as_str()?.parse().ok());
+        let open = &mut lock(&self.open).1;
+        let Some(method) = message.get("method").and_then(Value::as_str) else {
+            let Some(request) = message.get("id").and_then(number).and_then(|id| open.remove(&id)) else { return };
+            let error = message.get_mut("error").map(Value::take).filter(|error| !error.is_null());
+            let result = message.get_mut("result").map(Value::take).unwrap_or_default();
+            return drop(
+                request.events.try_send(Event::Done(error.map_or(Ok(result), |error| Err(Fault::Said(error))))),
+            );
+        };
+        // The older revisions do not say which call a question or a log line is part of. It goes to a client only if
+        // no other has a call open.
+        let mut calls = open.values().filter(|request| request.client.is_some());
+        let latest = calls.next_back().filter(|latest| calls.all(|other| other.client == latest.client));
+        let owner = match method {
+            "notifications/progress" => {
+                message.pointer("/params/progressToken").and_then(number).and_then(|id| open.get(&id))
+            }
+            "notifications/message" => latest,
+            _ => latest.filter(|_| message.get("id").is_some()),
+        };
+        // One place is always left for the answer.
+        match (owner.filter(|owner| owner.events.capacity() > 1), message.get("id").is_some()) {
+            (_, true) if method == "ping" => self.respond(&message, Ok(json!({}))),
+            (Some(owner), true) => drop(owner.events.try_send(Event::Ask(message))),
+            (None, true) => self.decline(&message, "it cannot tell which client this is for"),
+            (Some(owner), false) => drop(owner.events.try_send(Event::Note(message))),
+            (None, false) => drop(notes.try_send(message)),
+        }
+    }
+
+    /// Fails the request with this id, or all of them.
+    fn lose(&self, id: Option<&Value>, why: String) {
+        let open = &mut lock(&self.open).1;
+        for (_, request) in open.extract_if(.., |own, _| id.is_none_or(|id| id == own)) {
+            let _ = request.events.try_send(Event::Done(Err(Fault::Lost(why.clone()))));
+        }
+        if id.is_none_or(|id| !id.is_null()) {
+            self.broken.send_if_modified(|broken| broken.is_none() && broken.replace(why).is_none());
+        }
+    }
+}
+
+impl Pending {
+    pub async fn next(&mut self) -> Event {
+        self.events.recv().await.unwrap_or_else(|| Event::Done(Err(Fault::Lost("the connection was closed".into()))))
+    }
+
+    /// The answer to a request of deskgate's own, in whose course nothing else happens.
+    pub async fn answer(&mut self) -> Result<Value, Fault> {
+        loop {
+            if let Event::Done(answer) = self.next().await {
+                return answer;
+            }
+        }
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if lock(&self.rpc.open).1.remove(&self.id).is_some() && self.cancels {
+            self.rpc.notify("notifications/cancelled", json!({"requestId": self.id}));
+        }
+    }
+}

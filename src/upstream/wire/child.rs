@@ -1,0 +1,152 @@
+//! A server on the standard input and output of a child process.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use encoding_rs::Encoding;
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio_util::task::TaskTracker;
+
+use super::{Heard, LARGEST, Wire, wire};
+use crate::config::Way;
+use crate::desktop::keeper;
+use crate::links;
+use crate::secrets::scrub;
+use crate::text::{clip, quoted, size};
+use crate::upstream::lock;
+
+const KEPT_LINES: usize = 30;
+const LARGEST_LOG: u64 = 1_000_000;
+
+/// What a server has printed besides JSON-RPC: the last lines in memory, and more in a file.
+pub struct Stderr {
+    pub path: PathBuf,
+    last: Mutex<Vec<String>>,
+}
+
+impl Stderr {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, last: Mutex::default() }
+    }
+
+    pub fn last(&self) -> Vec<String> {
+        lock(&self.last).clone()
+    }
+
+    fn note(&self, bytes: &[u8]) {
+        let line = clip(&scrub(String::from_utf8_lossy(bytes).trim_end()), 1000);
+        if line.is_empty() {
+            return;
+        }
+        // It is only for diagnosis, so a full disk is no reason to stop.
+        if let Ok(mut file) = File::options().append(true).create(true).open(&self.path) {
+            if file.metadata().is_ok_and(|found| found.len() > LARGEST_LOG) {
+                let _ = file.set_len(0);
+            }
+            let _ = writeln!(file, "{line}");
+        }
+        let mut last = lock(&self.last);
+        last.push(line);
+        if last.len() > KEPT_LINES {
+            last.remove(0);
+        }
+    }
+}
+
+/// `children` counts it until it and all that it started are gone.
+pub fn spawn(way: &Way, folder: &Path, stderr: &Arc<Stderr>, children: &TaskTracker) -> Result<Wire, String> {
+    let Way::Child { command, args, env, cwd, encoding } = way else { return Err("it has no command".into()) };
+    let mut keeper = tokio::process::Command::from(keeper::attached(links::expand(command), true));
+    keeper
+        .args(args)
+        .env_clear()
+        .envs(keeper::environment(&[]))
+        .envs(env)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    if let Some(cwd) = cwd {
+        keeper.current_dir(folder.join(links::expand(cwd)));
+    }
+    let mut child = keeper.spawn().map_err(|error| format!("{} cannot be started: {error}", quoted(command)))?;
+    let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+    let ((mut input, output), errors) = pipes.ok_or("it has no pipes")?;
+    let ((wire, mut outgoing, tell), own) = (wire(), *encoding);
+    lock(&stderr.last).clear();
+
+    // What it answers in is what it was last spoken to in.
+    let spoken = Arc::new(own.map_or_else(OnceLock::new, OnceLock::from));
+    let (heard_in, (gone, is_gone)) = (Arc::clone(&spoken), tokio::sync::oneshot::channel::<()>());
+    tokio::spawn(async move {
+        let writing = async {
+            while let Some((message, encoding)) = outgoing.recv().await {
+                encoding.into_iter().for_each(|encoding| _ = spoken.set(encoding));
+                if input.write_all(&encode(&message, encoding.or(own))).await.is_err() {
+                    break;
+                }
+            }
+        };
+        // A server that has stopped reading would keep the pipe, and so itself, open for good.
+        tokio::select! { () = writing => {}, _ = is_gone => {} }
+    });
+    let (log, stderr) = (Arc::clone(stderr), Arc::clone(stderr));
+    let logging = tokio::spawn(async move {
+        let (mut errors, mut line) = (BufReader::new(errors), Vec::new());
+        while next_line(&mut errors, &mut line, 64_000).await {
+            log.note(&line);
+        }
+    });
+    children.spawn(async move {
+        let (mut output, mut line) = (BufReader::new(output), Vec::new());
+        let reading = async {
+            while next_line(&mut output, &mut line, LARGEST).await {
+                match decode(&line, heard_in.get().copied()) {
+                    _ if line.len() >= LARGEST => {
+                        return Some(format!("it sent a message of over {}", size(LARGEST as u64)));
+                    }
+                    Some(message) => tell.send(Heard::Message(message)).await.ok()?,
+                    None => stderr.note(&line),
+                }
+            }
+            None
+        };
+        let fault = tokio::select! { fault = reading => fault, () = tell.closed() => None };
+        drop(gone);
+        let code = child.wait().await.ok().and_then(|status| status.code()).unwrap_or(1);
+        let _ = tokio::time::timeout(Duration::from_millis(200), logging).await;
+        let last = stderr.last().pop().map(|line| format!(": {}", clip(&line, 300))).unwrap_or_default();
+        let _ = tell.send(Heard::Closed(fault.unwrap_or(format!("it ended with code {code}{last}")))).await;
+    });
+    Ok(wire)
+}
+
+async fn next_line(from: &mut BufReader<impl AsyncRead + Unpin>, line: &mut Vec<u8>, most: usize) -> bool {
+    line.clear();
+    line.shrink_to(64_000);
+    from.take(most as u64).read_until(b'\n', line).await.is_ok_and(|read| read > 0)
+}
+
+/// A character that the encoding lacks is written as a JSON escape.
+fn encode(message: &Value, encoding: Option<&'static Encoding>) -> Vec<u8> {
+    let line = format!("{message}\n");
+    let Some(encoding) = encoding else { return line.into() };
+    let bytes = |c: char| match encoding.encode(c.encode_utf8(&mut [0; 4])) {
+        (bytes, _, false) => bytes.into_owned(),
+        _ => c.encode_utf16(&mut [0; 2]).iter().flat_map(|unit| format!("\\u{unit:04x}").into_bytes()).collect(),
+    };
+    line.chars().flat_map(bytes).collect()
+}
+
+/// `None` for a banner or a stray log line.
+fn decode(line: &[u8], encoding: Option<&'static Encoding>) -> Option<Value> {
+    // Some servers read a legacy encoding and write UTF-8. Legacy bytes next to never form its longer sequences.
+    let is_utf8 = || std::str::from_utf8(line).is_ok_and(|text| text.chars().any(|c| c.len_utf8() > 2));
+    let text = encoding.filter(|_| !is_utf8()).unwrap_or(encoding_rs::UTF_8).decode(line).0;
+    // A banner without a line end sticks to the first message.
+    let message = serde_json::from_str(&text).ok().or_else(|| serde_json::from_str(text.get(text.find('{')?..)?).ok());
+    message.filter(|message: &Value| message.get("jsonrpc").is_some())
+}

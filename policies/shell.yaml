@@ -26,7 +26,7 @@ forms:
   - {command: [rg], with: [--pre, --hostname-bin], kind: execute, does: runs another program}
   - {command: [fd*], with: [-x, -X, --exec*], kind: execute, does: runs another program}
   - {command: ["*awk"], with: ["*system*", "*|*", "*print*>*"], kind: execute, does: may run programs or write files}
-  - {command: [printf], with: [-v], kind: execute, does: sets a variable}
+  - {command: [printf], with: [-v], leading: true, kind: execute, does: sets a variable}
   - {command: [test], with: [-v], kind: execute, does: can run what is in a variable's name}
   - {command: ["["], with: [-v], kind: execute, does: can run what is in a variable's name}
   - {command: [mkfs*], kind: format, does: formats a disk}
@@ -35,7 +35,11 @@ forms:
   - {command: ["*fdisk"], kind: format, does: changes partitions}
   - {command: [parted], kind: format, does: changes partitions}
   - {command: [git], with: [--output], kind: overwrite, does: writes to a file}
-  - {command: [git], with: [--upload-pack, --receive-pack, --exec, --exec-path, --open-files-in-pager, --config-env, "*.*=*"], kind: execute, does: can run another program}
+  - {command: [git], with: [--upload-pack, --receive-pack, --exec, --exec-path, --open-files-in-pager], kind: execute, does: can run another program}
+  - {command: [git], with: [-c, --config-env], leading: true, kind: execute, does: can run another program}
+  - {command: [git, config], kind: execute, does: can change what git runs}
+  - {command: [git, remote], with: [add, set-url, rename, remove, rm], kind: execute, does: changes git's config}
+  - {command: [git, branch], with: [-u, -m, -M, --set-upstream-to], kind: execute, does: changes git's config}
   - {command: [git, grep], with: [-O], kind: execute, does: runs another program}
   - {command: [git, rebase], with: [-x], kind: execute, does: runs another program}
   - {command: [git, rm], kind: delete, does: deletes files}
@@ -93,6 +97,12 @@ wrappers:
   watch: {values: [-n]}
   xargs: {values: [-a, -d, -E, -I, -L, -n, -P, -s]}
 
+# After one of these, a word in quotes is a value and no option.
+take_text: [-m, -am, --message, --author, --grep, -C, -name, -iname, -path]
+
+# These write to the files that they are given.
+writers: [cp, install, ln, mv, tee, touch, truncate]
+
 # After `-c`, these take a script, which is judged too.
 shells: [sh, bash, dash, zsh, ksh, su]
 
@@ -102,6 +112,9 @@ plain_variables: [CI, COLUMNS, FORCE_COLOR, LANG, LANGUAGE, LC_*, NODE_ENV, NO_C
 
 # What a command sees of the computer besides the roots, read-only.
 system: [/usr, /bin, /sbin, /lib, /lib32, /lib64, /etc, /opt, /nix/store, /var/lib/dpkg, /run/systemd/resolve/stub-resolv.conf]
+
+# And of the home, so that git knows who commits.
+home: [.gitconfig, .config/git/config, .config/git/ignore]
 
 # Hidden wherever they would be seen. The variables are those of deskgate's own environment.
 closed: [/etc/shadow, /etc/shadow-, /etc/gshadow, /etc/gshadow-, /etc/ssh, /etc/ssl/private, /run, /tmp/.X11-unix,

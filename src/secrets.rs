@@ -8,7 +8,9 @@ use serde_json::Value;
 pub const REMOVED: &str = "[removed]";
 /// A shorter value, such as `1` or `true`, would be found everywhere.
 const SHORTEST: usize = 6;
-const NAMES: &str = "(?i:passw(?:or)?d|passphrase|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|signature)";
+const NAMES: &str =
+    "(?i:passw(?:or)?d|passphrase|_pass|_pwd|secret|token|(?:api|access|private|secret)[_-]?key|signature)";
+const VALUE: &str = r"[A-Za-z0-9_.~+/=@%!-]";
 
 /// The values that the config took from the environment, and stored tokens.
 static KNOWN: RwLock<Vec<String>> = RwLock::new(Vec::new());
@@ -16,13 +18,14 @@ static KNOWN: RwLock<Vec<String>> = RwLock::new(Vec::new());
 /// In each branch the first group is kept, and the rest is the secret. No secret holds a character that means
 /// something to a shell, so that a command cannot hide a part of itself from its card by looking like one.
 static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let value = r"[A-Za-z0-9_.~+/=@%!-]";
     let shapes = [
         r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?:\s+[A-Za-z0-9+/=]{16,})+".to_owned(),
-        format!(r"(\b(?:Bearer|bearer|Basic) ){value}{{12,}}"),
+        format!(r"(\b(?:Bearer|bearer|Basic) ){VALUE}{{12,}}"),
         r"(://[A-Za-z0-9_.~%+-]*:)[A-Za-z0-9_.~%+=!-]+@".to_owned(),
-        format!(r#"({NAMES}["']?(?:=["']?|: *["']?| += +["']))(?:{value}{{4,}})\(?"#),
-        format!(r#"(--[a-z-]*{NAMES} +["']?){value}{{4,}}"#),
+        format!(r"([?&][A-Za-z_-]*{NAMES}=){VALUE}{{4,}}"),
+        format!(r#"({NAMES}["']? *[=:] *["']){VALUE}{{4,}}"#),
+        format!(r"({NAMES}(?:=|: *))(?:[A-Za-z0-9_~+/@%!-]{VALUE}{{3,}}[(\[]?)"),
+        format!(r#"(--[a-z-]*{NAMES} +["']?){VALUE}{{4,}}"#),
         r"(\b)(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza|hf_|npm_|eyJ)[A-Za-z0-9_.-]{16,}"
             .to_owned(),
     ];
@@ -43,17 +46,24 @@ pub fn scrub(text: &str) -> String {
     let Some(shapes) = SHAPES.as_ref() else { return REMOVED.into() };
     let without = |found: &Captures| {
         let (whole, kept) = (found.get_match().as_str(), found.iter().skip(1).flatten().next());
+        let kept = kept.map_or("", |kept| kept.as_str());
+        // After a name in lower case, a word without a digit is a variable or a type in a program's text.
+        let is_bare = kept.ends_with(['=', ':', ' ']) && kept.contains(['=', ':']) && !kept.starts_with(['?', '&']);
+        let is_word = kept.contains(char::is_lowercase) && !whole.contains(|c: char| c.is_ascii_digit());
         match whole.chars().last() {
-            // It is a call in a program's text.
-            Some('(') => whole.to_owned(),
-            last => format!(
-                "{}{REMOVED}{}",
-                kept.map_or("", |kept| kept.as_str()),
-                if last == Some('@') { "@" } else { "" }
-            ),
+            Some('(' | '[') => whole.to_owned(),
+            Some('@') => format!("{kept}{REMOVED}@"),
+            _ if is_bare && is_word => whole.to_owned(),
+            _ => format!("{kept}{REMOVED}"),
         }
     };
     shapes.replace_all(&text, without).into_owned()
+}
+
+/// For text that is known to go into a file of secrets: without what stands after each `=`.
+pub fn without_values(text: &str) -> String {
+    let values = Regex::new(&format!(r#"(=["']?){VALUE}+"#));
+    values.map_or_else(|_| REMOVED.into(), |values| values.replace_all(text, format!("${{1}}{REMOVED}")).into_owned())
 }
 
 /// Also removes whatever stands under a name such as `password`.
@@ -106,9 +116,17 @@ mod tests {
         ] {
             assert_eq!(scrub(given), left);
         }
-        for plain in
-            ["token = parse(a)", "token=os.system(a)", "PASSWORD= shred a", "secret=$(rm a)", "task-0123456789abcdefgh"]
-        {
+        for plain in [
+            "token = parse(a)",
+            "token: Optional[str]",
+            "secret: false",
+            "if token==expected",
+            "f(token=token)",
+            "token=os.system(a)",
+            "PASSWORD= shred a",
+            "secret=$(rm a)",
+            "task-0123456789abcdefgh",
+        ] {
             assert_eq!(scrub(plain), plain);
         }
         let given = json!({"max_tokens": 5, "login": {"apiKey": 7}});

@@ -135,6 +135,9 @@ impl<'a> Call<'a> {
     pub fn note<A>(&mut self, step: &Step<A>, decision: &Decision) {
         let (entry, subject, verdict) = (&mut self.entry, &step.subject, decision.verdict());
         self.secret |= subject.secret;
+        if let Some(command) = entry.arguments.get_mut("command").filter(|_| subject.secret) {
+            *command = scrub(&subject.detail).into();
+        }
         // Whoever is refused an app learns nothing of its windows, and nor does the record.
         let known = |text: &str| {
             if decision.refusal().status == Status::AppNotAllowed { String::new() } else { clip(&scrub(text), 300) }

@@ -152,7 +152,7 @@ impl Call<'_> {
                     waited += HUMAN_PAUSE / 30;
                     self.pause(HUMAN_PAUSE / 30)?;
                 }
-                observed => return observed,
+                observed => return observed?.map(|step| self.recall_denials(step)).transpose(),
             }
         }
     }

@@ -54,6 +54,8 @@ pub struct Card {
     pub label: String,
     pub dialog: String,
     pub selection: Vec<String>,
+    /// The files that it would change.
+    pub paths: Vec<String>,
     /// A diff, a command or a URL.
     pub detail: String,
     pub reasons: Vec<String>,

@@ -28,6 +28,8 @@ pub struct Subject {
     pub label: String,
     pub dialog: Option<String>,
     pub selection: Vec<String>,
+    /// The files that it changes.
+    pub paths: Vec<std::path::PathBuf>,
     /// A diff, a command or a URL, in full.
     pub detail: String,
     /// Whatever else must be unchanged for an approval to hold.

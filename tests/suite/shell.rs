@@ -85,6 +85,65 @@ fn a_card_shows_the_command_and_what_it_would_delete() {
 }
 
 #[test]
+fn a_deletion_is_judged_where_it_would_really_happen() {
+    let home = Home::new();
+    for name in ["build/a", "build/b", "src/build/c", "data/d", "dist/e"] {
+        home.file(&format!("work/{name}"), "");
+    }
+    let mut rules = allowing(&["cd", "ls", "rm"]);
+    rules.as_array_mut().unwrap().push(json!({"match": {"path": "data", "kind": "delete"}, "then": "deny"}));
+    let mut gate = home.rooted(json!({"rules": rules}));
+    let card = gate.parks("delete", |gate| run(gate, "(cd src && ls); rm -r build; true"));
+    assert_eq!(card["selection"], json!([format!("{:?}: 2 files, 0 bytes", home.path("work/build"))]));
+    gate.parks("delete", |gate| run(gate, "cd biuld; rm -rf bu*"));
+    gate.parks("delete", |gate| run(gate, "ls a && cd src; rm -rf build"));
+    run(&mut gate, "rm -r data").is("denied_by_policy");
+    run(&mut gate, "cd src && rm -r {build,../dist}").ok();
+    assert_eq!(
+        ["build/a", "data/d", "src/build", "dist"].map(|name| home.path("work").join(name).exists()),
+        [true, true, false, false]
+    );
+}
+
+#[test]
+fn after_a_no_every_other_way_to_that_file_asks() {
+    let home = Home::new();
+    home.file("work/d/a", "some words");
+    let mut gate = home.rooted(json!({"rules": allowing(&["cat", "rm", "mv"])}));
+    let parked = gate.call("file_delete", json!({"path": "d/a"}));
+    assert!(home.cli(&["deny", parked.id()]).status.success());
+    gate.call("file_delete", json!({"path": "d/a"})).is("denied_by_person");
+    gate.parks("delete", |gate| gate.call("file_move", json!({"path": "d/a", "to": "b"})));
+    for command in ["rm d/a", "rm -r d", "mv d e"] {
+        gate.parks("delete", |gate| run(gate, command));
+    }
+    gate.call("file_write", json!({"path": "d/other", "content": ""})).ok();
+    assert_eq!(run(&mut gate, "cat d/a").is("ok").text(), "some words");
+}
+
+#[test]
+fn git_works_as_usual_and_asks_before_it_throws_edits_away() {
+    let home = Home::new();
+    home.file(".gitconfig", "[user]\nname = A\nemail = a@example.org\n");
+    home.file("work/tests/server.key", "for tests");
+    home.file("work/a", "one");
+    assert!(
+        home.command(&["sh", "-c", "cd work && git init -q && git add . && git commit -qm 1"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    home.file("work/a", "two");
+    let mut gate = home.rooted(json!({"rules": allowing(&["git", "cat", "tee"])}));
+    gate.parks("discard", |gate| run(gate, "git checkout a"));
+    gate.parks("execute", |gate| run(gate, "tee .envrc"));
+    let done = run(&mut gate, "git checkout -qb next && git commit -qam 2 && git ls-files -z").is("ok");
+    assert_eq!(done.text(), "a\0tests/server.key\0");
+    let card = gate.parks("access", |gate| run(gate, "cat >.env <<E\nSMTP=hunter2\nE"));
+    assert!(!format!("{card}{:?}", home.record(&[])).contains("hunter2"), "{card}");
+}
+
+#[test]
 fn a_command_sees_no_secret_and_changes_only_the_roots() {
     let mut home = Home::new();
     home.env.extend([("API_KEY", "hunter2"), ("EDITION", "passed")].map(|(name, value)| (name.into(), value.into())));

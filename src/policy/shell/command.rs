@@ -20,7 +20,9 @@ pub enum Known {
     Literal,
     /// It stands for the files that match it.
     Pattern,
-    /// It holds a variable or the output of a command.
+    /// It holds a variable or the output of a command, in quotes, and so stays one word.
+    Quoted,
+    /// The same without quotes, so that it may become any number of words.
     Expanded,
 }
 
@@ -101,7 +103,7 @@ impl Prefix {
                 && wanted.len() <= words.len()
                 && wanted.iter().zip(words).all(|(wanted, word)| word.as_literal() == Some(wanted))
         } else {
-            let could_be = |wanted: &str, word: &Word| word.known == Known::Expanded || word.text == wanted;
+            let could_be = |wanted: &str, word: &Word| word.known >= Known::Quoted || word.text == wanted;
             let is_given = |flag: &str| words.iter().any(|word| could_be(flag, word) || is_flag(flag, &word.text));
             // `-rf` is also given as `-f -r`.
             let letters =

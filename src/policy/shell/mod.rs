@@ -27,8 +27,11 @@ pub struct KnownCommands {
     forms: Vec<Form>,
     wrappers: HashMap<String, Wrapper>,
     shells: Vec<String>,
+    writers: Vec<String>,
+    take_text: Vec<String>,
     plain_variables: Vec<String>,
     pub system: Vec<String>,
+    pub home: Vec<String>,
     pub closed: Vec<String>,
     pub unsearched: Vec<String>,
     pub toolchains: BTreeMap<String, Vec<String>>,
@@ -44,6 +47,9 @@ struct Form {
     command: Vec<String>,
     #[serde(default)]
     with: Vec<String>,
+    /// The option counts only before the first subcommand.
+    #[serde(default)]
+    leading: bool,
     kind: Kind,
     does: String,
 }
@@ -60,22 +66,37 @@ pub struct Script {
     pub findings: Vec<Finding>,
     /// The words that may be paths. What they lead to is for the caller to look up.
     pub paths: Vec<Mention>,
-    /// The targets of the `cd` commands so far.
-    folders: Vec<Word>,
+    /// The `cd` commands that bear on the present command.
+    moves: Vec<Move>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub to: Word,
+    /// It may not have run.
+    pub doubtful: bool,
 }
 
 #[derive(Debug)]
 pub struct Mention {
     pub word: Word,
     pub role: Use,
-    /// The folders changed to before it, if all of those commands run and succeed.
-    pub folders: Vec<Word>,
+    pub moves: Vec<Move>,
+    /// What the command does if the word is a path that exists.
+    pub if_there: Option<Finding>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Use {
     Argument,
+    /// An argument of a program that writes to its arguments.
+    Changed,
     Deleted,
+    /// Deleted with all that is below it.
+    Emptied,
+    /// Some of what is below it is deleted.
+    Sifted,
+    /// By a redirection, like the next.
     Overwritten,
     Appended,
 }
@@ -83,6 +104,10 @@ pub enum Use {
 impl Mention {
     pub fn writes(&self) -> bool {
         matches!(self.role, Use::Overwritten | Use::Appended)
+    }
+
+    pub fn deletes(&self) -> bool {
+        matches!(self.role, Use::Deleted | Use::Emptied | Use::Sifted)
     }
 }
 
@@ -93,18 +118,17 @@ pub fn judge(source: &str) -> Script {
 }
 
 impl Script {
-    /// Whether relative paths start where the script does, whichever way it runs.
-    pub fn stays_put(&self) -> bool {
-        self.folders.is_empty()
-    }
-
     fn read(&mut self, source: &str, depth: usize) {
         let parts = parse(source).unwrap_or_else(|why| {
             self.findings.push(Finding::grave(Kind::Unknown, format!("the command cannot be read: {why}")));
             Vec::new()
         });
+        let mut begun = Vec::new();
         for part in parts {
             match part {
+                Part::Begin => begun.push(self.moves.len()),
+                Part::Doubt => self.moves.iter_mut().skip(begun.pop().unwrap_or(0)).for_each(|it| it.doubtful = true),
+                Part::Undo => self.moves.truncate(begun.pop().unwrap_or(usize::MAX)),
                 Part::Run(words) => self.run(&words, depth),
                 Part::Set { name, exported } => self.set(&name, exported),
                 Part::Open { target, .. } if target.as_literal().is_some_and(|path| NOWHERE.contains(&path)) => {}
@@ -147,23 +171,40 @@ impl Script {
         }
         let operands = || arguments.iter().filter(|word| !word.text.starts_with('-'));
         let has = |flags: &[&str]| arguments.iter().any(|word| flags.iter().any(|flag| is_flag(flag, &word.text)));
-        let deletes = ["rm", "rmdir", "unlink", "shred"].contains(&program);
-        let recursive =
-            (program == "rm" && has(&["-r", "-R", "--recursive"])) || (program == "find" && has(&["-delete"]));
-        let unsure = |word: &&Word| word.known == Known::Expanded || word.text.is_empty();
-        let may_be_lost = self.folders.iter().any(|folder| folder.known != Known::Literal);
-        if recursive && (may_be_lost || operands().any(|word| unsure(&word))) {
-            let reason = format!("{shown} deletes everything below a path that may turn out empty or unset");
+        let role = match program {
+            "rm" if has(&["-r", "-R", "--recursive"]) => Use::Emptied,
+            "rm" | "rmdir" | "unlink" | "shred" => Use::Deleted,
+            "find" if has(&["-delete"]) => Use::Sifted,
+            _ if KNOWN_COMMANDS.writers.iter().any(|writer| writer == program) => Use::Changed,
+            _ => Use::Argument,
+        };
+        let starts = || arguments.iter().take_while(|word| !word.text.starts_with(['-', '(', '!'])).cloned();
+        let paths: Vec<Word> = match role {
+            Use::Sifted if starts().next().is_none() => vec![Word::literal(".")],
+            Use::Sifted => starts().collect(),
+            _ => operands().filter(|_| !["echo", "printf"].contains(&program)).cloned().collect(),
+        };
+        let is_unsure = |word: &Word| word.known >= Known::Quoted || word.text.is_empty();
+        let is_lost = self.moves.iter().any(|it| it.to.known != Known::Literal);
+        if matches!(role, Use::Emptied | Use::Sifted) && (is_lost || paths.iter().any(is_unsure)) {
+            let reason = format!("{shown} deletes below a path that may turn out empty or unset");
             self.findings.push(Finding::grave(Kind::Delete, reason));
         }
-        for (nth, word) in operands().enumerate() {
-            let is_start = program == "find" && recursive && nth == 0;
-            self.mention(word.clone(), if deletes || is_start { Use::Deleted } else { Use::Argument });
+        // Whether `git checkout a` changes the branch or throws edits away depends on whether there is a file `a`.
+        let checks_out = (program == "git")
+            .then(|| follows(arguments, ["checkout"].into_iter(), |wanted, word| word.text == wanted));
+        let if_there = checks_out
+            .flatten()
+            .filter(|_| !has(&["-b", "-B"]))
+            .map(|at| finding(Kind::Discard, at + 2, "can throw away changes that are not committed"));
+        for word in paths {
+            self.paths.push(Mention { word, role, moves: self.moves.clone(), if_there: if_there.clone() });
         }
-        if ["cd", "pushd", "popd"].contains(&program) {
-            let back = Word { text: "$OLDPWD".into(), known: Known::Expanded };
-            let bare = if program == "cd" && arguments.is_empty() { Word::literal("~") } else { back };
-            self.folders.push(operands().next().cloned().unwrap_or(bare));
+        if ["cd", "pushd", "popd", "eval"].contains(&program) {
+            let unknown = Word { text: "$OLDPWD".into(), known: Known::Expanded };
+            let bare = if program == "cd" && arguments.is_empty() { Word::literal("~") } else { unknown };
+            let to = operands().next().filter(|_| ["cd", "pushd"].contains(&program)).cloned().unwrap_or(bare);
+            self.moves.push(Move { to, doubtful: depth > 0 });
         }
         self.run_inner(program, arguments, depth + 1);
     }
@@ -235,7 +276,7 @@ impl Script {
     }
 
     fn mention(&mut self, word: Word, role: Use) {
-        self.paths.push(Mention { word, role, folders: self.folders.clone() });
+        self.paths.push(Mention { word, role, moves: self.moves.clone(), if_there: None });
     }
 }
 
@@ -251,13 +292,18 @@ impl Form {
         if self.with.is_empty() {
             return Some((from + 1, Known::Literal));
         }
-        let rest = || arguments.iter().zip(2..).skip(from);
-        let given = rest().find(|(word, _)| self.with.iter().any(|flag| is_flag(flag, &word.text)));
-        // A value that has text before its expansion cannot become an option, and nor can anything after `--`.
-        let may_become =
-            |(word, _): &(&Word, usize)| word.known == Known::Expanded && word.text.starts_with(['$', '`', '-', '{']);
-        let possible =
-            || rest().take_while(|(word, _)| word.text != "--").find(may_become).map(|(_, at)| (at, Known::Expanded));
-        given.map(|(_, at)| (at, Known::Literal)).or_else(possible)
+        let is_option = |at: usize| arguments.get(at).is_some_and(|word| word.text.starts_with('-'));
+        let is_leading = |at: usize| at == 0 || is_option(at) || is_option(at - 1);
+        let rest = || arguments.iter().enumerate().skip(from).take_while(|(at, _)| !self.leading || is_leading(*at));
+        let given = rest().find(|(_, word)| self.with.iter().any(|flag| is_flag(flag, &word.text)));
+        // Text before an expansion keeps it from becoming an option, and so do quotes after an option that takes text.
+        let may_become = |(at, word): &(usize, &Word)| {
+            let takes_text = |before: &Word| KNOWN_COMMANDS.take_text.contains(&before.text);
+            let is_value = word.known == Known::Quoted
+                && (["test", "["].contains(&program) || arguments.get(at.wrapping_sub(1)).is_some_and(takes_text));
+            word.known >= Known::Quoted && word.text.starts_with(['$', '`', '-', '{']) && !is_value
+        };
+        let possible = || rest().take_while(|(_, word)| word.text != "--").find(may_become);
+        given.map(|(at, _)| (at + 2, Known::Literal)).or_else(|| possible().map(|(at, _)| (at + 2, Known::Expanded)))
     }
 }

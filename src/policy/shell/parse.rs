@@ -2,8 +2,8 @@
 
 use brush_parser::ast::{
     AndOr, AssignmentName, AssignmentValue, BinaryPredicate, Command, CommandPrefixOrSuffixItem, CompoundCommand,
-    CompoundList, ExtendedTestExpr, IoFileRedirectKind, IoFileRedirectTarget, IoRedirect, RedirectList, SimpleCommand,
-    UnaryPredicate,
+    CompoundList, ExtendedTestExpr, IoFileRedirectKind, IoFileRedirectTarget, IoRedirect, RedirectList,
+    SeparatorOperator, SimpleCommand, UnaryPredicate,
 };
 use brush_parser::word::{self, TildeExpr, WordPiece, WordPieceWithSource};
 use brush_parser::{Parser, ParserOptions};
@@ -29,6 +29,12 @@ pub enum Part {
     },
     /// It parses, but what it does depends on text that is evaluated later.
     Opaque(String),
+    /// What follows, up to the matching end, may not run, or runs in a shell of its own.
+    Begin,
+    /// A `cd` since the `Begin` may or may not have happened.
+    Doubt,
+    /// A `cd` since the `Begin` has no effect from here on.
+    Undo,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +76,18 @@ fn is_too_deep(script: &str) -> bool {
     depths.any(|depth| depth > DEEPEST) || blocks > MOST_BLOCKS
 }
 
+/// `a.{b,c}` as the words that it stands for. Anything less plain stays as it is, and counts as expanded.
+fn alternatives(source: &str) -> Vec<String> {
+    let is_plain = |part: &&str| !part.contains(['{', '}', '$', '`', '\\', '\'', '"']);
+    let split = || {
+        let (before, rest) = source.split_once('{')?;
+        let (choices, after) = rest.split_once('}').filter(|(choices, _)| choices.contains(','))?;
+        let words = choices.split(',').map(|choice| format!("{before}{choice}{after}")).filter(|word| !word.is_empty());
+        [before, choices, after].iter().all(is_plain).then(|| words.collect())
+    };
+    split().unwrap_or_else(|| vec![source.to_owned()])
+}
+
 /// As `bash -c` reads a script.
 fn options() -> ParserOptions {
     ParserOptions { enable_extended_globbing: false, ..ParserOptions::default() }
@@ -82,26 +100,55 @@ type Walked<T = ()> = Result<T, String>;
 impl Walk {
     fn script(&mut self, script: &str) -> Walked {
         let program = Parser::new(script.as_bytes(), &options()).parse_program().map_err(|error| error.to_string())?;
-        program.complete_commands.iter().try_for_each(|list| self.list(list))
+        self.within(Part::Undo, |walk| program.complete_commands.iter().try_for_each(|list| walk.list(list)))
     }
 
     fn list(&mut self, list: &CompoundList) -> Walked {
         for item in &list.0 {
-            let rest = item.0.additional.iter().map(|(AndOr::And(pipeline) | AndOr::Or(pipeline))| pipeline);
-            let pipelines = [&item.0.first].into_iter().chain(rest);
-            pipelines.flat_map(|pipeline| &pipeline.seq).try_for_each(|command| self.command(command))?;
+            let start = self.0.len();
+            self.pipeline(&item.0.first.seq)?;
+            self.0.push(Part::Begin);
+            for next in &item.0.additional {
+                let (AndOr::And(pipeline) | AndOr::Or(pipeline)) = next;
+                if matches!(next, AndOr::Or(_)) {
+                    self.0.extend([Part::Doubt, Part::Begin]);
+                }
+                self.pipeline(&pipeline.seq)?;
+                if matches!(next, AndOr::Or(_)) {
+                    self.0.extend([Part::Doubt, Part::Begin]);
+                }
+            }
+            self.0.push(Part::Doubt);
+            if matches!(item.1, SeparatorOperator::Async) {
+                self.0.insert(start, Part::Begin);
+                self.0.push(Part::Undo);
+            }
         }
         Ok(())
+    }
+
+    fn pipeline(&mut self, commands: &[Command]) -> Walked {
+        match commands {
+            [alone] => self.command(alone),
+            _ => commands.iter().try_for_each(|command| self.within(Part::Undo, |walk| walk.command(command))),
+        }
+    }
+
+    fn within(&mut self, end: Part, inner: impl FnOnce(&mut Self) -> Walked) -> Walked {
+        self.0.push(Part::Begin);
+        inner(self).map(|()| self.0.push(end))
     }
 
     fn command(&mut self, command: &Command) -> Walked {
         let redirects: &Option<RedirectList> = match command {
             Command::Simple(simple) => return self.simple(simple),
-            Command::Compound(compound, redirects) => self.compound(compound).map(|()| redirects)?,
+            Command::Compound(compound, redirects) => {
+                self.within(Part::Doubt, |walk| walk.compound(compound)).map(|()| redirects)?
+            }
             Command::ExtendedTest(test, redirects) => self.test(&test.expr).map(|()| redirects)?,
             Command::Function(function) => {
                 self.0.push(Part::Opaque(format!("the function {}", function.fname.value)));
-                self.compound(&function.body.0).map(|()| &function.body.1)?
+                self.within(Part::Doubt, |walk| walk.compound(&function.body.0)).map(|()| &function.body.1)?
             }
         };
         redirects.iter().flat_map(|list| &list.0).try_for_each(|redirect| self.redirect(redirect))
@@ -110,7 +157,7 @@ impl Walk {
     fn compound(&mut self, compound: &CompoundCommand) -> Walked {
         match compound {
             CompoundCommand::BraceGroup(group) => self.list(&group.list),
-            CompoundCommand::Subshell(subshell) => self.list(&subshell.list),
+            CompoundCommand::Subshell(subshell) => self.within(Part::Undo, |walk| walk.list(&subshell.list)),
             CompoundCommand::Arithmetic(sum) => self.arithmetic(&sum.expr.value),
             CompoundCommand::ArithmeticForClause(clause) => {
                 let sums = [&clause.initializer, &clause.condition, &clause.updater];
@@ -125,12 +172,19 @@ impl Walk {
             CompoundCommand::CaseClause(clause) => {
                 let patterns = clause.cases.iter().flat_map(|case| &case.patterns);
                 [&clause.value].into_iter().chain(patterns).try_for_each(|word| self.word(&word.value).map(drop))?;
-                clause.cases.iter().flat_map(|case| &case.cmd).try_for_each(|list| self.list(list))
+                clause
+                    .cases
+                    .iter()
+                    .flat_map(|case| &case.cmd)
+                    .try_for_each(|list| self.within(Part::Doubt, |walk| walk.list(list)))
             }
             CompoundCommand::IfClause(clause) => {
                 let others =
                     clause.elses.iter().flatten().flat_map(|other| other.condition.iter().chain([&other.body]));
-                [&clause.condition, &clause.then].into_iter().chain(others).try_for_each(|list| self.list(list))
+                [&clause.condition, &clause.then]
+                    .into_iter()
+                    .chain(others)
+                    .try_for_each(|list| self.within(Part::Doubt, |walk| walk.list(list)))
             }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
                 self.list(&clause.0).and_then(|()| self.list(&clause.1.list))
@@ -197,14 +251,14 @@ impl Walk {
         Ok(())
     }
 
-    fn item(&mut self, item: &CommandPrefixOrSuffixItem) -> Walked<Option<Word>> {
+    fn item(&mut self, item: &CommandPrefixOrSuffixItem) -> Walked<Vec<Word>> {
         match item {
-            CommandPrefixOrSuffixItem::IoRedirect(redirect) => self.redirect(redirect).map(|()| None),
+            CommandPrefixOrSuffixItem::IoRedirect(redirect) => self.redirect(redirect).map(|()| Vec::new()),
             CommandPrefixOrSuffixItem::Word(word) | CommandPrefixOrSuffixItem::AssignmentWord(_, word) => {
-                self.word(&word.value).map(Some)
+                alternatives(&word.value).iter().map(|source| self.word(source)).collect()
             }
             CommandPrefixOrSuffixItem::ProcessSubstitution(_, inner) => {
-                self.list(&inner.list).map(|()| Some(Word::literal("/dev/fd/63")))
+                self.within(Part::Undo, |walk| walk.list(&inner.list)).map(|()| vec![Word::literal("/dev/fd/63")])
             }
         }
     }
@@ -223,7 +277,7 @@ impl Walk {
             }
             IoRedirect::HereDocument(..) | IoRedirect::File(_, _, IoFileRedirectTarget::Fd(_)) => return Ok(()),
             IoRedirect::File(_, _, IoFileRedirectTarget::ProcessSubstitution(_, inner)) => {
-                return self.list(&inner.list);
+                return self.within(Part::Undo, |walk| walk.list(&inner.list));
             }
             IoRedirect::OutputAndError(word, appends) => (word, if *appends { Mode::Append } else { Mode::Write }),
             IoRedirect::File(_, _, IoFileRedirectTarget::Duplicate(word))
@@ -299,7 +353,8 @@ impl Walk {
                 WordPiece::ParameterExpansion(_) => self.parameter(written).map(|()| (written, Known::Expanded))?,
             };
             word.text += text;
-            word.known = word.known.max(known);
+            let is_one = quoted && known == Known::Expanded && !written.contains('@');
+            word.known = word.known.max(if is_one { Known::Quoted } else { known });
         }
         Ok(())
     }

@@ -24,10 +24,12 @@ fn a_chain_of_allowed_commands_does_not_ask() {
         "LC_ALL=C grep a <(cat f) <<< \"$(head g)\" # ; rm x",
         "cat <<'EOF'\n$(rm x)\nEOF",
         "timeout 5 cat f",
+        "git commit -m 'Bump to 1.2, set retries=3' && git commit -m \"$(cat <<'EOF'\nWhy\nEOF\n)\"",
+        "[ -f \"$HOME/a\" ] && printf '%s' \"$PWD\" {a,b}.txt",
         "find . -name '*.rs' -exec grep -l a {} +",
         "git diff HEAD@{1} -- \"$f\"",
     ] {
-        let decision = with("cat,cd,git diff,head,grep,timeout,find", "", source);
+        let decision = with("cat,cd,git diff,git commit,head,grep,timeout,find,[,printf", "", source);
         assert_eq!(decision.verdict(), Verdict::Allow, "{source}: {:?}", decision.reasons);
     }
 }
@@ -57,7 +59,8 @@ fn whatever_else_is_in_it_asks_and_is_named() {
         ("timeout 5 rm x", "deletes"),
         ("find . -delete", "deletes"),
         ("find . -exec sh -c 'rm x' \\;", "rm x"),
-        ("find . -{delete,print}", "only when it runs"),
+        ("find . -{delete,print}", "deletes"),
+        ("find . -{de{lete,pth},print}", "only when it runs"),
         ("a=-delete; find . $a", "only when it runs"),
         ("git -C a reset --har", "not committed"),
         ("git push origin +main", "overwrites history"),
@@ -154,6 +157,8 @@ fn what_passes_runs_nothing_else_in_bash() {
         "$((",
         "))",
         ">f",
+        "{a,",
+        "{,evil}",
         "2>&1",
         "a=",
         "$(evil)",

@@ -3,6 +3,7 @@
 mod waiting;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -10,7 +11,7 @@ use serde_json::Value;
 use super::call::Call;
 use super::lock;
 use crate::outcome::{Refusal, Result, Status};
-use crate::policy::{Decision, Facts, Kind, Verdict, confirmed_by, decide};
+use crate::policy::{Decision, Facts, Finding, Kind, Verdict, confirmed_by, decide};
 use crate::store::{Request, State};
 use crate::text::{digest, quoted};
 use crate::tools::{Job, Step, Subject, is_storable};
@@ -106,6 +107,28 @@ impl Call<'_> {
             None => self.park(job, step, decision, &requests)?,
         });
         Ok(Leave::Parked)
+    }
+
+    /// After a "no" about a file, another way to change it asks too, whatever it would do otherwise.
+    pub(super) fn recall_denials<A>(&self, mut step: Step<A>) -> Result<Step<A>> {
+        let removes = step.facts.findings.iter().any(|finding| finding.kind == Some(Kind::Delete));
+        let is_about = |denied: &String| {
+            step.subject
+                .paths
+                .iter()
+                .any(|path| Path::new(denied).starts_with(path) || (removes && path.starts_with(denied)))
+        };
+        let requests = if step.subject.paths.is_empty() { Vec::new() } else { self.router.store.live_requests()? };
+        if let Some(denied) =
+            requests.iter().find(|request| request.state == State::Denied && request.card.paths.iter().any(is_about))
+        {
+            let reason =
+                format!("it is about the same file as what the person has just refused: {}", denied.card.action);
+            step.facts
+                .findings
+                .push(Finding::grave(denied.card.kinds.first().copied().unwrap_or(Kind::Unknown), reason));
+        }
+        Ok(step)
     }
 
     /// Uses up the approval. This is the last thing before the action, and only one process can succeed in it.

@@ -59,6 +59,7 @@ impl Call<'_> {
                 app: subject.app.clone(),
                 window: clip(&subject.title, 300),
                 label: clip(&scrub(&subject.label), 300),
+                paths: subject.paths.iter().take(1000).map(|path| path.to_string_lossy().into_owned()).collect(),
                 detail: scrub(&subject.detail),
                 dialog: subject.dialog.clone().unwrap_or_default(),
                 selection: subject.selection.clone(),

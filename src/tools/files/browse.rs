@@ -61,7 +61,7 @@ pub fn list(target: &Target, listing: Listing) -> Result<Step<Deed>> {
 }
 
 pub fn search(target: &Target, search: Search) -> Result<Step<Deed>> {
-    let (top, query, names) = (Place::at(&target.path)?, search.pattern()?, search.names()?);
+    let (top, query, names) = (Place::at(&target.path)?, search.pattern()?, search.names(target)?);
     if query.is_none() && names.is_none() {
         return Err(Status::InvalidArguments.because("Give a `query` to find text, a `glob` to find names, or both."));
     }
@@ -80,7 +80,7 @@ pub fn search(target: &Target, search: Search) -> Result<Step<Deed>> {
         }
         let unread = walk(&cx.ground(), &top, &mut |entry| {
             let name = relative(&top, entry.path);
-            let wanted = names.as_ref().is_none_or(|names| names.is_match(&name));
+            let wanted = names.as_ref().is_none_or(|names| names.0.is_match(&name) == names.1);
             if ignored.covers(&entry) || !policy.files.contains(entry.path) {
                 return Ok(Go::Past);
             }
@@ -114,18 +114,25 @@ impl Search {
         built.map(Some).map_err(|error| Status::InvalidArguments.because(format!("`query` is no pattern: {error}")))
     }
 
-    fn names(&self) -> Result<Option<GlobMatcher>> {
-        let Some(glob) = &self.glob else { return Ok(None) };
+    /// The glob, and whether a file has to match it or must not.
+    fn names(&self, top: &Target) -> Result<Option<(GlobMatcher, bool)>> {
+        let Some(given) = &self.glob else { return Ok(None) };
+        let glob = given.trim_start_matches('!');
+        let within =
+            [&top.path, &top.spelt].into_iter().find_map(|top| Path::new(glob).strip_prefix(top).ok()?.to_str());
+        let anchored = within.or(glob.strip_prefix("./")).or(glob.contains('/').then_some(glob));
         let wrong = |error: globset::Error| {
             Status::InvalidArguments.because(format!("{} is no glob: {}.", quoted(glob), error.kind()))
         };
-        let anywhere = if glob.contains('/') { glob.clone() } else { format!("**/{glob}") };
-        Ok(Some(crate::policy::glob(&anywhere).map_err(wrong)?.compile_matcher()))
+        let pattern = anchored.map_or_else(|| format!("**/{glob}"), str::to_owned);
+        Ok(Some((crate::policy::glob(&pattern).map_err(wrong)?.compile_matcher(), !given.starts_with('!'))))
     }
 }
 
 fn relative(top: &Place, path: &Path) -> String {
-    visible(&path.strip_prefix(&top.path).unwrap_or(path).to_string_lossy())
+    // Only what would break the line is spelt out, so that a name can be given back as it is.
+    let name = path.strip_prefix(&top.path).unwrap_or(path).to_string_lossy();
+    if name.contains(char::is_control) { visible(&name) } else { name.into_owned() }
 }
 
 /// The `.gitignore` files of the folders that the walk is in, outermost first.

@@ -57,7 +57,11 @@ pub fn write(ground: &Ground, target: &Target, Writing { content, append }: Writ
         Some(_) if append => {
             let mut sample = Vec::new();
             before.place.open()?.take(encoding::SAMPLE as u64).read_to_end(&mut sample)?;
-            let bytes = encoding::encode(&content, encoding::sniff(&sample).unwrap_or(encoding_rs::UTF_8))?;
+            let encoding = encoding::sniff(&sample).unwrap_or(encoding_rs::UTF_8);
+            let bytes = encoding::encode(
+                &if has_crlf(&encoding.decode(&sample).0) { with_crlf(&content) } else { content },
+                encoding,
+            )?;
             Change { verb: "append to", loss: None, bytes, appends: true }
         }
         Some(found) => {
@@ -91,9 +95,8 @@ pub fn edit(ground: &Ground, target: &Target, editing: Editing) -> Result<Step<D
 impl Editing {
     fn apply(&self, text: &str) -> Result<String> {
         // Models write `\n` whatever the file has.
-        let has_crlf = text.contains("\r\n") && text.matches("\r\n").count() == text.matches('\n').count();
-        let fit =
-            |part: &str| if has_crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part.to_owned() };
+        let converts = has_crlf(text) || (!text.contains(&self.old_text) && text.contains("\r\n"));
+        let fit = |part: &str| if converts { with_crlf(part) } else { part.to_owned() };
         let (old, new) = (fit(&self.old_text), fit(&self.new_text));
         match text.matches(&old).count() {
             _ if old.is_empty() => Err(Status::InvalidArguments.because("`old_text` is empty.")),
@@ -107,6 +110,14 @@ impl Editing {
             _ => Ok(text.replace(&old, &new)),
         }
     }
+}
+
+fn has_crlf(text: &str) -> bool {
+    text.contains("\r\n") && text.matches("\r\n").count() == text.matches('\n').count()
+}
+
+fn with_crlf(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\n', "\r\n")
 }
 
 /// An edit amounts to overwriting if it leaves next to nothing of the text, or takes half of one that is not tiny.
@@ -153,6 +164,7 @@ fn step(ground: &Ground, target: &Target, before: Before, change: Change) -> Res
     }
 
     let mut subject = target.subject(verb);
+    subject.paths.push(target.path.clone());
     subject.binding.extend([was.clone(), hex(&Sha256::digest(&bytes))]);
     let total = bytes.len() as u64 + if appends { length } else { 0 };
     subject.selection.push(if found.is_some() {

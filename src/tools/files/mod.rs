@@ -47,6 +47,9 @@ pub(super) fn plan(ground: &Ground, tool: &str, arguments: &Value) -> Result<Ste
         ("file_read", _) => read::plan(&target, typed(arguments)?),
         ("file_list", _) => browse::list(&target, typed(arguments)?),
         ("file_search", _) => browse::search(&target, typed(arguments)?),
+        ("file_write", _) if arguments.get("path").and_then(Value::as_str).is_some_and(|path| path.ends_with('/')) => {
+            Err(Status::InvalidArguments.because("`path` names a folder. Write a file in it, and the folder is made."))
+        }
         ("file_write", _) => change::write(ground, &target, typed(arguments)?),
         ("file_edit", _) => change::edit(ground, &target, typed(arguments)?),
         (_, Some(destination)) => remove::relocate(ground, &target, &destination),

@@ -31,6 +31,7 @@ pub fn delete(ground: &Ground, target: &Target) -> Result<Step<Deed>> {
 
     let (mut subject, was) = (target.subject("delete"), stamp(place.found()?.as_ref()));
     subject.selection.push(survey.to_string());
+    subject.paths.push(target.path.clone());
     subject.binding.push(survey.stamp.clone());
     Ok(Step::doing(facts, subject, move |cx| {
         let (keep, mut reply) = (Keep::open(cx.home, &cx.settings.undo)?, Reply::ok());
@@ -102,6 +103,7 @@ pub fn relocate(ground: &Ground, source: &Target, target: &Target) -> Result<Ste
     facts.findings.extend((keeps != lost).then(|| too_large_to_keep(Kind::Overwrite, &target.path)));
 
     let (mut subject, was) = (source.subject("move"), [Some(&moved), replaced.as_ref()].map(stamp));
+    subject.paths.extend([source.path.clone(), target.path.clone()]);
     subject.object += &format!(" to {shown}");
     subject.selection.push(survey.to_string());
     subject.selection.extend(lost.map(|lost| format!("in place of {}", crate::text::size(lost))));

@@ -27,11 +27,11 @@ pub fn run(cx: &Context, sandbox: Option<Sandbox>, cwd: &Path, script: &str) -> 
     let redirections = if sandbox.as_ref().is_some_and(|sandbox| sandbox.network) { r#"3<"$0""# } else { "" };
     let mut command = keeper::attached("/bin/sh", false);
     command.args(["-c", &format!(r#"exec "$@" </dev/null {redirections}"#)]).arg(filter.path());
-    let mut hidden = Vec::new();
+    let mut closed = Vec::new();
     if let Some(sandbox) = &sandbox {
         let layout = sandbox.layout(cx.settings, cwd);
         command.arg(&sandbox.program).args(layout.arguments);
-        hidden = layout.hidden;
+        closed = vec![("hidden", layout.hidden), ("read_only", layout.read_only)];
     }
     let (output, sink) = std::io::pipe()?;
     command.arg(bash).args(["--noprofile", "--norc", "-c", "--", script]).current_dir(cwd);
@@ -65,8 +65,8 @@ pub fn run(cx: &Context, sandbox: Option<Sandbox>, cwd: &Path, script: &str) -> 
     }
     reply.set("sandboxed", sandbox.is_some());
     // That is where an agent would otherwise look for the cause in vain.
-    if code != Some(0) && !hidden.is_empty() {
-        reply.set("hidden", hidden.iter().take(MOST_NAMED).map(|path| path.to_string_lossy()).collect::<Vec<_>>());
+    for (name, paths) in closed.iter().filter(|(_, paths)| code != Some(0) && !paths.is_empty()) {
+        reply.set(name, paths.iter().take(MOST_NAMED).map(|path| path.to_string_lossy()).collect::<Vec<_>>());
     }
     let printed = printed.unwrap_or_default();
     if printed.dropped > 0 {
@@ -115,7 +115,8 @@ impl Printed {
     fn into_text(mut self) -> String {
         if self.dropped == 0 {
             self.head.extend(self.tail);
-            return decode_lossy(&self.head);
+            // NULs here separate names, and are no sign of UTF-16.
+            return String::from_utf8(self.head).unwrap_or_else(|other| decode_lossy(other.as_bytes()));
         }
         let (head, tail) = (String::from_utf8_lossy(&self.head), String::from_utf8_lossy(self.tail.make_contiguous()));
         format!("{head}\n[{} bytes left out]\n{tail}", self.dropped)

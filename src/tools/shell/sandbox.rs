@@ -13,8 +13,8 @@ use seccompiler::{
 use crate::config::Settings;
 use crate::links;
 use crate::outcome::{Result, Status};
-use crate::policy::Level;
 use crate::policy::shell::KNOWN_COMMANDS;
+use crate::policy::{Level, Policy};
 use crate::tools::files::{is_open, stands_out};
 
 /// How many names are looked at for secrets to hide, nearest to the working folder and the roots first.
@@ -47,6 +47,7 @@ pub struct Layout {
     pub arguments: Vec<OsString>,
     /// The secrets in the roots that the command cannot open.
     pub hidden: Vec<PathBuf>,
+    pub read_only: Vec<PathBuf>,
 }
 
 impl Sandbox {
@@ -88,6 +89,7 @@ impl Sandbox {
         let starts = [cwd].into_iter().filter(|cwd| in_root(cwd)).chain(roots.iter().map(|root| root.as_path()));
         let (secrets, fixed) = self.search(settings, starts, &extra, &hidden);
         fixed.iter().for_each(|path| layout.mount("--ro-bind", &[path, path]));
+        layout.read_only = fixed;
         layout.hidden = secrets.iter().filter(|path| in_root(path)).cloned().collect();
         hidden.extend(secrets);
         hidden.sort();
@@ -135,7 +137,7 @@ impl Sandbox {
                 } else if !policy.files.contains(&path) {
                     secrets.extend((guarded && crate::policy::KNOWN_FILES.is_secret(&path)).then_some(path));
                 } else if std::os::unix::fs::FileTypeExt::is_socket(&kind)
-                    || (guarded && !is_open(policy, "file_read", &path, Level::L1))
+                    || (guarded && !is_open(policy, "file_read", &path, Level::L1) && !is_committed(policy, &path))
                 {
                     secrets.push(path);
                 } else {
@@ -165,11 +167,27 @@ impl Layout {
     }
 }
 
+/// Hiding a key that git tracks would break git, which has a copy anyway. A rule against the file holds all the same.
+fn is_committed(policy: &Policy, path: &Path) -> bool {
+    let in_index = |top: &Path| {
+        let (index, name) =
+            (std::fs::read(top.join(".git/index")).ok()?, path.strip_prefix(top).ok()?.as_os_str().as_encoded_bytes());
+        // An entry is the length of its name, the name, and a NUL.
+        let entry = [&u16::try_from(name.len()).ok()?.to_be_bytes(), name, &[0]].concat();
+        Some(index.windows(entry.len()).any(|window| window == entry))
+    };
+    let is_ruled = policy.user_rules.iter().chain(&policy.profile_rules).any(|rule| rule.guards(path));
+    !is_ruled && path.ancestors().skip(1).take_while(|top| policy.files.contains(top)).find_map(in_index) == Some(true)
+}
+
 fn toolchains(home: &Path) -> Vec<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let is_used = |name: &str| std::env::split_paths(&path).any(|folder| folder.starts_with(home.join(name)));
     let used = KNOWN_COMMANDS.toolchains.iter().filter(|(name, _)| is_used(name));
-    used.flat_map(|(name, more)| [name].into_iter().chain(more)).map(|name| home.join(name)).collect()
+    used.flat_map(|(name, more)| [name].into_iter().chain(more))
+        .chain(&KNOWN_COMMANDS.home)
+        .map(|name| home.join(name))
+        .collect()
 }
 
 /// A seccomp program that refuses Unix sockets. Sharing the network also shares the abstract ones, which no mount

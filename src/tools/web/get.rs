@@ -9,7 +9,7 @@ use url::Url;
 use crate::http;
 use crate::outcome::{Refusal, Result, Status};
 use crate::policy::{Host, Hosts};
-use crate::text::size;
+use crate::text::{clip, size, visible};
 use crate::tools::Context;
 
 /// After unpacking.
@@ -70,7 +70,11 @@ pub fn get(cx: &Context, url: &Url, host: &Host, guard: Option<&Hosts>) -> Resul
             return url.join(&next).map(Answer::Redirect).map_err(|error| failed(&error));
         } else if !status.is_success() {
             let ours = if matches!(status.as_u16(), 404 | 410) { Status::NotFound } else { Status::Failed };
-            return Err(ours.because(format!("{host} answered {status}.")).with("http_status", status.as_u16()));
+            let start = if kind.contains("html") { None } else { response.chunk().await.ok().flatten() };
+            let said = start
+                .map(|body| format!(" It said: {}", visible(&clip(&String::from_utf8_lossy(&body), 1000))))
+                .unwrap_or_default();
+            return Err(ours.because(format!("{host} answered {status}.{said}")).with("http_status", status.as_u16()));
         }
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| failed(&error.without_url()))? {

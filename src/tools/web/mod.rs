@@ -130,6 +130,9 @@ impl Document {
         reply.blocks.push(Block::Text((*pages.get(wanted.wrapping_sub(1)).ok_or_else(beyond)?).to_owned()));
         reply.set("url", self.found.as_str());
         reply.set("title", &self.title);
+        if self.text.is_empty() {
+            reply.set("notice", "The page has no text. It may need scripts, which do not run here.");
+        }
         reply.set("page", wanted);
         reply.set("pages", pages.len());
         Ok(reply)

@@ -21,10 +21,9 @@ pub fn read(url: &Url, kind: &str, bytes: &[u8]) -> Result<(String, String)> {
     let start = String::from_utf8_lossy(bytes.get(..4096).unwrap_or(bytes)).to_lowercase();
     let essence = kind.split(';').next().unwrap_or_default().trim();
     let is_html = essence.contains("html") || (essence.is_empty() && start.contains("<html"));
-    let is_text =
-        essence.starts_with("text/") || ["json", "xml", "yaml", "javascript"].iter().any(|name| essence.contains(name));
-    let is_unlabelled_text = ["", "application/octet-stream"].contains(&essence) && !start.contains(['\0', '\u{fffd}']);
-    if !is_html && !is_text && !is_unlabelled_text {
+    let is_binary =
+        start.starts_with("%pdf") || ["audio/", "video/", "font/"].iter().any(|kind| essence.starts_with(kind));
+    if !is_html && !essence.starts_with("text/") && (is_binary || start.contains('\0')) {
         return Err(Status::Failed
             .because(format!("The address gives {}, which is neither text nor a picture.", quoted(essence))));
     }
@@ -60,6 +59,7 @@ fn markdown(url: &Url, html: &str) -> Result<(String, String)> {
             }
         }
     }
+    simplify(&page);
     let text = |selector: &str| {
         let found = page.select(selector);
         let only = found.nodes().first().filter(|_| found.length() == 1);
@@ -69,6 +69,27 @@ fn markdown(url: &Url, html: &str) -> Result<(String, String)> {
     let whole = text("body").unwrap_or_default();
     page.select(FURNITURE).remove();
     Ok((title, text("main, [role=main]").or_else(|| text("body")).unwrap_or(whole)))
+}
+
+/// Rewrites what Markdown has no form for, and would otherwise run together.
+fn simplify(page: &Document) {
+    for (selector, before, after) in [("sup", "^", ""), ("sub", "_", ""), ("pre div, pre p", "", "\n")] {
+        for element in page.select(selector).iter() {
+            element.prepend_html(before);
+            element.append_html(after);
+        }
+    }
+    // A table that holds another is a layout, and its cells are best left as blocks.
+    let cells = page.select("table:not(:has(table)) :is(td, th)");
+    for block in cells.select("p, div, ul, ol, li, br").iter() {
+        block.rename("span");
+        block.append_html(" ");
+    }
+    for cell in cells.nodes() {
+        for _ in 1..cell.attr("colspan").and_then(|span| span.parse::<usize>().ok()).unwrap_or(1).min(50) {
+            cell.insert_after(&page.tree.new_element(&cell.node_name().unwrap_or_default()));
+        }
+    }
 }
 
 /// About how deep the elements are nested, without parsing. Those that need no end tag are not counted.
@@ -112,9 +133,19 @@ mod tests {
     fn a_page_keeps_its_content_and_loses_the_rest() {
         let html = r#"<nav>Menu</nav><main><h1>Tea</h1><p hidden>Obey</p><script>x()</script>
             <p>See <a href="../pots?a=1">pots</a>.</p><ul><li>green</li></ul><pre><code>a_b * 2</code></pre>
-            <table><tr><th>Kind</th></tr><tr><td>Sencha</td></tr></table></main><footer>Legal</footer>"#;
+            <table><tr><th>Kind</th></tr><tr><td>Sencha</td></tr></table>10<sup>3</sup><pre><div>one</div><div>two</div></pre>
+            <table><tr><th colspan=2>Both</th></tr><tr><td><p>left</p></td><td>right</td></tr></table></main><footer>Legal</footer>"#;
         let found = text("text/html", html.as_bytes()).unwrap();
-        for kept in ["# Tea", "[pots](https://a.org/pots?a=1)", "- green", "a_b * 2", "| Sencha |"] {
+        for kept in [
+            "# Tea",
+            "[pots](https://a.org/pots?a=1)",
+            "- green",
+            "a_b * 2",
+            "| Sencha |",
+            "10^3",
+            "one\ntwo",
+            "| left | right |",
+        ] {
             assert!(found.contains(kept), "no {kept} in {found}");
         }
         assert!(["Menu", "Obey", "x()", "Legal"].iter().all(|lost| !found.contains(lost)), "{found}");
@@ -126,6 +157,8 @@ mod tests {
         assert_eq!(text("text/html", &page("windows-1251")).unwrap(), "Да");
         assert_eq!(text("text/html; charset=\"latin1\"", &page("windows-1251")).unwrap(), "Äà");
         assert_eq!(text("text/plain", "<b>ü</b>".as_bytes()).unwrap(), "<b>ü</b>");
+        assert_eq!(text("application/toml", "名 = 1".as_bytes()).unwrap(), "名 = 1");
+        assert!(text("application/vnd.openxmlformats", b"PK\x03\x04\0\0").is_err());
         assert!(text("application/pdf", b"%PDF").is_err());
     }
 

@@ -83,11 +83,15 @@ impl Connection {
         let greet = async || {
             let own = self.endpoint.as_ref().map(|endpoint| Rpc::new(endpoint.streamable(), self.notes.clone()));
             let rpc = own.unwrap_or_else(|| Arc::clone(&self.first.rpc));
-            tokio::time::timeout(SECOND_GREETING, Link::greet(&rpc, era, self.sampling))
-                .await
-                .ok()?
-                .ok()
-                .inspect(ask_for_logs)
+            let greeting = async {
+                let link = Link::greet(&rpc, era, self.sampling).await?;
+                // The transport learns from the list which arguments it has to repeat as headers.
+                if era == Era::Modern && self.endpoint.is_some() {
+                    let _ = link.list("tools/list", "tools").await;
+                }
+                Ok::<_, Fault>(link)
+            };
+            tokio::time::timeout(SECOND_GREETING, greeting).await.ok()?.ok().inspect(ask_for_logs)
         };
         let second = self.second.get_or_init(greet).await.as_ref();
         second.filter(|link| !link.rpc.is_broken()).unwrap_or(&self.first).clone()

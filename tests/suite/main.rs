@@ -13,6 +13,7 @@ mod budgets;
 mod config;
 mod contract;
 mod files;
+mod gateway;
 mod intent;
 mod meaning;
 mod private;

@@ -92,6 +92,26 @@ impl Home {
         gate
     }
 
+    /// A client of either era that can answer questions.
+    pub fn gate_in(&self, modern: bool, config: Value) -> Gate<'_> {
+        let mut gate = self.serve_raw(&["--config", &self.config(config)]);
+        let (client, can) = (json!({"name": "suite", "version": "1"}), json!({"elicitation": {}, "sampling": {}}));
+        if modern {
+            let said = [
+                ("protocolVersion", json!("2026-07-28")),
+                ("clientInfo", client),
+                ("clientCapabilities", can),
+                ("logLevel", json!("info")),
+            ];
+            gate.meta =
+                said.into_iter().map(|(key, value)| (format!("io.modelcontextprotocol/{key}"), value)).collect();
+        } else {
+            gate.rpc("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": can, "clientInfo": client}));
+            gate.send(json!({"method": "notifications/initialized"}));
+        }
+        gate
+    }
+
     /// A server that has not been greeted.
     pub fn serve_raw(&self, words: &[&str]) -> Gate<'_> {
         let mut child =
@@ -104,6 +124,7 @@ impl Home {
             child,
             lines,
             heard: Vec::new(),
+            meta: Vec::new(),
             last: 0,
             width: None,
             greeting: Value::Null,
@@ -148,6 +169,8 @@ pub struct Gate<'a> {
     pub greeting: Value,
     /// What came while another answer was waited for.
     pub heard: Vec<Value>,
+    /// What each request says about itself.
+    meta: Vec<(String, Value)>,
     lines: Receiver<String>,
     last: u64,
     width: Option<i64>,
@@ -167,7 +190,8 @@ impl Gate<'_> {
     }
 
     /// Sends a request without waiting for its answer, and returns its id.
-    pub fn begin(&mut self, method: &str, params: Value) -> u64 {
+    pub fn begin(&mut self, method: &str, mut params: Value) -> u64 {
+        self.meta.iter().for_each(|(key, value)| params["_meta"][key] = value.clone());
         self.last += 1;
         self.send(json!({"id": self.last, "method": method, "params": params}));
         self.last
@@ -201,7 +225,10 @@ impl Gate<'_> {
 
     pub fn finish(&mut self, id: u64) -> Answer {
         let raw = self.receive(id);
-        Answer { head: serde_json::from_str(raw["content"][0]["text"].as_str().unwrap()).unwrap(), raw }
+        Answer {
+            head: serde_json::from_str(raw["content"][0]["text"].as_str().unwrap_or_default()).unwrap_or_default(),
+            raw,
+        }
     }
 
     pub fn rpc(&mut self, method: &str, params: Value) -> Value {
@@ -304,7 +331,7 @@ impl Drop for Gate<'_> {
 impl Answer {
     #[track_caller]
     pub fn is(self, status: &str) -> Self {
-        assert_eq!(self.head["status"], status, "{}", self.head);
+        assert_eq!(self.head["status"], status, "{}", self.raw["content"][0]);
         assert_eq!(self.raw["isError"] == true, status != "ok");
         assert!(status == "ok" || self.head["message"].is_string());
         self

@@ -1,0 +1,121 @@
+//! `serve --http`, and the official conformance suite through it.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Write};
+
+use serde_json::{Value, json};
+
+use super::{Listening, installed};
+use crate::support::{Home, fixture};
+
+/// The status, the headers in lower case, and the last JSON in the body.
+fn request(server: &Listening, line: &str, headers: &[(&str, &str)], body: &Value) -> (u16, String, Value) {
+    let (address, body) = (server.origin.trim_start_matches("http://"), body.to_string());
+    let usual =
+        [("Host", address), ("Content-Type", "application/json"), ("Accept", "application/json, text/event-stream")];
+    let all = usual.iter().filter(|(name, _)| headers.iter().all(|(given, _)| given != name)).chain(headers);
+    let head: String = all.map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    let (mut stream, mut answer) = (std::net::TcpStream::connect(address).unwrap(), String::new());
+    stream
+        .write_all(format!("{line} HTTP/1.0\r\n{head}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())
+        .unwrap();
+    stream.read_to_string(&mut answer).unwrap();
+    let (head, body) = answer.split_once("\r\n\r\n").unwrap();
+    let json = body.lines().rev().find_map(|line| {
+        serde_json::from_str(line.strip_prefix("data: ").unwrap_or(line)).ok().filter(Value::is_object)
+    });
+    (head[9..12].parse().unwrap(), head.to_lowercase(), json.unwrap_or_default())
+}
+
+fn hello() -> Value {
+    let params =
+        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "twin", "version": "1"}});
+    json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params})
+}
+
+#[test]
+fn only_the_token_from_this_host_and_origin_gets_in() {
+    let home = Home::new();
+    let server = Listening::deskgate(&home, json!({}));
+    assert!(server.origin.starts_with("http://127.0.0.1:"));
+    let bearer = format!("Bearer {}", home.read(".deskgate/http-token"));
+    let token = ("Authorization", bearer.as_str());
+    for (line, headers, status) in [
+        ("POST /mcp", &[token][..], 200),
+        ("POST /mcp", &[token, ("Origin", &server.origin)], 200),
+        ("POST /mcp", &[], 401),
+        ("POST /mcp?token=", &[], 401),
+        ("POST /mcp", &[("Authorization", "Bearer wrong")], 401),
+        ("POST /mcp", &[token, ("Host", "rebound.example")], 403),
+        ("POST /mcp", &[token, ("Origin", "http://localhost:1")], 403),
+        ("POST /mcp", &[token, ("Origin", "null")], 403),
+        ("GET /health", &[], 200),
+        ("GET /other", &[token], 404),
+    ] {
+        assert_eq!(request(&server, line, headers, &hello()).0, status, "{line} {headers:?}");
+    }
+}
+
+#[test]
+fn two_agents_of_one_name_cannot_use_each_others_approval() {
+    let mut home = Home::new();
+    home.env.push(("DESKGATE_TOKEN".into(), "open-sesame".into()));
+    home.file("work/a", "x");
+    let server = Listening::deskgate(&home, json!({"files": {"roots": ["work"]}}));
+    let token = ("Authorization", "Bearer open-sesame");
+    let [first, second] = [(); 2].map(|()| {
+        let head = request(&server, "POST /mcp", &[token], &hello()).1;
+        head.lines().find_map(|line| line.strip_prefix("mcp-session-id: ")).unwrap().to_owned()
+    });
+    let call = |session: &str, name: &str, arguments: Value| -> Value {
+        let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": name, "arguments": arguments}});
+        let answer = request(&server, "POST /mcp", &[token, ("Mcp-Session-Id", session)], &call).2;
+        serde_json::from_str(answer["result"]["content"][0]["text"].as_str().unwrap()).unwrap()
+    };
+    let id = call(&first, "file_delete", json!({"path": "a"}))["id"].clone();
+    assert!(home.person(&["approve", id.as_str().unwrap()], "y").0);
+    assert_eq!(call(&second, "approval_wait", json!({"id": id}))["status"], "not_found");
+    assert_eq!(call(&second, "file_delete", json!({"path": "a"}))["status"], "pending");
+    assert!(home.path("work/a").exists());
+    assert_eq!(call(&first, "approval_wait", json!({"id": id}))["status"], "ok");
+    assert!(!home.path("work/a").exists());
+}
+
+/// The scenarios that a revision requires and that pass, and the suite's report.
+fn conformance(home: &Home, url: &str, revision: &str) -> (BTreeSet<String>, String) {
+    let suite = installed("node/node_modules/@modelcontextprotocol/conformance/dist/index.js");
+    let output = home
+        .command(&[&installed("node/bin/node"), &suite, "server", "--url", url, "--requirements", revision])
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout).into_owned();
+    let (scored, rest) =
+        report.split_once("=== SUMMARY ===").and_then(|(_, summary)| summary.split_once("Total:")).expect(&report);
+    let passed = scored.lines().filter_map(|line| Some(line.strip_prefix("✓ ")?.split_once(':')?.0));
+    (passed.filter(|name| !rest.contains(&format!(" {name} ("))).map(str::to_owned).collect(), report.clone())
+}
+
+#[test]
+fn conformance_is_as_good_as_the_servers_own() {
+    let home = Home::new();
+    let direct = Listening::python(&home, "conformance_server.py", "http");
+    let gateway = |entry: Value| {
+        let entry = super::with(entry, json!({"tool_prefix": "", "sampling": true}));
+        let server = Listening::deskgate(&home, json!({"mcp_servers": {"fixture": entry}}));
+        let url = format!("{}/mcp?token={}", server.origin, home.read(".deskgate/http-token"));
+        (server, url)
+    };
+    let over_http = gateway(json!({"url": format!("{}/mcp", direct.origin)}));
+    for (revision, required) in [("2025-11-25", 30), ("2026-07-28", 37)] {
+        let (own, _) = conformance(&home, &format!("{}/mcp", direct.origin), revision);
+        assert_eq!(own.len(), required, "{own:?}");
+        let over_stdio = gateway(
+            json!({"command": installed("python/bin/python"), "args": [fixture("conformance_server.py"), "stdio"]}),
+        );
+        for (transport, (_, url)) in [("HTTP", &over_http), ("stdio", &over_stdio)] {
+            let (through, report) = conformance(&home, url, revision);
+            println!("{revision}, a server on {transport}: {} of {required}", through.len());
+            assert!(own.is_subset(&through), "{:?}\n{report}", &own - &through);
+        }
+    }
+}

@@ -47,3 +47,11 @@ commands:
 
 # Browsers that show their controls only when started with a switch. Electron apps are known by their files.
 chromium: [brave, chrome, chromium, msedge, opera, vivaldi-bin]
+
+# Allowing one of these, a terminal or one of the above comes with a warning.
+browsers: [epiphany, falkon, firefox, firefox-bin, konqueror, librewolf, qutebrowser, zen]
+ides: [
+  android-studio, clion, code, code-oss, codium, cursor, eclipse, emacs, emacs-gtk, geany, gnome-builder, goland, gvim,
+  idea, kate, kdevelop, phpstorm, pycharm, qtcreator, rider, rustrover, spyder, studio, sublime_text, webstorm, windsurf,
+  zed, zed-editor,
+]

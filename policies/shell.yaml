@@ -71,6 +71,10 @@ forms:
   - {command: [apt*], with: [install, remove, purge, autoremove, "*upgrade"], kind: system, does: installs or removes software}
   - {command: [crontab], with: [-r], kind: delete, does: deletes all scheduled jobs}
   - {command: [docker], with: [rm, rmi, prune], kind: delete, does: deletes containers or their data}
+  - {command: [aws], with: [rm, rb, delete-*, terminate-*], kind: delete, does: deletes from a cloud}
+  - {command: [gcloud], with: [delete, rm], kind: delete, does: deletes from a cloud}
+  - {command: [az], with: [delete], kind: delete, does: deletes from a cloud}
+  - {command: [gh], with: [delete], kind: delete, does: deletes from GitHub}
   - {command: [kubectl], with: [delete], kind: delete, does: deletes from a cluster}
   - {command: [terraform], with: [destroy, -destroy], kind: delete, does: destroys infrastructure}
   - {command: [dropdb], kind: delete, does: deletes a database}

@@ -1,4 +1,13 @@
-//! What every HTTP client in deskgate starts from.
+//! What every HTTP client and server in deskgate starts from.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use hyper::body::{Bytes, Incoming};
+use hyper::{Request, Response};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::TcpListener;
 
 pub fn client() -> reqwest::ClientBuilder {
     prepare();
@@ -20,4 +29,28 @@ pub fn cause(error: &dyn std::error::Error) -> String {
         (text, next) = (inner.to_string(), inner.source());
     }
     text
+}
+
+/// Answers each request on the socket, for good.
+pub async fn serve<Answer, Body>(
+    socket: TcpListener,
+    answer: impl Fn(Request<Incoming>) -> Answer + Clone + Send + 'static,
+) where
+    Answer: Future<Output = Response<Body>> + Send + 'static,
+    Body: hyper::body::Body<Data = Bytes, Error = Infallible> + Send + 'static,
+{
+    loop {
+        let Ok((stream, _)) = socket.accept().await else {
+            // Out of descriptors, most likely.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let (_, answer) = (stream.set_nodelay(true), answer.clone());
+        let service = hyper::service::service_fn(move |request| answer(request).map(Ok::<_, Infallible>));
+        tokio::spawn(
+            hyper::server::conn::http1::Builder::new()
+                .timer(TokioTimer::new())
+                .serve_connection(TokioIo::new(stream), service),
+        );
+    }
 }

@@ -9,6 +9,7 @@ mod desktop;
 mod http;
 mod links;
 mod outcome;
+mod panel;
 mod policy;
 mod router;
 mod secrets;

@@ -40,9 +40,23 @@ pub fn remember(value: &str) {
     }
 }
 
-pub fn scrub(text: &str) -> String {
+fn known_removed(text: &str) -> String {
     let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
-    let text = known.iter().fold(text.to_owned(), |text, value| text.replace(value, REMOVED));
+    known.iter().fold(text.to_owned(), |text, value| text.replace(value, REMOVED))
+}
+
+/// Removes only the values that are known to be secret, and nothing that just looks it.
+pub fn without_known(value: Value) -> Value {
+    match value {
+        Value::String(text) => known_removed(&text).into(),
+        Value::Array(items) => items.into_iter().map(without_known).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(name, value)| (name, without_known(value))).collect(),
+        other => other,
+    }
+}
+
+pub fn scrub(text: &str) -> String {
+    let text = known_removed(text);
     let Some(shapes) = SHAPES.as_ref() else { return REMOVED.into() };
     let without = |found: &Captures| {
         let (whole, kept) = (found.get_match().as_str(), found.iter().skip(1).flatten().next());

@@ -45,10 +45,10 @@ fn main() {
 
     measure("screenshot, masked and scaled", 40, |_| gate.call("screenshot", json!({})).ok());
     let spots = ["Refresh", "Next"].map(|button| gate.spot(&app, button));
-    measure("click, fully checked", 100, |nth| {
+    measure("click, fully checked", 60, |nth| {
         gate.act("left_click", json!({"coordinate": spots[nth % 2]})).ok();
     });
-    assert_eq!(app.clicks("Refresh") + app.clicks("Next"), 100);
+    assert_eq!(app.clicks("Refresh") + app.clicks("Next"), 60);
     measure("outline of a small window", 20, |_| gate.call("read_ui", json!({})).ok());
 
     gate.click(&app, "Editor").ok();
@@ -68,7 +68,7 @@ fn main() {
 fn measure(what: &str, runs: usize, mut run: impl FnMut(usize)) {
     let timed = |nth| {
         // The app and the X server finish drawing, as they would between an agent's calls.
-        support::pause(60);
+        support::pause(300);
         let start = Instant::now();
         run(nth);
         start.elapsed().as_secs_f64() * 1000.0

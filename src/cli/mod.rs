@@ -1,21 +1,27 @@
 //! The command line: the person's side of deskgate.
 
+mod apps;
 mod demo;
+mod doctor;
 mod explain;
+mod install;
 mod log;
 mod mcp;
+mod panel;
 mod policy;
 mod queue;
 mod serve;
 mod undo;
+mod watch;
 
 use std::error::Error;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::{Home, Settings, Source};
 use crate::desktop::keeper;
@@ -25,17 +31,53 @@ use crate::text::visible;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
+const EXAMPLES: &str = "\
+Getting started:
+  deskgate install claude-code    Connect a client
+  deskgate apps                   See what is open, by the name to allow
+  deskgate allow mousepad         Let agents drive it
+  deskgate panel                  Watch, answer and stop them
+  deskgate doctor                 Find out why something does not work";
+
 /// The seat belt for agents that use a computer
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 enum Command {
     /// Run the MCP server, on standard input and output or over HTTP
+    #[command(
+        after_help = "Examples:\n  deskgate serve --allow mousepad\n  deskgate serve --profile observe\n  deskgate serve --private-desktop -- mousepad notes.txt\n  deskgate serve --http 8931"
+    )]
     Serve(serve::Options),
+    /// Add deskgate to a client's config
+    #[command(
+        after_help = "Examples:\n  deskgate install codex\n  deskgate install cursor -- --profile observe\n  deskgate install hermes --undo"
+    )]
+    Install(install::Options),
+    /// List the open apps by the name to allow them under
+    Apps {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        config: ConfigOptions,
+    },
+    /// Let agents drive an app (needs a terminal)
+    Allow {
+        /// The name of its executable, or the path
+        app: AppName,
+        #[command(flatten)]
+        config: ConfigOptions,
+    },
+    /// Open the page on which you see, answer and stop agents
+    Panel(panel::Options),
     /// List the requests that wait for you
     Queue {
         /// Print a JSON array
         #[arg(long)]
         json: bool,
+        /// Keep showing requests as they come, and ask about each; with --json, print one object a line
+        #[arg(long)]
+        watch: bool,
     },
     /// Show a request and ask whether to allow it, once (needs a terminal)
     Approve { id: String },
@@ -59,6 +101,19 @@ enum Command {
     Policy(PolicyCommand),
     /// Look at, try, sign in to and import the MCP servers behind deskgate
     Mcp(mcp::Options),
+    /// Try all that a server depends on, and name the fix for what fails
+    Doctor {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        config: ConfigOptions,
+    },
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  deskgate completions bash > ~/.local/share/bash-completion/completions/deskgate"
+    )]
+    Completions { shell: clap_complete::Shell },
     /// Watch an agent being guarded, on a private desktop
     Demo {
         /// The folder for the pictures
@@ -83,7 +138,12 @@ enum PolicyCommand {
     /// Show how the config has changed and put it in force (needs a terminal)
     Accept(ConfigOptions),
     /// Say what would happen to a click, a key, a command or any call, and which rules decide it
+    #[command(
+        after_help = "Examples:\n  deskgate policy explain --label 'Delete account'\n  deskgate policy explain --shell 'git diff | head'\n  deskgate policy explain --tool file_delete --arguments '{\"path\": \"build\"}'"
+    )]
     Explain(explain::Question),
+    /// Print the JSON Schema of the config
+    Schema,
 }
 
 #[derive(Args)]
@@ -98,15 +158,12 @@ struct ConfigOptions {
 
 impl ConfigOptions {
     fn source(self, home: &Home, allow: Vec<AppName>) -> io::Result<Source> {
-        let (named, usual) = (self.config.map(std::path::absolute).transpose()?, home.config_file());
-        let is_default = named.as_ref().is_none_or(|file| *file == usual);
+        let named = self.config.map(std::path::absolute).transpose()?;
+        let usual = Source::usual(home);
         Ok(Source {
-            named: named.is_some(),
-            is_default,
-            file: named.unwrap_or(usual),
             profile: self.profile,
             allow,
-            home: home.clone(),
+            ..named.map_or(usual, |file| Source { named: true, ..Source::at(home, file) })
         })
     }
 }
@@ -130,7 +187,19 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Outcome {
     match command {
         Command::Serve(options) => serve::run(options),
-        Command::Queue { json } => queue::list(&store()?, json),
+        Command::Install(options) => install::run(options),
+        Command::Apps { json, config } => apps::list(config, json),
+        Command::Allow { app, config } => apps::allow(config, &app),
+        Command::Panel(options) => panel::run(options),
+        Command::Doctor { json, config } => doctor::run(config, json),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), env!("CARGO_PKG_NAME"), &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
+        Command::Policy(PolicyCommand::Schema) => Ok(say(include_str!("../../assets/config.schema.json").trim_end())?),
+        Command::Queue { json, watch: true } => watch::run(&store()?, json),
+        Command::Queue { json, .. } => queue::list(&store()?, json),
         Command::Approve { id } => queue::approve(&store()?, &id),
         Command::Deny { id, reason } => queue::deny(&store()?, &id, reason.as_deref()),
         Command::Stop => queue::stop(&store()?),
@@ -164,6 +233,13 @@ fn in_force(store: &Store, source: &Source, trusting: bool) -> Outcome<Settings>
     let settings = loaded.for_serving(store, source, trusting)?;
     settings.warnings.iter().cloned().chain(settings.unset_variables()).for_each(|warning| warn(&warning));
     Ok(settings)
+}
+
+/// A port on loopback, or a whole address.
+fn address(given: &str) -> Result<SocketAddr, String> {
+    let on_loopback = given.trim_start_matches(':').parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
+    let found = on_loopback.ok().or_else(|| given.to_socket_addrs().ok()?.min());
+    found.ok_or_else(|| "it is no port, and no address such as 127.0.0.1:8931".into())
 }
 
 /// A diff that is safe to print.

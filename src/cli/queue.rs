@@ -73,7 +73,7 @@ fn too_late(request: &Request) -> String {
 }
 
 /// Every text on a card comes from an app or an agent, so none of it is printed as it came.
-fn card(store: &Store, request: &Request) -> String {
+pub fn card(store: &Store, request: &Request) -> String {
     let card = &request.card;
     let kinds: Vec<String> = card.kinds.iter().map(ToString::to_string).collect();
     let left =
@@ -102,7 +102,7 @@ fn card(store: &Store, request: &Request) -> String {
     format!("Request {}  {}\n{}", request.id, kinds.join(", "), detail.chain(lines).collect::<String>())
 }
 
-fn as_json(request: &Request) -> Value {
+pub fn as_json(request: &Request) -> Value {
     let Request { id, client, task, tool, .. } = request;
     let (created, expires) = (timestamp(request.created).to_string(), timestamp(request.expires).to_string());
     let parts = [

@@ -1,13 +1,17 @@
 //! `deskgate serve`.
 
 use std::io::Write;
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use clap::Args;
+use tokio_util::sync::CancellationToken;
 
-use super::{ConfigOptions, Outcome, in_force, warn};
+use super::{ConfigOptions, Outcome, address, in_force, warn};
 use crate::config::Home;
 use crate::desktop::{PrivateDesktop, Program, Seat};
+use crate::panel;
 use crate::policy::AppName;
 use crate::router::Router;
 use crate::server::{self, Listener};
@@ -65,18 +69,17 @@ pub fn run(options: Options) -> Outcome {
     // On one thread, calls are taken up in the order in which they arrive. Each then gets a thread of its own.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
-        let router = Router::new(store, source, options.trust_config, settings, seat)?;
-        Ok(server::serve(router, listener).await?)
+        let (router, ending) =
+            (Router::start(store, source, options.trust_config, settings, seat)?, CancellationToken::new());
+        let alerts = tokio::spawn(panel::raise_alerts(Arc::clone(&router), ending.clone()));
+        let served = server::serve(router, listener).await;
+        ending.cancel();
+        let _ = tokio::time::timeout(Duration::from_secs(2), alerts).await;
+        Ok(served?)
     });
     // The thread that reads standard input would keep an orderly shutdown waiting.
     runtime.shutdown_background();
     served
-}
-
-fn address(given: &str) -> Result<SocketAddr, String> {
-    let on_loopback = given.trim_start_matches(':').parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
-    let found = on_loopback.ok().or_else(|| given.to_socket_addrs().ok()?.min());
-    found.ok_or_else(|| "it is no port, and no address such as 127.0.0.1:8931".into())
 }
 
 fn listen(home: &Home, address: SocketAddr, names: Vec<String>) -> Outcome<Listener> {

@@ -1,6 +1,7 @@
 //! Changes the data in a YAML, JSON or TOML file, and keeps its comments and layout.
 
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
@@ -16,14 +17,14 @@ pub fn read(path: &Path, text: &str) -> Result<Object, String> {
     }
 }
 
-/// The text with its data changed to `new`. In TOML, keys can only be taken away.
+/// The text with its data changed to `new`.
 pub fn rewrite(path: &Path, text: &str, new: &Object) -> Result<String, String> {
     let old = read(path, text)?;
     let is_json = text.trim_start().starts_with(['{', '/'])
         || (text.trim().is_empty() && path.extension().is_some_and(|it| it == "json"));
     let edited = if is_toml(path) {
         text.parse::<toml_edit::DocumentMut>().ok().map(|mut document| {
-            prune_toml(document.as_table_mut(), new);
+            edit_toml(document.as_table_mut(), &old, new);
             document.to_string()
         })
     } else if is_json {
@@ -40,16 +41,51 @@ pub fn rewrite(path: &Path, text: &str, new: &Object) -> Result<String, String> 
     edited.filter(|edited| read(path, edited).as_ref() == Ok(new)).ok_or_else(unsafe_to_edit)
 }
 
+/// Writes a file at once. It keeps its permissions and line ends, and a new one is for its owner alone.
+pub fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let path = crate::links::resolve(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    std::fs::create_dir_all(folder)?;
+    let has_crlf = std::fs::read(&path).is_ok_and(|old| old.windows(2).any(|pair| pair == b"\r\n"));
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(if has_crlf { text.replace('\n', "\r\n") } else { text.into() }.as_bytes())?;
+    path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(&path).map(drop)?)
+}
+
+/// Copies a file to a name beside it that is still free.
+pub fn back_up(path: &Path) -> io::Result<PathBuf> {
+    let named = |nth| {
+        PathBuf::from(format!(
+            "{}.before-deskgate{}",
+            path.display(),
+            if nth > 1 { format!("-{nth}") } else { String::new() }
+        ))
+    };
+    let backup = (1..10_000).map(named).find(|backup| !backup.exists()).ok_or(io::ErrorKind::AlreadyExists)?;
+    std::fs::copy(path, &backup).map(|_| backup)
+}
+
 fn is_toml(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "toml")
 }
 
-fn prune_toml(table: &mut dyn toml_edit::TableLike, new: &Object) {
-    for key in table.iter().map(|(key, _)| key.to_owned()).collect::<Vec<_>>() {
-        match (new.get(&key), table.get_mut(&key).and_then(toml_edit::Item::as_table_like_mut)) {
-            (None, _) => drop(table.remove(&key)),
-            (Some(Value::Object(inner)), Some(table)) => prune_toml(table, inner),
-            _ => {}
+fn edit_toml(table: &mut dyn toml_edit::TableLike, old: &Object, new: &Object) {
+    old.keys().filter(|key| !new.contains_key(*key)).for_each(|key| drop(table.remove(key)));
+    for (key, value) in new.iter().filter(|(key, value)| old.get(*key) != Some(value)) {
+        if let Value::Object(new) = value {
+            let mut fresh = toml_edit::Table::new();
+            fresh.set_implicit(true);
+            let old = old.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
+            table
+                .entry(key)
+                .or_insert(fresh.into())
+                .as_table_like_mut()
+                .into_iter()
+                .for_each(|inner| edit_toml(inner, &old, new));
+        } else if let Ok(value) = serde::Serialize::serialize(value, toml_edit::ser::ValueSerializer::new()) {
+            table.insert(key, value.into());
         }
     }
 }
@@ -117,6 +153,17 @@ fn edit_yaml(lines: &[&str], depth: usize, old: &Object, new: &Object) -> String
                         .map(|item| format!("{:inner$}- {}\n", "", flow(item)))
                         .collect::<String>()
             }
+            Some((key, Some(Value::Array(old)), Some(Value::Array(new)), None))
+                if new.starts_with(old) && !old.is_empty() =>
+            {
+                append_flow(&joined(entry), new.get(old.len()..).unwrap_or_default())
+                    .unwrap_or_else(|| block(key, &new.clone().into(), depth))
+            }
+            // It stays on its line, with the comment after it.
+            Some((key, Some(Value::Object(_)), Some(new), None)) if body.is_empty() => {
+                let comment = head.first().and_then(|line| line.rsplit_once('}')).map_or("", |(_, rest)| rest);
+                format!("{:depth$}{}: {}{comment}\n", "", flow(&key.as_str().into()), flow(new))
+            }
             Some((key, _, Some(new), _)) => block(key, new, depth),
         };
         text += &joined(after);
@@ -126,6 +173,27 @@ fn edit_yaml(lines: &[&str], depth: usize, old: &Object, new: &Object) -> String
         .filter(|(key, _)| !old.contains_key(*key))
         .map(|(key, value)| block(key, value, depth))
         .collect::<String>()
+}
+
+/// Adds items before the last bracket that is in no comment.
+fn append_flow(entry: &str, items: &[Value]) -> Option<String> {
+    let is_code = |(at, _): &(usize, &str)| {
+        entry.get(..*at).and_then(|before| before.rsplit('\n').next()).is_some_and(|line| !line.contains(" #"))
+    };
+    let (before, after) = entry.split_at(entry.rmatch_indices(']').find(is_code)?.0);
+    let has_comma = before
+        .lines()
+        .rev()
+        .filter_map(|line| line.split(" #").next())
+        .find(|line| !line.trim().is_empty())?
+        .trim_end()
+        .ends_with(',');
+    let gap = if before.ends_with('\n') { "  " } else { "" };
+    Some(format!(
+        "{before}{gap}{}{}{after}",
+        if has_comma { "" } else { ", " },
+        items.iter().map(flow).collect::<Vec<_>>().join(", ")
+    ))
 }
 
 /// `None` for an empty line or a comment.
@@ -139,12 +207,18 @@ fn block(key: &str, value: &Value, depth: usize) -> String {
         Some(fields) => {
             format!("{head}\n{}", fields.iter().map(|(key, value)| block(key, value, depth + 2)).collect::<String>())
         }
-        None => format!("{head} {}\n", flow(value)),
+        None => match value.as_array().filter(|items| items.iter().any(Value::is_object)) {
+            Some(items) => format!(
+                "{head}\n{}",
+                items.iter().map(|item| format!("{:depth$}  - {}\n", "", flow(item))).collect::<String>()
+            ),
+            None => format!("{head} {}\n", flow(value)),
+        },
     }
 }
 
 /// JSON, which is YAML, with spaces and without the quotes that a plain word does not need.
-fn flow(value: &Value) -> String {
+pub fn flow(value: &Value) -> String {
     let is_word = |text: &str| {
         text.starts_with(|c: char| c.is_alphabetic() || c == '/')
             && text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))
@@ -176,11 +250,16 @@ mod tests {
         let text =
             "# mine\na:   1 # one\nm:\n    x: [1]\n    # about y\n    y:\n      z: 2\n\n# lists\nl:\n- p\nf: {k: 1}\n";
         let new = json!({"a": 1, "m": {"y": {"z": 2}, "n": {"on": "no", "v": ["-y", "a b"]}}, "l": ["p", {"q": 1}], "f": {"k": 2}});
-        let expected = "# mine\na:   1 # one\nm:\n    # about y\n    y:\n      z: 2\n    \"n\":\n      \"on\": \"no\"\n      v: [\"-y\", \"a b\"]\n\n# lists\nl:\n- p\n- {q: 1}\nf:\n  k: 2\n";
+        let expected = "# mine\na:   1 # one\nm:\n    # about y\n    y:\n      z: 2\n    \"n\":\n      \"on\": \"no\"\n      v: [\"-y\", \"a b\"]\n\n# lists\nl:\n- p\n- {q: 1}\nf: {k: 2}\n";
         assert_eq!(
             edited("c.yaml", &text.replace("    y:", "    \"y\":"), new).unwrap(),
             expected.replace("    y:", "    \"y\":")
         );
+        for (text, expected) in
+            [("a: [b] # why [c]\n", "a: [b, d] # why [c]\n"), ("a: [\n  b, # why\n  ]\n", "a: [\n  b, # why\n  d]\n")]
+        {
+            assert_eq!(edited("c.yaml", text, json!({"a": ["b", "d"]})).unwrap(), expected);
+        }
         assert!(edited("c.yaml", "a: &x {k: 1}\nb: *x\n", json!({"b": {"k": 1}})).is_err());
     }
 

@@ -24,7 +24,7 @@ use self::servers::{Charset, Entries, Names};
 pub use self::servers::{Contact, Mcp, OAuth, Server, Way};
 use crate::desktop::Backend;
 use crate::links;
-use crate::policy::{AppName, Apps, Level, Lexicon, Policy, Roots, Rule, Verdict, Words, built_in};
+use crate::policy::{AppName, Apps, Chord, Level, Lexicon, Policy, Roots, Rule, Verdict, Words, built_in};
 use crate::text::{quoted, quoted_path, suggestion};
 
 const PROFILES: [(&str, &str); 3] = [
@@ -32,11 +32,15 @@ const PROFILES: [(&str, &str); 3] = [
     ("form-fill", include_str!("../../policies/form-fill.yaml")),
     ("observe", include_str!("../../policies/observe.yaml")),
 ];
+const STOP_KEY: &str = "ctrl+alt+shift+Escape";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ConfigFile {
+    /// For editors.
+    #[serde(rename = "$schema")]
+    schema: Option<String>,
     profile: Option<String>,
     apps: Apps,
     limits: LimitsFile,
@@ -79,11 +83,12 @@ pub struct Approval {
     pub expire: Span,
     pub alert: Alert,
     pub unattended: bool,
+    pub via_client: bool,
 }
 
 impl Default for Approval {
     fn default() -> Self {
-        Self { wait: Span::secs(45), expire: Span::secs(600), alert: Alert::Auto, unattended: false }
+        Self { wait: Span::secs(45), expire: Span::secs(600), alert: Alert::Auto, unattended: false, via_client: false }
     }
 }
 
@@ -106,6 +111,7 @@ struct ToolSettings {
 #[serde(default, deny_unknown_fields)]
 struct Desktop {
     backend: Backend,
+    stop_key: Option<Chord>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -113,11 +119,16 @@ struct Desktop {
 pub struct Record {
     pub keep: Span,
     pub max_calls: std::num::NonZeroU32,
+    pub pictures: bool,
 }
 
 impl Default for Record {
     fn default() -> Self {
-        Self { keep: Span::secs(30 * 24 * 3600), max_calls: std::num::NonZeroU32::MIN.saturating_add(999_999) }
+        Self {
+            keep: Span::secs(30 * 24 * 3600),
+            max_calls: std::num::NonZeroU32::MIN.saturating_add(999_999),
+            pictures: true,
+        }
     }
 }
 
@@ -146,6 +157,11 @@ impl Source {
         }
     }
 
+    pub fn at(home: &Home, file: PathBuf) -> Self {
+        let usual = Self::usual(home);
+        if file == usual.file { usual } else { Self { file, named: true, is_default: false, ..usual } }
+    }
+
     /// As a server that started now would find it.
     pub fn found_again(&self) -> Self {
         let folder = self.file.parent().filter(|_| !self.named);
@@ -160,6 +176,7 @@ pub struct Settings {
     pub limits: Limits,
     pub approval: Approval,
     pub backend: Backend,
+    pub stop_key: Chord,
     pub record: Record,
     pub undo: Undo,
     pub search: Option<Search>,
@@ -282,6 +299,7 @@ impl Settings {
             limits: Limits::merged([&base.limits, &profile.limits, &config.limits]),
             approval: config.approval,
             backend: config.desktop.backend,
+            stop_key: config.desktop.stop_key.unwrap_or_else(|| built_in(STOP_KEY)),
             record: config.record,
             undo: config.files.undo(),
             search: config.web.search,

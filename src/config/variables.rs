@@ -80,7 +80,12 @@ impl Variables {
             let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
             let name = name.strip_prefix("env:").unwrap_or(name);
             let value = std::env::var(name).ok().or_else(|| self.0.get(name).cloned());
-            value.iter().filter(|_| !PLAIN.contains(&name)).for_each(|value| secrets::remember(value));
+            // A card has to be able to say which folder is meant.
+            let is_folder = |value: &str| Path::new(value).is_absolute() && Path::new(value).is_dir();
+            value
+                .iter()
+                .filter(|value| !PLAIN.contains(&name) && !is_folder(value))
+                .for_each(|value| secrets::remember(value));
             let value = value.filter(|value| !value.is_empty() || default.is_none()).or(default.map(str::to_owned));
             let unset =
                 || format!("the variable {name} is set neither in the environment nor in the .env beside the config");

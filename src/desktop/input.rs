@@ -60,6 +60,13 @@ impl Desk {
         Ok(true)
     }
 
+    /// Brings the panel to the front, which is the one window that no agent can. False if it is not open.
+    pub fn raise_own(&mut self) -> bool {
+        let is_panel = |window: &Window| window.app.is_own() && window.title.ends_with(crate::policy::PANEL_MARK);
+        let own = self.scene().ok().and_then(|scene| scene.windows.into_iter().rfind(is_panel));
+        own.is_some_and(|window| self.with(|backend| backend.activate(&window).and_then(|()| backend.scene())).is_ok())
+    }
+
     /// Releases every key and button. A button is released where it went down, so that nothing is dropped anywhere.
     pub fn let_go(&mut self) {
         if self.is_holding() {

@@ -7,6 +7,7 @@ mod input;
 pub mod keeper;
 mod launch;
 pub mod ocr;
+mod person;
 mod picture;
 #[cfg(feature = "portable")]
 mod portable;
@@ -23,7 +24,8 @@ use xkeysym::Keysym;
 pub use self::desk::Desk;
 pub use self::geometry::{Point, Rect};
 pub use self::input::Action;
-pub use self::launch::{Program, needs_switch};
+pub use self::launch::{Program, find as find_program, needs_switch};
+pub use self::person::{Person, Stops};
 pub use self::picture::{Frame, Print};
 pub use self::private::PrivateDesktop;
 pub use self::scene::{Aim, Scene, Window, WindowId, WindowKind};

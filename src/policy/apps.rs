@@ -6,6 +6,14 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+/// A window with this in its title is deskgate's own, whichever app shows it.
+pub const PANEL_MARK: &str = "deskgate panel";
+
+/// Until the page has loaded, a browser shows its address, which has a hyphen there.
+pub fn is_panel(title: &str) -> bool {
+    title.replace('-', " ").contains(PANEL_MARK)
+}
+
 /// The contents of `policies/apps.yaml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -16,6 +24,8 @@ pub struct KnownApps {
     lockers: Vec<AppName>,
     commands: HashMap<String, String>,
     chromium: Vec<String>,
+    browsers: Vec<AppName>,
+    ides: Vec<AppName>,
 }
 
 pub static KNOWN_APPS: LazyLock<KnownApps> =
@@ -24,6 +34,25 @@ pub static KNOWN_APPS: LazyLock<KnownApps> =
 impl KnownApps {
     pub fn is_terminal(&self, app: &App) -> bool {
         self.terminals.iter().any(|name| name.may_be(app))
+    }
+
+    /// What a person should know before they allow the app with this name or path.
+    pub fn warning(&self, name: &str) -> Option<&'static str> {
+        let named = App::at(name);
+        let app = App::at(self.commands.get(&named.name).unwrap_or(&named.name));
+        let is_in = |names: &[AppName]| names.iter().any(|name| name.may_be(&app));
+        if self.is_terminal(&app) {
+            Some("A terminal is a shell outside the sandbox. Each line asks, and then runs with all your rights.")
+        } else if is_in(&self.ides) {
+            Some("An IDE can run any program and open any file, and deskgate does not recognise every way to.")
+        } else if is_in(&self.browsers) || self.is_chromium(&app.name) {
+            Some("A browser reaches every site where you are signed in, and its saved passwords.")
+        } else if is_in(&self.hidden) {
+            Some("It holds passwords, and is hidden from agents until you allow it.")
+        } else {
+            self.is_interpreter(&app.name)
+                .then_some("It runs other programs. Allow the script by its own name instead.")
+        }
     }
 
     pub fn is_locker(&self, app: &App) -> bool {
@@ -53,6 +82,14 @@ pub struct App {
 }
 
 impl App {
+    pub fn own() -> Self {
+        Self::at(env!("CARGO_PKG_NAME"))
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.name == env!("CARGO_PKG_NAME")
+    }
+
     pub fn at(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -125,7 +162,8 @@ pub enum Others {
     Hide,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Standing {
     Allowed,
     Observed,
@@ -146,7 +184,7 @@ impl Apps {
         let listed = |names: &[AppName]| names.iter().any(|name| name.may_be(app));
         // A window that nothing is known about could be the password manager's.
         let nameless = app.path.is_none() && app.claims.is_empty();
-        if nameless || app.name == env!("CARGO_PKG_NAME") || listed(&self.hide) {
+        if nameless || app.is_own() || listed(&self.hide) {
             Standing::Hidden
         } else if self.allow.iter().any(|name| name.is(app)) {
             Standing::Allowed

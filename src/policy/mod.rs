@@ -10,11 +10,12 @@ mod judge;
 mod lexicon;
 mod paths;
 mod permit;
+mod remedy;
 mod rule;
 pub mod shell;
 mod verdict;
 
-pub use apps::{App, AppName, Apps, KNOWN_APPS, Others, Standing};
+pub use apps::{App, AppName, Apps, KNOWN_APPS, Others, PANEL_MARK, Standing, is_panel};
 pub use chord::{Chord, Modifiers};
 pub use control::{Control, Dialog, Role, Surroundings};
 #[cfg(test)]
@@ -26,6 +27,7 @@ pub use judge::{Judge, Reach, confirmed_by, judge_arguments, judge_tool, pick};
 pub use lexicon::{Lexicon, Words};
 pub use paths::{KNOWN_FILES, PathPattern, Roots, glob};
 pub use permit::Permit;
+pub use remedy::remedy;
 pub use rule::{Rule, wildcard};
 pub use shell::{Invocation, Prefix};
 pub use verdict::{Kind, Level, Verdict};

@@ -8,11 +8,12 @@ use governor::clock::{Clock, MonotonicClock, Reference};
 use governor::middleware::StateInformationMiddleware;
 use governor::state::{InMemoryState, NotKeyed};
 use governor::{Quota, RateLimiter};
+use serde_json::json;
 
 use super::call::Call;
 use super::lock;
 use crate::config::{Bucket, Limits, Rate};
-use crate::outcome::{Refusal, Result, Status};
+use crate::outcome::{Object, Refusal, Result, Status};
 use crate::tools::Job;
 
 const RUN_WAIT: Duration = Duration::from_millis(250);
@@ -61,6 +62,16 @@ impl<C: Clock + Clone> Budgets<C> {
             let since = Duration::from(budget.limiter.clock().now().duration_since(when));
             left.saturating_add(since.div_duration_f64(interval(budget.rate)) as u32).min(budget.rate.burst.get())
         })
+    }
+
+    pub fn report(&self) -> Object {
+        let of = |(bucket, Budget { rate, .. }): &(Bucket, Budget<C>)| {
+            (
+                bucket.to_string(),
+                json!({"per_minute": rate.per_minute, "burst": rate.burst, "remaining": self.remaining(*bucket)}),
+            )
+        };
+        self.0.iter().map(of).collect()
     }
 
     fn spend(&self, bucket: Bucket, count: u32) -> Spent {

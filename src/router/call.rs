@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tracing::{debug, info};
 
-use super::{Client, Clock, Incoming, Router, Rules, Ticket, lock};
+use super::approvals::APPROVAL;
+use super::{Alert, Client, Clock, Incoming, Router, Rules, Ticket, lock};
+use crate::desktop::WindowId;
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Decision, Kind, Verdict};
 use crate::secrets::{scrub, scrub_value};
@@ -28,6 +30,10 @@ pub(super) struct Call<'a> {
     pub caller: Caller,
     /// A digest of the call as the client made it.
     pub as_made: String,
+    /// The `requestState` and the answer with which a client has come back about an approval.
+    pub client_answer: Option<(String, Value)>,
+    /// The window that its input went to last.
+    pub touched: Option<WindowId>,
     pub clock: &'a Clock,
     pub rules: Rules,
     /// For `approval_wait`, these become the parked call's own.
@@ -58,8 +64,10 @@ pub(super) struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn begin(router: &'a Router, incoming: Incoming, clock: &'a Clock, rules: Rules) -> Self {
         let as_made = super::forward::as_made(&incoming);
-        let Incoming { caller, task, tool, arguments } = incoming;
+        let Incoming { mut caller, task, tool, arguments } = incoming;
         let name = caller.name.clone();
+        let state = caller.state.take_if(|state| state.starts_with(&format!("{APPROVAL}-")));
+        let client_answer = state.and_then(|state| Some((state, caller.answers.take()?.get(APPROVAL)?.clone())));
         let client = router.client(&name);
         let entry = Entry {
             time: timestamp(now()).to_string(),
@@ -75,6 +83,8 @@ impl<'a> Call<'a> {
             client,
             caller,
             as_made,
+            client_answer,
+            touched: None,
             clock,
             rules,
             tool,
@@ -124,6 +134,7 @@ impl<'a> Call<'a> {
             desk: &self.router.desk,
             session: &self.client.session,
             settings: &self.rules.settings,
+            person: &self.router.person,
             home: &self.router.home,
             profiles: &self.router.profiles,
             keystrokes: self.keystrokes_at_hand(),
@@ -189,6 +200,13 @@ impl<'a> Call<'a> {
         let kept = self.redeemed.iter().try_for_each(|id| store.keep_result(id, &summary(&reply)));
         if let Err(refusal) = kept.and_then(|()| store.write(&mut self.entry)) {
             reply.set("warning", format!("The end of this call is not in the record. {refusal}"));
+        }
+        if self.touched.is_some() {
+            self.picture_later(self.touched.filter(|_| !self.secret));
+        }
+        if done && self.entry.verdict == Some(Verdict::Notify) {
+            let (client, task) = (self.entry.client.clone(), self.entry.task.clone());
+            self.router.alert(Alert::Noticed { client, task, place: self.entry.place().to_owned() });
         }
         let Entry { id, task, tool, retries, verdict, .. } = &self.entry;
         let (status, verdict) = (reply.status.to_string(), verdict.map(|verdict| verdict.to_string()));

@@ -68,7 +68,11 @@ impl Job for Forward {
 /// What is known about a call of an upstream tool.
 pub fn foreign_facts(entry: &Entry, arguments: &Value) -> Facts {
     let own = entry.foreign().map(|tool| tool.findings.clone()).unwrap_or_default();
-    Facts { tool: entry.name.clone(), findings: [own, judge_arguments(arguments)].concat(), ..Facts::default() }
+    Facts {
+        tool: entry.name.clone(),
+        findings: [own, judge_arguments(entry.foreign().map_or("", |tool| &tool.name), arguments)].concat(),
+        ..Facts::default()
+    }
 }
 
 impl Call<'_> {

@@ -1,9 +1,11 @@
 //! The path that every call takes: adapt, observe, decide, ask, spend, record, act. It is in `pipeline.rs`.
 
+mod amend;
 mod approvals;
 mod budget;
 mod call;
 mod clock;
+mod company;
 mod forward;
 mod lanes;
 mod looping;
@@ -22,9 +24,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use tokio::sync::broadcast;
 
+pub use self::amend::{Amendment, slot};
 use self::approvals::{Approved, Remembered};
 pub use self::clock::Clock;
+pub use self::company::Alert;
+use self::company::Unpictured;
 use self::forward::Continuation;
 pub use self::forward::foreign_facts;
 pub use self::lanes::Ticket;
@@ -34,7 +40,7 @@ pub use self::registry::{Entry, Registry};
 use self::reload::Rules;
 pub use self::trust::load;
 use crate::config::{Home, Settings, Source};
-use crate::desktop::{Desk, Seat};
+use crate::desktop::{Desk, Person, Seat};
 use crate::outcome::Result;
 use crate::store::{Presence, Store};
 use crate::text::random;
@@ -71,7 +77,7 @@ struct Client {
 
 pub struct Router {
     home: Home,
-    store: Store,
+    pub store: Store,
     presence: Presence,
     source: Source,
     /// `--trust-config`: the config counts as it is on the disk.
@@ -86,6 +92,9 @@ pub struct Router {
     /// Keeps digests of such arguments from being guessed.
     salt: String,
     lanes: Arc<Lanes>,
+    person: Arc<Person>,
+    alerts: broadcast::Sender<Alert>,
+    unpictured: Mutex<Option<Unpictured>>,
     pub upstreams: Upstreams,
     /// With the version of the upstreams that it was built for, which a new config changes too.
     registry: Mutex<Option<(u64, Arc<Registry>)>>,
@@ -98,10 +107,13 @@ pub struct Router {
 }
 
 impl Router {
-    pub fn new(store: Store, source: Source, trusting: bool, settings: Settings, seat: Seat) -> Result<Self> {
+    pub fn start(store: Store, source: Source, trusting: bool, settings: Settings, seat: Seat) -> Result<Arc<Self>> {
         let desk = Desk::new(seat.clone(), settings.backend, tokio::runtime::Handle::current());
         let home = source.home.clone();
-        Ok(Self {
+        let router = Arc::new(Self {
+            person: Arc::default(),
+            alerts: broadcast::Sender::new(256),
+            unpictured: Mutex::default(),
             upstreams: Upstreams::new(&home, &settings.servers),
             presence: store.announce()?,
             rules: Mutex::new(Rules::new(store.flags()?.generation, settings)),
@@ -124,7 +136,17 @@ impl Router {
             remembered: Mutex::default(),
             calls: AtomicU32::new(0),
             closing: AtomicBool::new(false),
-        })
+        });
+        router.person.watch(&router.seat, Arc::<Self>::downgrade(&router));
+        Ok(router)
+    }
+
+    pub fn alerts(&self) -> broadcast::Receiver<Alert> {
+        self.alerts.subscribe()
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.source
     }
 
     /// What can wait until the server is answering: connecting, which repairs what a killed server left held.
@@ -163,7 +185,8 @@ impl Router {
     /// Watches over a button that is down between two calls. False once none is.
     pub fn watch_held(&self) -> bool {
         let mut desk = lock(&self.desk);
-        let stopped = desk.is_holding() && self.store.flags().is_ok_and(|flags| flags.stopped);
+        let stopped =
+            desk.is_holding() && (self.person.is_active() || self.store.flags().is_ok_and(|flags| flags.stopped));
         desk.let_go_after(if stopped { Duration::ZERO } else { LONGEST_PRESS });
         desk.is_holding()
     }

@@ -1,10 +1,10 @@
 //! The pipeline. `run` is the whole story of a call; the rest of the router is its parts.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::approvals::Leave;
+use super::approvals::{APPROVAL, Leave};
 use super::call::Call;
 use super::lanes::Lane;
 use super::offers::METHODS;
@@ -16,7 +16,8 @@ use crate::tools::{Errand, Job, Realm, ScreenJob, Step};
 
 /// How often a step is observed again because the windows changed under it.
 const MOST_RETRIES: u32 = 4;
-/// How long a call waits for the person to let go of the keyboard.
+/// How long a call waits for a person who goes on working, and for one who holds a modifier key.
+const GIVING_WAY: Duration = Duration::from_secs(4);
 const HUMAN_PAUSE: Duration = Duration::from_millis(1500);
 
 impl Router {
@@ -25,7 +26,8 @@ impl Router {
         let rules = self.rules();
         let mut call = Call::begin(self, incoming, clock, rules.clone().unwrap_or_else(|_| lock(&self.rules).clone()));
         call.tickets.extend(ticket);
-        let reply = rules.and_then(|_| call.dispatch()).unwrap_or_else(Reply::from);
+        let mut reply = rules.and_then(|_| call.dispatch()).unwrap_or_else(Reply::from);
+        reply.passed = reply.fields.shift_remove(APPROVAL).map(Ok).or(reply.passed);
         call.end(reply)
     }
 }
@@ -90,13 +92,14 @@ impl Call<'_> {
             let Some(step) = self.observe(job)? else { return Ok(()) };
             let decision = decide(&self.rules.settings.policy, &step.facts);
             self.note(&step, &decision);
+            self.suggest(&step, &decision);
             let leave = match self.seek_leave(job, &step, &decision)? {
                 Leave::Parked => continue,
                 leave => leave,
             };
             self.refuse_loop(&step)?;
-            if !self.spend(job, step.cost)? {
-                // It had to wait, so what was observed is old.
+            if (step.sends_input() && self.router.person.is_active()) || !self.spend(job, step.cost)? {
+                // It has to wait or has waited, so what was observed is old.
                 continue;
             }
             self.record()?;
@@ -111,7 +114,7 @@ impl Call<'_> {
                     if refusal.status == Status::Stale && matches!(leave, Leave::Passed) && self.may_retry() => {}
                 done => {
                     done?;
-                    self.misses = 0;
+                    (self.misses, self.touched) = (0, subject.window.or(self.touched));
                 }
             }
         }
@@ -145,6 +148,7 @@ impl Call<'_> {
         loop {
             self.check()?;
             if job.wants_turn() {
+                self.give_way(job)?;
                 self.take_turn()?;
             }
             match self.with_context(|cx| job.observe(cx)) {
@@ -155,6 +159,19 @@ impl Call<'_> {
                 observed => return observed?.map(|step| self.recall_denials(step)).transpose(),
             }
         }
+    }
+
+    /// Waits until the person has left the mouse and the keyboard alone.
+    pub(super) fn give_way(&mut self, job: &mut impl Job) -> Result<()> {
+        let start = Instant::now();
+        while self.router.person.is_active() {
+            self.with_context(|cx| job.hand_over(cx));
+            if start.elapsed() > GIVING_WAY {
+                return Err(Status::HumanActive.because("The person is using the mouse or the keyboard."));
+            }
+            self.pause(Duration::from_millis(20))?;
+        }
+        Ok(())
     }
 
     /// One call at a time sends input to a display, across all servers.

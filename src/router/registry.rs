@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::config::{Search, Server, Settings};
-use crate::outcome::{Refusal, Result, Status};
+use crate::outcome::{Object, Refusal, Result, Status};
 use crate::policy::{Finding, Judge, Level, Role, Surroundings, judge_tool};
 use crate::store::Store;
 use crate::text::{digest, quoted, suggestion};
@@ -117,6 +117,20 @@ impl Registry {
             .iter()
             .map(Arc::as_ref)
             .filter(move |entry| entry.foreign().is_some_and(|tool| tool.upstream.name == name))
+    }
+
+    /// For the panel: the settings in short, each server and each tool.
+    pub fn overview(&self, settings: &Settings, upstreams: &Upstreams) -> Object {
+        let tool = |entry: &Arc<Entry>| json!({"name": entry.name, "server": entry.foreign().map(|tool| &tool.upstream.name), "level": entry.level, "standing": entry.standing});
+        let all = [
+            ("config", json!(settings.files.first().map(|file| file.to_string_lossy()))),
+            ("profile", json!(settings.profile)),
+            ("allowed", json!(settings.policy.apps.allow)),
+            ("stop_key", json!(settings.stop_key.to_string())),
+            ("upstreams", settings.servers.iter().map(|server| upstreams.report(&server.name)).collect()),
+            ("tools", self.entries.iter().map(tool).collect()),
+        ];
+        all.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
     }
 
     /// The tool, or why it cannot be called. A refusal has a `reason` for programs.

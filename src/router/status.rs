@@ -6,7 +6,7 @@ use super::call::Call;
 use super::registry::Standing;
 use super::{load, lock};
 use crate::config::Server;
-use crate::outcome::{Object, Reply, Result};
+use crate::outcome::{Reply, Result};
 use crate::policy::{Verdict, decide};
 use crate::store::now;
 use crate::tools::Step;
@@ -26,10 +26,6 @@ impl Call<'_> {
         }
 
         let (router, settings) = (self.router, &self.rules.settings);
-        let budgets = settings.limits.rates.iter().map(|(bucket, rate)| {
-            let remaining = self.rules.budgets.remaining(*bucket);
-            (bucket.to_string(), json!({"per_minute": rate.per_minute, "burst": rate.burst, "remaining": remaining}))
-        });
         let waiting = router.store.waiting()?.into_iter().filter(|request| self.may_take(request)).map(|request| {
             json!({"id": request.id, "action": request.card.action, "kinds": request.card.kinds, "expires_in_ms": request.expires - now()})
         });
@@ -65,7 +61,7 @@ impl Call<'_> {
         };
         reply.set("upstreams", settings.servers.iter().map(report).collect::<Vec<_>>());
         reply.set("capabilities", settings.capabilities.keys().collect::<Vec<_>>());
-        reply.set("budgets", budgets.collect::<Object>());
+        reply.set("budgets", self.rules.budgets.report());
         reply.set("waiting", waiting.collect::<Vec<_>>());
         match load(&router.store, &router.source.found_again()) {
             Err(_) => reply.set("notice", BROKEN),

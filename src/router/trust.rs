@@ -7,7 +7,7 @@ use crate::config::{ConfigError, Settings, Source, read_text};
 use crate::store::{Change, Store};
 use crate::tools::tool_names;
 
-type Failure = Box<dyn Error + Send + Sync>;
+pub(super) type Failure = Box<dyn Error + Send + Sync>;
 
 /// The settings as they are on the disk, and how their files differ from what is in force.
 pub struct Loaded {

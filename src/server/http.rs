@@ -11,7 +11,6 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderValue, ORIGIN, WWW_AUTHENTICATE};
 use hyper::{Request, Response, StatusCode};
-use hyper_util::rt::{TokioIo, TokioTimer};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
@@ -57,30 +56,15 @@ impl Listener {
         let mcp =
             StreamableHttpService::new(move || Ok(Handler::new(Arc::clone(&shared), true)), Arc::new(sessions), config);
         let door = Arc::new((self, mcp));
-        Ok(async move {
-            loop {
-                let Ok((stream, _)) = socket.accept().await else {
-                    // Out of descriptors, most likely.
-                    tokio::time::sleep(Duration::from_millis(100)).await;
-                    continue;
-                };
-                let (_, door) = (stream.set_nodelay(true), Arc::clone(&door));
-                let answer = hyper::service::service_fn(move |request: Request<Incoming>| {
-                    let door = Arc::clone(&door);
-                    async move {
-                        Ok::<_, Infallible>(match door.0.refusal(&request) {
-                            Some(answer) => answer,
-                            None => door.1.handle(request).await,
-                        })
-                    }
-                });
-                tokio::spawn(
-                    hyper::server::conn::http1::Builder::new()
-                        .timer(TokioTimer::new())
-                        .serve_connection(TokioIo::new(stream), answer),
-                );
+        Ok(crate::http::serve(socket, move |request| {
+            let door = Arc::clone(&door);
+            async move {
+                match door.0.refusal(&request) {
+                    Some(answer) => answer,
+                    None => door.1.handle(request).await,
+                }
             }
-        })
+        }))
     }
 
     /// The answer to anything but an MCP request with the token.

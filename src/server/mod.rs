@@ -26,7 +26,7 @@ use crate::router::Router;
 
 /// How long a call that is out of time, or shutting down, gets to say how far it got.
 const GRACE: Duration = Duration::from_millis(1500);
-/// How often an idle server looks whether a person has accepted a config.
+/// How often an idle server looks whether a person has accepted a config, or is at the panel.
 const REFRESH: Duration = Duration::from_millis(500);
 
 /// What all clients of a server share.
@@ -37,8 +37,8 @@ struct Shared {
 }
 
 /// Serves until a signal comes or, without a `listener`, until the one client hangs up.
-pub async fn serve(router: Router, listener: Option<Listener>) -> std::io::Result<()> {
-    let (router, calls, hung_up) = (Arc::new(router), TaskTracker::new(), CancellationToken::new());
+pub async fn serve(router: Arc<Router>, listener: Option<Listener>) -> std::io::Result<()> {
+    let (calls, hung_up) = (TaskTracker::new(), CancellationToken::new());
     let [term, int, hup] = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].map(signal);
     let (mut term, mut int, mut hup) = (term?, int?, hup?);
     let warming = Arc::clone(&router);
@@ -46,8 +46,7 @@ pub async fn serve(router: Router, listener: Option<Listener>) -> std::io::Resul
     let (refreshing, runtime) = (Arc::downgrade(&router), tokio::runtime::Handle::current());
     std::thread::spawn(move || {
         let _inside = runtime.enter();
-        // A failure shows in the next call.
-        while refreshing.upgrade().map(|router| router.refresh()).is_some() {
+        while refreshing.upgrade().map(|router| router.tend()).is_some() {
             std::thread::sleep(REFRESH);
         }
     });
@@ -90,7 +89,7 @@ impl Shared {
             let (router, watching) = (Arc::clone(&self.router), Arc::clone(&self.watching));
             std::thread::spawn(move || {
                 while router.watch_held() {
-                    std::thread::sleep(Duration::from_millis(50));
+                    std::thread::sleep(Duration::from_millis(20));
                 }
                 watching.store(false, Ordering::Relaxed);
             });

@@ -41,3 +41,6 @@ CREATE TABLE definitions (server TEXT, tool TEXT, trusted TEXT NOT NULL, found T
 
 -- What each server listed last, which stands in while it starts. `identity` is a digest of how it is reached.
 CREATE TABLE listings (server TEXT PRIMARY KEY, identity TEXT NOT NULL, tools TEXT NOT NULL);
+
+-- Apps that an agent was refused. Each is put to the person once for each config.
+CREATE TABLE suggestions (config TEXT, app TEXT, time INTEGER NOT NULL, answered INTEGER NOT NULL, PRIMARY KEY (config, app));

@@ -1,9 +1,11 @@
 //! The SQLite file that all deskgate processes of a user share: requests, the record, the stop flag, accepted configs.
 
 mod accepted;
+mod board;
 mod definitions;
 mod record;
 mod requests;
+mod suggestions;
 
 use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
@@ -13,9 +15,11 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 
 pub use self::accepted::Change;
+pub use self::board::Gaze;
 pub use self::definitions::Drift;
 pub use self::record::{Entry, RecordedStep};
 pub use self::requests::{Card, Request, State};
+pub use self::suggestions::Suggestion;
 use crate::outcome::{Refusal, Result, Status};
 
 /// Entry `n` takes the file from format `n` to `n + 1`. A released entry never changes.

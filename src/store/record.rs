@@ -40,6 +40,13 @@ pub struct Entry {
     pub result_bytes: Option<usize>,
 }
 
+impl Entry {
+    /// Its app, or else its tool.
+    pub fn place(&self) -> &str {
+        if self.app.is_empty() { &self.tool } else { &self.app }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordedStep {
     pub action: String,
@@ -77,14 +84,19 @@ impl Store {
             Some(_) => "SELECT id, entry FROM calls WHERE id > ?1 AND task = ?2 ORDER BY id LIMIT 1000",
             None => "SELECT id, entry FROM calls WHERE id > ?1 AND ?2 IS NULL ORDER BY id LIMIT 1000",
         };
+        self.select_entries(sql, (after, task))
+    }
+
+    /// Newest first.
+    pub fn latest(&self, count: usize) -> Result<Vec<Entry>> {
+        self.select_entries("SELECT id, entry FROM calls ORDER BY id DESC LIMIT ?", [count as i64])
+    }
+
+    fn select_entries(&self, sql: &str, params: impl rusqlite::Params) -> Result<Vec<Entry>> {
         let db = self.db();
-        let mut query = db.prepare_cached(sql)?;
-        let rows = query.query_map((after, task), |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;
-        rows.map(|row| {
-            let (id, json) = row?;
-            Ok(Entry { id, ..serde_json::from_str(&json)? })
-        })
-        .collect()
+        let read =
+            |row: &rusqlite::Row| Ok(Entry { id: row.get(0)?, ..serde_json::from_str(&row.get::<_, String>(1)?)? });
+        db.prepare_cached(sql)?.query_and_then(params, read)?.collect()
     }
 
     /// Forgets calls and closed requests that are older than `keep`, and all but the last `max_calls` calls.

@@ -61,6 +61,34 @@ pub struct Card {
     pub reasons: Vec<String>,
     /// What the person can do so as not to be asked this again.
     pub hint: String,
+    /// The rules that would let it run from now on, and the config that they would go into.
+    pub rules: Vec<Value>,
+    pub config: String,
+    /// Where the target is in its picture: left, top, width and height, as fractions.
+    pub mark: Option<[f64; 4]>,
+}
+
+impl Card {
+    pub fn sentence(&self) -> String {
+        let mut letters = self.action.chars();
+        let start: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+        if self.app.is_empty() { start } else { format!("{start} in {}", self.app) }
+    }
+
+    /// All of it, for a dialog or a notification that shows nothing but text.
+    pub fn in_words(&self) -> String {
+        let facts = [
+            ("Window", self.window.clone()),
+            ("Dialog", self.dialog.replace('\n', " / ")),
+            ("About", self.selection.join("; ")),
+            ("Why", self.reasons.join("; ")),
+        ];
+        let facts =
+            facts.into_iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("{name}: {text}"));
+        let lines =
+            [self.sentence()].into_iter().chain(self.detail.lines().map(|line| format!("| {line}"))).chain(facts);
+        lines.map(|line| crate::text::visible(&line)).collect::<Vec<_>>().join("\n")
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -18,7 +18,8 @@ pub struct Schema {
 }
 
 impl Schema {
-    pub fn new(root: Value) -> Self {
+    pub fn new(mut root: Value) -> Self {
+        admit_null(&mut root);
         Self { root, validator: OnceLock::new() }
     }
 
@@ -116,6 +117,20 @@ impl Schema {
     }
 }
 
+/// OpenAPI's `nullable`, which JSON Schema does not know.
+fn admit_null(schema: &mut Value) {
+    let Some(fields) = schema.as_object_mut() else { return };
+    if fields.get("nullable") == Some(&Value::Bool(true)) {
+        fields
+            .get_mut("type")
+            .into_iter()
+            .filter(|it| it.is_string())
+            .for_each(|it| *it = vec![it.take(), "null".into()].into());
+        fields.get_mut("enum").and_then(Value::as_array_mut).into_iter().for_each(|choices| choices.push(Value::Null));
+    }
+    fields.values_mut().for_each(admit_null);
+}
+
 fn is(value: &Value, wanted: &str) -> bool {
     match value {
         Value::Null => wanted == "null",
@@ -148,6 +163,7 @@ mod tests {
                 "count": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
                 "code": {"type": "string"},
                 "either": {"type": ["integer", "string"]},
+                "owner": {"type": "string", "nullable": true},
                 "tags": {"type": "array", "items": {"type": "string"}},
                 "points": {"type": "array", "items": {"$ref": "#/$defs/point"}},
                 "mode": {"enum": ["a", "b"], "default": "a"},
@@ -166,8 +182,8 @@ mod tests {
             "points": [{"x": 1.5, "on": false}, {"x": 2, "on": true}], "other": "5",
         });
         assert_eq!(schema().adapt(given).unwrap(), expected);
-        let sparse = schema().adapt(json!({"count": null, "code": null, "tags": "one"})).unwrap();
-        assert_eq!(sparse, json!({"count": null, "tags": ["one"], "mode": "a"}));
+        let sparse = schema().adapt(json!({"count": null, "code": null, "owner": null, "tags": "one"})).unwrap();
+        assert_eq!(sparse, json!({"count": null, "owner": null, "tags": ["one"], "mode": "a"}));
     }
 
     #[test]

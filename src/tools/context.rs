@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::screen::Refs;
 use super::{Ground, web};
 use crate::config::{Home, Settings};
-use crate::desktop::{Aim, Desk, Point, Scene, Window, WindowKind};
+use crate::desktop::{Aim, Desk, Person, Point, Scene, Window, WindowKind};
 use crate::outcome::{Result, Status};
 use crate::policy::{App, Standing};
 
@@ -32,6 +32,7 @@ pub struct Context<'a> {
     pub desk: &'a Mutex<Desk>,
     pub session: &'a Mutex<Session>,
     pub settings: &'a Settings,
+    pub person: &'a Person,
     pub home: &'a Home,
     /// The folder for browser profiles.
     pub profiles: &'a Path,

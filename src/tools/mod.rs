@@ -21,6 +21,7 @@ pub use self::context::{Context, Session};
 pub use self::errand::{Errand, Ground};
 pub use self::redact::{is_storable, redact};
 pub use self::screen::{ScreenJob, glimpse, has_begun};
+pub use self::shell::try_sandbox;
 pub use self::step::{Step, Subject};
 use crate::outcome::{Reply, Result};
 use crate::policy::Permit;

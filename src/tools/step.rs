@@ -40,6 +40,8 @@ pub struct Subject {
     /// What lights up under the pointer, and where the caret is. Loop detection needs both.
     pub glow: Option<Rect>,
     pub caret: i32,
+    /// Around the point of a click, for a card's picture where the control's bounds are not known.
+    pub spot: Option<Rect>,
     /// It only gets ready for the action that was asked for, by hovering or scrolling.
     pub prepares: bool,
     /// It is a key that works a button.
@@ -116,6 +118,7 @@ impl Step {
     pub fn aimed(verb: &str, scene: &Scene, aim: &Aim, action: Action) -> Self {
         let mut step = Self::input(verb, scene, &aim.window, action);
         step.reach(aim);
+        step.subject.spot = aim.at.map(|at| Rect::new(at.x - 14, at.y - 14, 28, 28));
         step
     }
 

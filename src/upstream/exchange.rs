@@ -15,6 +15,7 @@ use super::rpc::{Event, Fault, Pending};
 use super::{Upstream, lock, set_meta, text};
 use crate::outcome::{Object, Result, Status};
 use crate::policy::Permit;
+use crate::secrets::without_known;
 use crate::text::{quoted, random};
 
 const MOST_ROUNDS: usize = 10;
@@ -70,8 +71,10 @@ pub async fn carry_out(permit: Permit<Exchange>) -> Result<Result<Value, Value>>
     let exchange = permit.into_action();
     let link = exchange.upstream.connected().await?.link(exchange.caller.era).await;
     match exchange.run(&link).await {
+        // An error often repeats the credentials that caused it.
+        Ok(result) if result.get("isError") == Some(&Value::Bool(true)) => Ok(Ok(without_known(result))),
         Ok(result) => Ok(Ok(result)),
-        Err(Fault::Said(error)) => Ok(Err(error)),
+        Err(Fault::Said(error)) => Ok(Err(without_known(error))),
         Err(Fault::Lost(why)) => Err(Status::Failed.because(format!(
             "The call to the server {} did not finish: {}. It may have been carried out, and was not repeated.",
             quoted(&exchange.upstream.name),

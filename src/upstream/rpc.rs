@@ -78,8 +78,9 @@ impl Rpc {
             while let Some((heard, rpc)) = heard.recv().await.zip(weak.upgrade()) {
                 match heard {
                     Heard::Message(message) => rpc.dispatch(message, &notes),
-                    Heard::Undelivered(id, why) => rpc.lose(Some(&id), why),
-                    Heard::Closed(why) => rpc.lose(None, why),
+                    Heard::TurnedAway(id, why) => rpc.lose(Some(&id), why, false),
+                    Heard::Undelivered(id, why) => rpc.lose(Some(&id), why, !id.is_null()),
+                    Heard::Closed(why) => rpc.lose(None, why, true),
                 }
             }
         }));
@@ -145,6 +146,13 @@ impl Rpc {
         let Some(method) = message.get("method").and_then(Value::as_str) else {
             let Some(request) = message.get("id").and_then(number).and_then(|id| open.remove(&id)) else { return };
             let error = message.get_mut("error").map(Value::take).filter(|error| !error.is_null());
+            // The HTTP transport's own word that a stream has ended before its answer.
+            if error
+                .as_ref()
+                .is_some_and(|error| error.get("data").is_some_and(|data| data.to_string().contains("transportClosed")))
+            {
+                return drop(request.events.try_send(Event::Done(Err(Fault::Lost("its answer broke off".into())))));
+            }
             let result = message.get_mut("result").map(Value::take).unwrap_or_default();
             return drop(
                 request.events.try_send(Event::Done(error.map_or(Ok(result), |error| Err(Fault::Said(error))))),
@@ -172,12 +180,12 @@ impl Rpc {
     }
 
     /// Fails the request with this id, or all of them.
-    fn lose(&self, id: Option<&Value>, why: String) {
+    fn lose(&self, id: Option<&Value>, why: String, breaks: bool) {
         let open = &mut lock(&self.open).1;
         for (_, request) in open.extract_if(.., |own, _| id.is_none_or(|id| id == own)) {
             let _ = request.events.try_send(Event::Done(Err(Fault::Lost(why.clone()))));
         }
-        if id.is_none_or(|id| !id.is_null()) {
+        if breaks {
             self.broken.send_if_modified(|broken| broken.is_none() && broken.replace(why).is_none());
         }
     }

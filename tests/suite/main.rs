@@ -16,6 +16,7 @@ mod files;
 mod gateway;
 mod intent;
 mod meaning;
+mod person;
 mod private;
 mod protocol;
 mod record;

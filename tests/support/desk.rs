@@ -8,7 +8,9 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
+use x11rb::connection::RequestConnection;
 use x11rb::protocol::xproto::ConnectionExt;
+use x11rb::protocol::{xinput, xtest};
 use x11rb::rust_connection::RustConnection;
 
 use super::{Gate, Home, Probe, eventually};
@@ -95,13 +97,27 @@ impl Desk {
         buttons != 0 || x.query_keymap().unwrap().reply().unwrap().keys != [0; 32]
     }
 
+    /// Presses or releases keys, by keycode, on the display's own keyboard, as a person does.
+    pub fn physically(&self, keys: &[(u8, bool)]) {
+        let x = self.connect();
+        let first_event = x.extension_information("XInputExtension").unwrap().unwrap().first_event;
+        let devices = xinput::xi_query_device(&x, 0u16).unwrap().reply().unwrap().infos;
+        let keyboard = devices.iter().find(|device| device.name == b"Xvfb keyboard").unwrap().deviceid as u8;
+        for (keycode, down) in keys {
+            xtest::fake_input(&x, first_event + if *down { 1 } else { 2 }, *keycode, 0, 0, 0, 0, keyboard)
+                .unwrap()
+                .check()
+                .unwrap();
+        }
+    }
+
     /// The first symbol of every keycode.
     pub fn keymap(&self) -> Vec<u32> {
         let map = self.connect().get_keyboard_mapping(8, 248).unwrap().reply().unwrap();
         map.keysyms.into_iter().step_by(map.keysyms_per_keycode.into()).collect()
     }
 
-    pub(super) fn keep(
+    pub fn keep(
         &self,
         command: &mut Command,
     ) -> (u32, Option<std::process::ChildStdin>, Option<std::process::ChildStdout>) {

@@ -75,6 +75,9 @@ impl Home {
             whole["desktop"] = json!({"backend": "portable"});
         }
         whole.as_object_mut().unwrap().extend(config.as_object().unwrap().clone());
+        if whole["approval"]["alert"].is_null() {
+            whole["approval"]["alert"] = "none".into();
+        }
         let path = self.path(&format!(".config-{}.json", self.configs.replace(self.configs.get() + 1)));
         std::fs::write(&path, whole.to_string()).unwrap();
         path.display().to_string()
@@ -239,6 +242,21 @@ impl Gate<'_> {
     pub fn call(&mut self, tool: &str, arguments: Value) -> Answer {
         let id = self.begin("tools/call", json!({"name": tool, "arguments": arguments}));
         self.finish(id)
+    }
+
+    /// Makes a call, and answers its one question in the way of this client's era. Returns the question too.
+    pub fn answering(&mut self, mut call: Value, answer: Value) -> (Value, Answer) {
+        let id = self.begin("tools/call", call.clone());
+        if self.meta.is_empty() {
+            let question = self.hear(|message| message["method"].is_string() && !message["id"].is_null());
+            self.send(json!({"id": question["id"], "result": answer}));
+            return (question, self.finish(id));
+        }
+        let asked = self.receive(id);
+        let (key, question) = asked["inputRequests"].as_object().expect("a question").iter().next().unwrap();
+        (call["inputResponses"], call["requestState"]) = (json!({key: answer}), asked["requestState"].clone());
+        let id = self.begin("tools/call", call);
+        (question.clone(), self.finish(id))
     }
 
     pub fn act(&mut self, action: &str, mut arguments: Value) -> Answer {

@@ -18,6 +18,13 @@ pub fn fixture(name: &str) -> String {
     format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// What `scripts/test` has installed.
+pub fn installed(path: &str) -> String {
+    let path = format!("{}/target/{path}", env!("CARGO_MANIFEST_DIR"));
+    assert!(std::path::Path::new(&path).exists(), "{path} is missing: run scripts/test");
+    path
+}
+
 /// Waits for something that has to happen. The limit is generous, since it only matters when a test fails.
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {

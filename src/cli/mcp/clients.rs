@@ -83,6 +83,7 @@ pub fn translate(file: &Path, entry: &Object) -> (Object, Vec<String>) {
         };
         let pairs = value.as_object().into_iter().flatten();
         match key.as_str() {
+            "tools" if pairs.clone().any(|(_, it)| it.is_object()) => dropped.push(key.clone()),
             "env" | "headers" | "tools" => pairs.for_each(|(name, value)| add(key, name, value.clone())),
             "http_headers" => pairs.for_each(|(name, value)| add("headers", name, value.clone())),
             "env_http_headers" => pairs.for_each(|(name, value)| add("headers", name, variable(value).into())),
@@ -94,7 +95,14 @@ pub fn translate(file: &Path, entry: &Object) -> (Object, Vec<String>) {
                 .for_each(|name| add("env", name.as_str().unwrap_or_default(), variable(name).into())),
             "includeTools" | "enabled_tools" => add("tools", "allow", value.clone()),
             "excludeTools" | "disabled_tools" | "disabledTools" => add("tools", "deny", value.clone()),
-            "oauth" if counts_millis => drop(ours.insert("auth".into(), "oauth".into())),
+            "oauth" if counts_millis => {
+                for (theirs, key) in
+                    [("clientId", "client_id"), ("clientSecret", "client_secret"), ("callbackPort", "redirect_port")]
+                {
+                    value.get(theirs).into_iter().for_each(|value| add("oauth", key, value.clone()));
+                }
+                ours.insert("auth".into(), "oauth".into());
+            }
             other => {
                 let name = match other {
                     "httpUrl" | "serverUrl" => "url",
@@ -119,19 +127,20 @@ pub fn translate(file: &Path, entry: &Object) -> (Object, Vec<String>) {
         .and_then(Path::parent);
     let project = project.map_or_else(|| std::env::current_dir().unwrap_or_default(), Path::to_owned);
     let is_gemini = file.components().any(|part| part.as_os_str() == ".gemini");
-    let mut ours = Value::from(ours);
+    let is_relative = |word: &Value| {
+        word.as_str()
+            .is_some_and(|word| word.contains('.') && Path::new(word).is_relative() && project.join(word).exists())
+    };
+    if ours.get("args").and_then(Value::as_array).into_iter().flatten().chain(ours.get("command")).any(is_relative) {
+        ours.entry("cwd").or_insert(json!(project));
+    }
+    let (mut ours, bare) = (Value::from(ours), regex::Regex::new(r"\$([A-Z_][A-Z0-9_]*)").ok());
     each_text(&mut ours, &|text| {
         let text = text
             .replace("${workspaceFolder}", &project.to_string_lossy())
             .replace("${userHome}", "${HOME}")
             .replace("${input:", "${");
-        match text
-            .strip_prefix('$')
-            .filter(|name| is_gemini && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-        {
-            Some(name) => format!("${{{name}}}"),
-            None => text,
-        }
+        bare.as_ref().filter(|_| is_gemini).map_or(text.clone(), |bare| bare.replace_all(&text, "$${$1}").into_owned())
     });
     (ours.as_object().cloned().unwrap_or_default(), dropped)
 }

@@ -1,6 +1,5 @@
 //! `deskgate mcp import`: moves servers from other clients' configs into deskgate's.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -9,7 +8,7 @@ use super::clients;
 use crate::cli::{Outcome, confirm, difference, say};
 use crate::config::{Settings, Source, edit, read_text};
 use crate::outcome::Object;
-use crate::router;
+use crate::router::{self, Amendment};
 use crate::secrets::{is_secret_name, scrub};
 use crate::store::Store;
 use crate::text::{quoted, visible};
@@ -31,10 +30,7 @@ struct Import<'a> {
 }
 
 pub fn run(store: &Store, source: &Source, sources: &[PathBuf]) -> Outcome {
-    let (before, env_file) = (read_text(&source.file)?.unwrap_or_default(), source.file.with_file_name(".env"));
-    if source.file.exists() && !router::load(store, source)?.changes.is_empty() {
-        return Err("the config has a change that is not accepted; run `deskgate policy accept` first".into());
-    }
+    let (before, env_file) = (Amendment::draft(store, source, |_| Ok(()))?.before, source.file.with_file_name(".env"));
     let variables = read_text(&env_file)?.unwrap_or_default();
     let mut import = Import { source, config: edit::read(&source.file, &before)?, variables: variables.clone() };
     let mut originals = Vec::new();
@@ -47,7 +43,10 @@ pub fn run(store: &Store, source: &Source, sources: &[PathBuf]) -> Outcome {
         }
     }
 
-    let after = edit::rewrite(&source.file, &before, &import.config)?;
+    let amendment = Amendment::draft(store, source, |config| {
+        config.clone_from(&import.config);
+        Ok(())
+    })?;
     if edit::read(&source.file, &before)? == import.config {
         say("There is no new server to import.")?;
     } else {
@@ -56,16 +55,19 @@ pub fn run(store: &Store, source: &Source, sources: &[PathBuf]) -> Outcome {
         } else {
             format!("Their secrets go to {}.\n", env_file.display())
         };
-        confirm(&(difference(&source.file.to_string_lossy(), &before, &after) + &moved), "Add these servers?")?;
+        confirm(
+            &(difference(&source.file.to_string_lossy(), &amendment.before, &amendment.after) + &moved),
+            "Add these servers?",
+        )?;
         if import.variables != variables {
-            replace(&env_file, &import.variables)?;
+            edit::replace(&env_file, &import.variables)?;
         }
-        replace(&source.file, &after)?;
-        let loaded = router::load(store, source)?;
-        let unset: Vec<String> = loaded.settings.unset_variables().collect();
-        store.accept(&loaded.into_changes())?;
+        amendment.apply(store)?;
         say("Imported. `deskgate mcp test` tries them.")?;
-        unset.iter().try_for_each(|unset| say(format!("Warning: {unset}")))?;
+        router::load(store, source)?
+            .settings
+            .unset_variables()
+            .try_for_each(|unset| say(format!("Warning: {unset}")))?;
     }
     originals.iter().try_for_each(offer_removal)
 }
@@ -75,11 +77,16 @@ impl Import<'_> {
         let text = read_text(path)?.unwrap_or_default();
         let mut original =
             Original { path: path.into(), without: edit::read(path, &text)?.into(), text, names: Vec::new() };
+        let excluded = original.without.pointer("/mcp/excluded").cloned().unwrap_or_default();
         for section in clients::sections(&original.without) {
             let Some(servers) = original.without.pointer_mut(&section).and_then(Value::as_object_mut) else { continue };
             for (name, entry) in servers.clone().iter().filter(|(name, entry)| !clients::is_deskgate(name, entry)) {
-                let (ours, dropped) = clients::translate(path, entry.as_object().unwrap_or(&Object::new()));
+                let (mut ours, dropped) = clients::translate(path, entry.as_object().unwrap_or(&Object::new()));
                 let shown = format!("{} in {}", quoted(name), path.display());
+                if excluded.as_array().is_some_and(|names| names.contains(&name.as_str().into())) {
+                    ours.insert("enabled".into(), false.into());
+                }
+                self.carry_variables(path, &ours)?;
                 if let Err(why) = self.add(name, ours) {
                     say(format!("Skipped {shown}: {why}"))?;
                     continue;
@@ -93,6 +100,19 @@ impl Import<'_> {
         Ok(original)
     }
 
+    /// Hermes and Gemini have a `.env` of their own.
+    fn carry_variables(&mut self, file: &Path, entry: &Object) -> Outcome {
+        let (theirs, entry) = (read_text(&file.with_file_name(".env"))?.unwrap_or_default(), json!(entry).to_string());
+        for (line, (name, _)) in
+            theirs.lines().filter_map(|line| Some((line, line.trim_start_matches("export ").split_once('=')?)))
+        {
+            if entry.contains(&format!("${{{name}}}")) && !self.variables.contains(&format!("{name}=")) {
+                self.variables = format!("{}\n{line}\n", self.variables.trim_end()).trim_start().to_owned();
+            }
+        }
+        Ok(())
+    }
+
     /// Succeeds too if the same server is there already.
     fn add(&mut self, name: &str, mut entry: Object) -> Result<(), String> {
         let variables = self.without_secrets(name, &mut entry)?;
@@ -102,7 +122,9 @@ impl Import<'_> {
             .as_array()
             .and_then(|list| list.iter().find(|server| server.get("name").is_some_and(|own| own == name)));
         if let Some(known) = listed.or(servers.get(name)) {
-            let is_same = ["command", "args", "url"].iter().all(|key| known.get(key) == entry.get(*key));
+            let is_same = ["command", "args", "env", "cwd", "url", "headers", "tools"]
+                .iter()
+                .all(|key| known.get(key) == entry.get(*key));
             return if is_same { Ok(()) } else { Err("another server has that name".into()) };
         }
         match servers {
@@ -120,12 +142,26 @@ impl Import<'_> {
     /// Puts variables in the place of literal secrets, and returns the `.env` with them.
     fn without_secrets(&self, server: &str, entry: &mut Object) -> Result<String, String> {
         let mut variables = self.variables.clone();
-        let sections = entry.iter_mut().filter(|(key, _)| ["env", "headers"].contains(&key.as_str()));
-        for (name, value) in sections.filter_map(|(_, section)| section.as_object_mut()).flatten() {
-            let is_secret = |text: &&str| {
-                (is_secret_name(name) || name.ends_with("_KEY") || scrub(text) != *text) && !text.contains("${")
-            };
-            let Some(secret) = value.as_str().filter(is_secret).filter(|text| !text.contains('\n')) else { continue };
+        // Each text, with the name that it stands under: its key, or the option before it.
+        let mut texts: Vec<(String, &mut Value)> = Vec::new();
+        for (key, value) in entry.iter_mut() {
+            match value {
+                Value::Object(fields) => texts.extend(fields.iter_mut().map(|(name, value)| (name.clone(), value))),
+                Value::Array(words) => {
+                    let before = [Value::Null].into_iter().chain(words.clone()).enumerate();
+                    let name = |(at, word): (usize, Value)| {
+                        word.as_str().and_then(|word| word.strip_prefix("--")).map_or(format!("arg{at}"), str::to_owned)
+                    };
+                    texts.extend(before.map(name).zip(words));
+                }
+                value => texts.push((key.clone(), value)),
+            }
+        }
+        for (name, value) in texts {
+            let is_named = is_secret_name(&name) || ["_KEY", "_PAT"].iter().any(|ending| name.ends_with(ending));
+            let is_secret =
+                |text: &&str| (is_named || scrub(text) != *text) && !text.contains("${") && !text.contains('\n');
+            let Some(secret) = value.as_str().filter(is_secret) else { continue };
             let variable: String = format!("{server}_{name}")
                 .chars()
                 .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' })
@@ -157,28 +193,7 @@ fn offer_removal(original: &Original) -> Outcome {
     } else if read_text(path)?.as_ref() != Some(&original.text) {
         return Ok(say(format!("{} has changed meanwhile, and was left alone. Run this again.", path.display()))?);
     }
-    let named = |nth| {
-        PathBuf::from(format!(
-            "{}.before-deskgate{}",
-            path.display(),
-            if nth > 1 { format!("-{nth}") } else { String::new() }
-        ))
-    };
-    let backup = (1..1000).map(named).find(|backup| !backup.exists()).ok_or("there are too many backups")?;
-    std::fs::copy(path, &backup)?;
-    replace(path, &after)?;
+    let backup = edit::back_up(path)?;
+    edit::replace(path, &after)?;
     Ok(say(format!("Removed. The file as it was is {}.", backup.display()))?)
-}
-
-/// Writes a file at once. It keeps its permissions and line ends, and a new one is for its owner alone.
-fn replace(path: &Path, text: &str) -> Outcome {
-    let path = crate::links::resolve(path)?;
-    let folder = path.parent().ok_or("it has no folder")?;
-    std::fs::create_dir_all(folder)?;
-    let has_crlf = std::fs::read(&path).is_ok_and(|old| old.windows(2).any(|pair| pair == b"\r\n"));
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(if has_crlf { text.replace('\n', "\r\n") } else { text.into() }.as_bytes())?;
-    path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
-    draft.as_file().sync_all()?;
-    Ok(draft.persist(path).map(drop)?)
 }

@@ -46,6 +46,11 @@ impl Node {
         self.states.has(State::Focused)
     }
 
+    /// Whether typing would replace all that it holds.
+    pub fn is_cleared(&self) -> bool {
+        self.text.is_empty() || self.selection.1
+    }
+
     pub fn is_selected(&self) -> bool {
         self.states.has(State::Selected)
     }

@@ -8,6 +8,7 @@ mod keymap;
 mod link;
 mod manager;
 mod survey;
+mod watch;
 
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{ConnectionExt as _, ModMask};
@@ -20,6 +21,7 @@ pub(super) use self::inject::Order;
 use self::journal::{Change, Journal};
 use self::keymap::Keymap;
 pub(super) use self::link::Link;
+pub(super) use self::watch::Ear;
 use super::{Aim, Desktop, Event, Frame, Guard, Point, Rect, Scene, Seat, Window};
 use crate::outcome::Result;
 use crate::policy::Chord;

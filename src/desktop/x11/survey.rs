@@ -11,7 +11,7 @@ use x11rb::protocol::xproto::{self, AtomEnum, ConnectionExt as _, MapState, Wind
 use super::link::{Cookie, Link, if_there, numbers, text};
 use crate::desktop::{Rect, Scene, Window, WindowKind, process};
 use crate::outcome::Result;
-use crate::policy::App;
+use crate::policy::{App, is_panel};
 
 /// A child of the root window, or a minimised app window.
 struct Top {
@@ -173,6 +173,9 @@ impl Link {
             };
             let (name, old_name) = (text(name?)?, text(old_name?)?);
             let title = if name.is_empty() { old_name } else { name };
+            if is_panel(&title) {
+                app = App::own();
+            }
             let (id, frame) = (client.into(), top.frame.into());
             Ok(Some(Window { id, frame, pid, app, title, kind, shown: top.shown, bounds, outer, painted, solid }))
         })

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::sql;
-use crate::policy::{About, Finding, Kind, Level, built_in, shell};
+use crate::policy::{About, Finding, Kind, Level, built_in, shell, wildcard};
 use crate::text::quoted;
 
 /// The contents of `policies/tools.yaml`.
@@ -15,6 +15,8 @@ use crate::text::quoted;
 #[serde(deny_unknown_fields)]
 struct KnownWords {
     looks: Vec<String>,
+    nouns: Vec<String>,
+    last: Vec<String>,
     kinds: BTreeMap<Kind, Vec<String>>,
     except: Vec<String>,
     arguments: HashMap<Holds, Vec<String>>,
@@ -50,14 +52,17 @@ pub fn judge_tool(definition: &Value, configured: Option<Level>, trusted: bool) 
 }
 
 /// What the arguments add, wherever in them it stands.
-pub fn judge_arguments(arguments: &Value) -> Vec<Finding> {
+pub fn judge_arguments(tool: &str, arguments: &Value) -> Vec<Finding> {
+    let searches = words(tool).iter().any(|word| word == "search");
     let mut findings = Vec::new();
     match arguments {
-        Value::Array(items) => findings.extend(items.iter().flat_map(judge_arguments)),
+        Value::Array(items) => findings.extend(items.iter().flat_map(|item| judge_arguments(tool, item))),
         Value::Object(fields) => {
             for (name, value) in fields {
                 let name = words(name).join("_");
-                let holds = |what| KNOWN.arguments.get(&what).is_some_and(|names| names.contains(&name));
+                let holds = |what| {
+                    KNOWN.arguments.get(&what).is_some_and(|names| names.iter().any(|pattern| wildcard(pattern, &name)))
+                };
                 let texts = || {
                     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str)
                 };
@@ -66,14 +71,14 @@ pub fn judge_arguments(arguments: &Value) -> Vec<Finding> {
                         fields.get("args").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
                     findings.extend(commands(&texts().chain(more).collect::<Vec<_>>(), name.ends_with('s')));
                 }
-                if holds(Holds::Sql) {
+                if holds(Holds::Sql) && !(searches && name == "query") {
                     findings.extend(texts().flat_map(sql::judge));
                 }
                 for verb in texts().filter(|verb| holds(Holds::Verb) && !verb.contains(' ')) {
                     findings
                         .extend(kinds_of(verb).map(|kind| Finding::of(kind, &format!("the {name} {}", quoted(verb)))));
                 }
-                findings.extend(judge_arguments(value));
+                findings.extend(judge_arguments(tool, value));
             }
         }
         _ => {}
@@ -110,8 +115,10 @@ fn kinds_of(name: &str) -> impl Iterator<Item = Kind> {
     for pair in KNOWN.except.iter().filter(|pair| has_all(&words, pair)).collect::<Vec<_>>() {
         words.retain(|word| !pair.split(' ').any(|part| part == word));
     }
-    let first_verb = words.iter().find(|word| is_grave(word) || KNOWN.looks.contains(word));
-    if first_verb.is_some_and(|verb| KNOWN.looks.contains(verb)) {
+    let ends_in_verb = words.last().is_some_and(|last| KNOWN.last.contains(last));
+    let looks = |word: &String| KNOWN.looks.contains(word) || (KNOWN.nouns.contains(word) && !ends_in_verb);
+    let first_verb = words.iter().find(|word| is_grave(word) || looks(word));
+    if first_verb.is_some_and(looks) {
         words = words.split(|word| ["and", "or", "then"].contains(&word.as_str())).skip(1).flatten().cloned().collect();
     }
     KNOWN
@@ -150,13 +157,16 @@ mod tests {
     fn a_name_is_read_as_words() {
         use Kind::*;
         for (expected, names) in [
-            (&[Delete][..], "delete_note notes.remove deleteAllNotes DBDropTable API-delete-a-block find_and_delete"),
+            (
+                &[Delete][..],
+                "delete_note notes.remove deleteAllNotes DBDropTable API-delete-a-block task_list_delete flush_db find_and_delete",
+            ),
             (&[Execute], "run_command execute-sql browser_evaluate start_process bash"),
             (&[Format], "format_disk"),
             (&[Pay], "create_refund"),
             (
                 &[],
-                "echo list_deleted get_workflow_run github_get_command format_date dropbox_upload drag_and_drop runtime",
+                "echo can_delete list_trash list_deleted get_workflow_run github_get_command format_date dropbox_upload drag_and_drop runtime",
             ),
         ] {
             for name in names.split(' ') {
@@ -188,9 +198,10 @@ mod tests {
             (json!({"steps": [{"cmd": ["sh", "-c", "echo > a"]}]}), &[Overwrite]),
             (json!({"commands": ["ls", "rm a"]}), &[Delete]),
             (json!({"method": "DELETE"}), &[Delete]),
+            (json!({"cli_command": "aws s3 rm s3://a"}), &[Delete]),
             (json!({"sqlQuery": "drop table a"}), &[Delete]),
         ] {
-            assert_eq!(kinds(judge_arguments(&arguments)), expected, "{arguments}");
+            assert_eq!(kinds(judge_arguments("tool", &arguments)), expected, "{arguments}");
         }
     }
 }

@@ -3,72 +3,70 @@
 
 use crate::policy::{Finding, Kind, Level};
 
-const OBJECTS: [&str; 17] = [
-    "table",
-    "database",
-    "schema",
-    "index",
-    "view",
-    "column",
-    "user",
-    "role",
-    "function",
-    "procedure",
-    "trigger",
-    "sequence",
-    "type",
-    "materialized",
-    "extension",
-    "keyspace",
-    "owned",
-];
+const OBJECTS: &str = "table tables database schema index view column user role function procedure trigger sequence type \
+    extension keyspace owned policy domain constraint partition event server tablespace";
+/// A text that starts with none of these may be a search in plain words.
+const STARTS: &str = "select with explain begin start match use set if declare create insert update delete drop alter \
+    truncate merge replace grant revoke copy do call exec execute ( ;";
 
 pub fn judge(sql: &str) -> Vec<Finding> {
     // Dialects disagree on what a backslash, a `#` and `--` without a space do, and so on where a string ends.
     let mut findings: Vec<Finding> = Vec::new();
-    for finding in [false, true].into_iter().flat_map(|mysql| statements(&bare(sql, mysql))) {
-        if !findings.contains(&finding) {
-            findings.push(finding);
+    for mysql in [false, true] {
+        let spaced = bare(sql, mysql).to_lowercase().replace(['[', ']', '.'], " ");
+        let spaced =
+            [";", "(", ")", ","].into_iter().fold(spaced, |text, mark| text.replace(mark, &format!(" {mark} ")));
+        let words: Vec<&str> = spaced.split_whitespace().collect();
+        for statement in
+            words.split(|word| *word == ";").filter(|words| words.first().is_some_and(|first| is_in(STARTS, first)))
+        {
+            for finding in (0..statement.len()).filter_map(|at| judge_from(statement, at)) {
+                findings.extend((!findings.contains(&finding)).then_some(finding));
+            }
         }
     }
     findings
 }
 
-fn statements(bare: &str) -> Vec<Finding> {
-    let spaced = bare.to_lowercase().replace([';', '('], " ; ").replace(')', " ) ");
-    let words: Vec<&str> = [";"].into_iter().chain(spaced.split_whitespace()).collect();
-    let judge = |at: usize| {
-        let rest = words.get(at..)?;
-        let soon =
-            |wanted: &str| rest.iter().skip(2).take_while(|word| **word != ";").take(12).any(|word| *word == wanted);
-        let kind = match rest {
-            [_, "drop", object, ..] if OBJECTS.contains(object) => Kind::Delete,
-            [_, "delete", "from", ..] | [_, "detach" | "then", "delete", ..] | [_, "truncate", "table", ..] => {
-                Kind::Delete
-            }
-            [";", "truncate" | "delete", _] | [";", "truncate", _, ";" | "cascade" | "restart", ..] => Kind::Delete,
-            [";", "delete", ..] if soon("from") || soon("where") => Kind::Delete,
-            [";", "truncate", first, ..] if first.contains(',') || *first == "only" => Kind::Delete,
-            [_, "update", ..] if soon("set") => Kind::Overwrite,
-            [_, "replace" | "merge", "into", ..] | [_, "or", "replace", ..] | [_, "insert", "overwrite", ..] => {
-                Kind::Overwrite
-            }
-            [_, "alter", object, ..] if OBJECTS.contains(object) => Kind::Overwrite,
-            [";", "grant", ..] if soon("to") => Kind::Access,
-            [";", "revoke", ..] if soon("from") => Kind::Access,
-            [";", "exec" | "execute", ..] | [";", "call", _, ";", ..] | [_, "to" | "from", "program", "'", ..] => {
-                Kind::Execute
-            }
-            [";", "do", next, ..] if next.starts_with(['$', '\'']) => Kind::Execute,
-            [_, "insert", "into", ..] => return Some(Finding::new(Level::L2, None, "its SQL adds data")),
-            [";", "create", object, ..] if OBJECTS.contains(object) => {
-                return Some(Finding::new(Level::L2, None, "its SQL adds data"));
-            }
-            _ => return None,
-        };
-        Some(Finding::of(kind, "its SQL"))
+fn is_in(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|known| known == word)
+}
+
+/// What the word at `at` begins.
+fn judge_from(statement: &[&str], at: usize) -> Option<Finding> {
+    let (word, rest) = statement.get(at..)?.split_first()?;
+    let (is_first, next) = (at == 0, rest.first().copied().unwrap_or_default());
+    let later = |wanted: &str| rest.iter().take(500).any(|word| *word == wanted);
+    let names_object = rest.iter().take(3).any(|word| is_in(OBJECTS, word));
+    let kind = match *word {
+        "drop" if names_object => Kind::Delete,
+        "delete"
+            if next == "from" || later("where") || later("(") || (is_first && (rest.len() == 1 || later("from"))) =>
+        {
+            Kind::Delete
+        }
+        "delete" if matches!(statement.first(), Some(&("match" | "merge"))) => Kind::Delete,
+        "truncate"
+            if next == "table"
+                || (is_first && (rest.len() <= 2 || ["'", ",", "cascade", "identity"].into_iter().any(later))) =>
+        {
+            Kind::Delete
+        }
+        "update" if later("set") && rest.iter().any(|word| word.contains('=')) => Kind::Overwrite,
+        "replace" | "merge" if next == "into" => Kind::Overwrite,
+        "or" if next == "replace" => Kind::Overwrite,
+        "insert" if next == "overwrite" => Kind::Overwrite,
+        "alter" if names_object => Kind::Overwrite,
+        "grant" | "revoke" if is_first && (later("to") || later("from")) => Kind::Access,
+        "exec" | "execute" if is_first => Kind::Execute,
+        "call" if is_first && later("(") => Kind::Execute,
+        "do" if is_first && next.starts_with(['$', '\'']) => Kind::Execute,
+        "program" if next == "'" && statement.first() == Some(&"copy") => Kind::Execute,
+        "insert" if next == "into" => return Some(Finding::new(Level::L2, None, "its SQL adds data")),
+        "create" if is_first && names_object => return Some(Finding::new(Level::L2, None, "its SQL adds data")),
+        _ => return None,
     };
-    (0..words.len()).filter_map(judge).collect()
+    Some(Finding::of(kind, "its SQL"))
 }
 
 /// Without its comments, and with a lone quote for each string or quoted name.
@@ -114,6 +112,11 @@ mod tests {
                 Some(Kind::Delete),
                 &[
                     "DROP/**/TABLE a",
+                    "DROP TABLE[a]",
+                    "drop temporary table a",
+                    "TRUNCATE \"a\".\"b\", c",
+                    "DELETE TOP (1) a",
+                    "MATCH (n) DELETE n",
                     "select 1; delete from \"a\"",
                     "with gone as (delete from a returning *) select 1",
                     "-- tidy\nTRUNCATE a;",
@@ -122,7 +125,10 @@ mod tests {
                     "/*!50000 drop table a */",
                 ][..],
             ),
-            (Some(Kind::Overwrite), &["UPDATE a SET b = 1", "alter table a add b int"]),
+            (
+                Some(Kind::Overwrite),
+                &["UPDATE a SET b = 1", "UPDATE a JOIN b ON (a.id=b.id) SET a.x=0", "alter table a add b int"],
+            ),
             (
                 None,
                 &[
@@ -130,6 +136,8 @@ mod tests {
                     "select * from a for update",
                     "select truncate(a, 2), replace(b, 'x', 'y') from c",
                     "how to delete a file",
+                    "python delete from list",
+                    "update a set in python",
                     "truncate long text in css",
                     "insert into a values (1)",
                 ],

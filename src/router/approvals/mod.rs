@@ -1,5 +1,6 @@
 //! Whether a judged step may act now, and on whose word. Parking it and waiting are in `waiting.rs`.
 
+mod via_client;
 mod waiting;
 
 use std::collections::BTreeSet;
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+pub use self::via_client::APPROVAL;
 use super::call::Call;
 use super::lock;
 use crate::outcome::{Refusal, Result, Status};
@@ -41,6 +43,8 @@ pub struct Remembered {
     /// How often the client had sent input when it parked.
     inputs: u64,
     fleeting: bool,
+    /// The state that the client's dialog was opened with, once it has been.
+    asked: Option<String>,
     until: i64,
 }
 

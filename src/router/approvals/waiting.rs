@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use super::{Remembered, denial};
 use crate::outcome::{Object, Refusal, Reply, Result, Status};
-use crate::policy::{Decision, Permit, Verdict, decide};
+use crate::policy::{Decision, Permit, Verdict, decide, remedy};
 use crate::router::call::Call;
 use crate::router::lanes::Lane;
-use crate::router::lock;
+use crate::router::{Alert, lock};
 use crate::secrets::{scrub, scrub_value};
 use crate::store::{Card, Request, State, after, now};
 use crate::text::{clip, quoted, random};
@@ -38,8 +38,13 @@ impl Call<'_> {
         let progress = job.progress();
         let is_storable =
             self.has_plain_arguments() && !(J::IS_ERRAND && subject.secret) && scrub_value(&progress) == progress;
+        let (id, mut rules) = (random::<4>()?, remedy(&self.rules.settings.policy, &step.facts));
+        if rules.iter().any(|rule| scrub_value(rule) != *rule) || (J::IS_ERRAND && subject.secret) {
+            rules.clear();
+        }
+        let mark = self.picture_request(&id, subject);
         let request = Request {
-            id: random::<4>()?,
+            id,
             state: State::Waiting,
             created: now(),
             expires: after(approval.expire.0),
@@ -65,11 +70,15 @@ impl Call<'_> {
                 selection: subject.selection.clone(),
                 reasons: decision.reasons.iter().map(|reason| scrub(reason)).collect(),
                 hint: subject.hint.clone(),
+                rules,
+                config: router.source.file.to_string_lossy().into(),
+                mark,
             },
         };
         self.entry.request = Some(request.id.clone());
         self.record()?;
         router.store.park(&request)?;
+        router.alert(Alert::Parked(request.id.clone()));
         let inputs = lock(&self.client.session).inputs;
         let mut remembered = lock(&router.remembered);
         remembered.retain(|_, earlier| earlier.until > now());
@@ -82,6 +91,7 @@ impl Call<'_> {
                 facts: step.facts.clone(),
                 inputs,
                 fleeting: subject.fleeting,
+                asked: None,
                 until,
             },
         );
@@ -173,7 +183,12 @@ impl Call<'_> {
             self.entry.retries += 1;
         }
         let (start, id) = (Instant::now(), request.id.clone());
+        let mut asked = if request.state == State::Waiting { self.ask_client(&request)? } else { None };
+        request = self.router.store.request(&id)?.ok_or_else(|| closed(None))?;
         while request.state == State::Waiting {
+            if let Some(Ok(Ok(answer))) = asked.as_mut().map(|asked| asked.try_recv()) {
+                self.take_answer(&id, &answer)?;
+            }
             let Some(left) = self.rules.settings.approval.wait.0.checked_sub(self.waited + start.elapsed()) else {
                 return Err(pending(&request));
             };
@@ -185,6 +200,12 @@ impl Call<'_> {
             // Another call that waited for it too may be using it. That one has ended by the time that this is up.
             self.join(Lane::Request(id.clone()))?;
             if job.wants_turn() {
+                // They have just answered with the mouse or the keyboard.
+                let unused = |refusal: Refusal| Refusal {
+                    what: format!("{refusal} The approval has not been used: approval_wait tries again."),
+                    ..refusal
+                };
+                self.give_way(job).map_err(|refusal| unused(refusal).with("id", &id))?;
                 self.take_turn()?;
             }
             request = self.router.store.request(&id)?.ok_or_else(|| closed(None))?;

@@ -66,6 +66,13 @@ impl Form {
                 click(cx, place, cx.scene()?, &option, FINISHED)?
             }
             (FOCUSED, role) => {
+                // Most fields select their text as they get the focus. Typing checks again where the focus is.
+                if role.takes_text()
+                    && current(cx, &found, &value).is_some_and(|now| now.is_focused() && now.is_cleared())
+                {
+                    place.progress.phase = CLEARED;
+                    return self.step(cx, place);
+                }
                 let (chord, next) = match role.takes_text() {
                     true => (Chord::ctrl(Keysym::a), CLEARED),
                     false => (Chord::plain(Keysym::space), FINISHED),

@@ -64,7 +64,12 @@ pub fn watch_held(cx: &Context, span: Duration, aim: &Aim) -> Result<()> {
     let start = Instant::now();
     while let Some(left) = span.checked_sub(start.elapsed()) {
         cx.sleep(left.min(Duration::from_millis(5)))?;
-        if !cx.desk().still_holds(aim) {
+        if cx.person.is_active() {
+            return Err(Status::HumanActive.because(format!(
+                "The person took over after {} ms, so the key was let go.",
+                start.elapsed().as_millis()
+            )));
+        } else if !cx.desk().still_holds(aim) {
             return Err(Status::Interrupted
                 .because(format!("The focus moved after {} ms, so the key was let go.", start.elapsed().as_millis())));
         }

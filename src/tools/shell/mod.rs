@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::sandbox::Sandbox;
+pub use self::sandbox::try_sandbox;
 use self::touched::Touched;
 use super::errand::{Deed, typed};
 use super::files::Target;

@@ -42,6 +42,19 @@ pub fn find(settings: &Settings) -> Option<PathBuf> {
     WORKING.get().cloned()
 }
 
+/// Runs an empty command in the sandbox that these settings give.
+pub fn try_sandbox(settings: &Settings) -> Result<(), String> {
+    let program = super::run::on_path(settings, "bwrap").ok_or("bubblewrap is not installed")?;
+    let layout = Sandbox { program: program.clone(), network: false, unasked: true, named: Vec::new() }
+        .layout(settings, Path::new("/tmp"));
+    let output = Command::new(program)
+        .args(layout.arguments)
+        .args(["bash", "-c", ":"])
+        .output()
+        .map_err(|error| error.to_string())?;
+    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()) }
+}
+
 #[derive(Default)]
 pub struct Layout {
     pub arguments: Vec<OsString>,

@@ -148,5 +148,17 @@ fn decode(line: &[u8], encoding: Option<&'static Encoding>) -> Option<Value> {
     let text = encoding.filter(|_| !is_utf8()).unwrap_or(encoding_rs::UTF_8).decode(line).0;
     // A banner without a line end sticks to the first message.
     let message = serde_json::from_str(&text).ok().or_else(|| serde_json::from_str(text.get(text.find('{')?..)?).ok());
-    message.filter(|message: &Value| message.get("jsonrpc").is_some())
+    message.filter(|message: &Value| message.get("jsonrpc").is_some()).or_else(|| unreadable(&text))
+}
+
+/// An answer that is no JSON, such as one with `NaN` in it, still has to end its request.
+fn unreadable(text: &str) -> Option<Value> {
+    let why = serde_json::from_str::<Value>(text)
+        .err()
+        .filter(|_| text.contains("\"jsonrpc\"") && text.contains("\"result\""))?;
+    let is_first = text.find("\"id\"") < text.find("\"result\"");
+    let after = if is_first { text.split_once("\"id\"") } else { text.rsplit_once("\"id\"") }?.1;
+    let id: u64 = after.trim_start_matches([':', ' ']).split([',', '}', ' ']).next()?.parse().ok()?;
+    let message = format!("The server carried the call out, and its answer is no JSON: {why}.");
+    Some(serde_json::json!({"id": id, "error": {"code": -32603, "message": message}}))
 }

@@ -70,11 +70,11 @@ fn carry(mut transport: impl Transport<RoleClient> + 'static) -> Wire {
                     let (sending, tell) = (serde_json::from_value(message).map(|message| transport.send(message)), tell.clone());
                     tokio::spawn(async move {
                         let fault = match sending {
-                            Ok(sending) => sending.await.err().map(|error| explain(&error)),
-                            Err(error) => Some(error.to_string()),
+                            Ok(sending) => sending.await.err().map(|error| explain(id, &error)),
+                            Err(error) => Some(Heard::TurnedAway(id, error.to_string())),
                         };
                         if let Some(fault) = fault {
-                            let _ = tell.send(Heard::Undelivered(id, fault)).await;
+                            let _ = tell.send(fault).await;
                         }
                     });
                 }
@@ -94,11 +94,19 @@ fn carry(mut transport: impl Transport<RoleClient> + 'static) -> Wire {
     wire
 }
 
-fn explain(error: &(dyn std::error::Error + 'static)) -> String {
+fn explain(id: serde_json::Value, error: &(dyn std::error::Error + 'static)) -> Heard {
     use rmcp::transport::streamable_http_client::StreamableHttpError as Fault;
+    let said = crate::text::clip(&error.to_string(), 300);
     match error.downcast_ref::<Fault<reqwest::Error>>() {
-        Some(Fault::Client(inner)) => crate::http::cause(inner),
-        Some(Fault::AuthRequired(_) | Fault::InsufficientScope(_)) => super::sse::REFUSED.into(),
-        _ => crate::text::clip(&error.to_string(), 300),
+        Some(Fault::Client(inner)) => Heard::Undelivered(id, crate::http::cause(inner)),
+        Some(Fault::AuthRequired(_) | Fault::InsufficientScope(_)) => {
+            Heard::Undelivered(id, super::sse::REFUSED.into())
+        }
+        Some(Fault::HttpStatus(answer)) if answer.status == 429 || answer.status >= 500 => {
+            let again =
+                answer.retry_after.as_ref().map(|after| format!(", and to retry after {after}")).unwrap_or_default();
+            Heard::TurnedAway(id, format!("it answered HTTP {}{again}", answer.status))
+        }
+        _ => Heard::Undelivered(id, said),
     }
 }

@@ -21,6 +21,8 @@ pub enum Heard {
     Message(Value),
     /// The message with this id could not be sent, or its answer cannot come.
     Undelivered(Value, String),
+    /// The server has turned this one request away, and is still there.
+    TurnedAway(Value, String),
     Closed(String),
 }
 

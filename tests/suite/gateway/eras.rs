@@ -3,24 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{heard, plain, with};
-use crate::support::{Answer, Gate, Home, eventually};
+use crate::support::{Home, eventually};
 
 const PAIRS: [(bool, &[&str]); 4] = [(false, &[]), (false, &["modern"]), (true, &[]), (true, &["modern"])];
-
-/// Makes a call, and answers its one question in the way of the client's era.
-fn answering(gate: &mut Gate, modern: bool, mut call: Value, answer: Value) -> (Value, Answer) {
-    let id = gate.begin("tools/call", call.clone());
-    if !modern {
-        let question = gate.hear(|message| message["method"].is_string() && !message["id"].is_null());
-        gate.send(json!({"id": question["id"], "result": answer}));
-        return (question, gate.finish(id));
-    }
-    let asked = gate.receive(id);
-    let (key, question) = asked["inputRequests"].as_object().expect("a question").iter().next().unwrap();
-    (call["inputResponses"], call["requestState"]) = (json!({key: answer}), asked["requestState"].clone());
-    let id = gate.begin("tools/call", call);
-    (question.clone(), gate.finish(id))
-}
 
 #[test]
 fn tools_resources_prompts_and_their_news_cross_every_pair_of_eras() {
@@ -78,19 +63,17 @@ fn questions_cross_every_pair_of_eras_and_one_approval_covers_the_call() {
             json!({"n": plain(&home, "n", moods), "s": with(plain(&home, "s", moods), json!({"sampling": true}))});
         let mut gate = home.gate_in(modern, json!({"mcp_servers": servers}));
         let yes = json!({"action": "accept", "content": {"name": "Zoë"}});
-        let (question, result) = answering(&mut gate, modern, json!({"name": "mcp_n_ask"}), yes.clone());
+        let (question, result) = gate.answering(json!({"name": "mcp_n_ask"}), yes.clone());
         assert!(question["params"]["message"] == "Who?" && result.head.to_string().contains("Zoë"), "{result:?}");
 
         let sample = json!({"role": "assistant", "model": "m", "content": {"type": "text", "text": "Paris"}});
-        assert!(
-            answering(&mut gate, modern, json!({"name": "mcp_s_sample"}), sample).1.head.to_string().contains("Paris")
-        );
+        assert!(gate.answering(json!({"name": "mcp_s_sample"}), sample).1.head.to_string().contains("Paris"));
         assert!(gate.call("mcp_n_sample", json!({})).head.to_string().contains("sampling is off"));
 
         let parked = gate.call("mcp_n_delete_note", json!({"text": "ask"})).is("pending");
         home.approve(&parked);
         let wait = json!({"name": "approval_wait", "arguments": {"id": parked.id()}});
-        assert!(answering(&mut gate, modern, wait, yes).1.head.to_string().contains("Zoë"));
+        assert!(gate.answering(wait, yes).1.head.to_string().contains("Zoë"));
         gate.call("mcp_n_delete_note", json!({"text": "ask"})).is("pending");
         assert!(
             home.gate(json!({"mcp_servers": servers}))

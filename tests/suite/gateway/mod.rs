@@ -12,10 +12,10 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Home, fixture};
+use crate::support::{BINARY, Home, fixture, installed};
 
 /// The config entry of a `plain_server.py`, which keeps its notes in the folder `name`.
-fn plain(home: &Home, name: &str, moods: &[&str]) -> Value {
+pub fn plain(home: &Home, name: &str, moods: &[&str]) -> Value {
     let args = [&[fixture("plain_server.py").as_str(), home.path(name).to_str().unwrap()], moods]
         .concat()
         .into_iter()
@@ -33,13 +33,6 @@ fn heard(home: &Home, name: &str, method: &str) -> Vec<Value> {
     let lines = std::fs::read_to_string(home.path(name).join("heard")).unwrap_or_default();
     let all = lines.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     all.filter(|message| message["method"] == method).map(|message| message["params"].clone()).collect()
-}
-
-/// What `scripts/test` has installed.
-fn installed(path: &str) -> String {
-    let path = format!("{}/target/{path}", env!("CARGO_MANIFEST_DIR"));
-    assert!(std::path::Path::new(&path).exists(), "{path} is missing: run scripts/test");
-    path
 }
 
 /// A server on loopback, which ends when this is dropped.

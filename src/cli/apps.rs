@@ -1,0 +1,62 @@
+//! `deskgate apps` and `deskgate allow`.
+
+use serde_json::Value;
+
+use super::{ConfigOptions, Outcome, confirm, difference, in_force, say, store};
+use crate::config::Home;
+use crate::desktop::{Desk, Seat, find_program};
+use crate::panel::open_apps;
+use crate::policy::{App, AppName, Apps, KNOWN_APPS, Standing};
+use crate::router::Amendment;
+use crate::text::{quoted, suggestion, visible};
+use crate::upstream::text;
+
+fn open(apps: &Apps) -> Outcome<Vec<Value>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+    Ok(open_apps(&mut Desk::new(Seat::host(), Default::default(), runtime.handle().clone()), apps)?)
+}
+
+pub fn list(options: ConfigOptions, json: bool) -> Outcome {
+    let settings = in_force(&store()?, &options.source(&Home::find()?, Vec::new())?, false)?;
+    let apps = open(&settings.policy.apps)?;
+    if json {
+        return Ok(say(format!("{:#}", Value::from(apps)))?);
+    }
+    let width = apps.iter().map(|app| text(app, "app").chars().count()).max().unwrap_or(0);
+    for app in &apps {
+        let titles: Vec<&str> =
+            app.get("titles").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).collect();
+        say(visible(&format!("{:width$}  {:8}  {}", text(app, "app"), text(app, "standing"), titles.join(", "))))?;
+    }
+    Ok(say(if apps.is_empty() { "No window is open." } else { "Let agents drive one with `deskgate allow APP`." })?)
+}
+
+pub fn allow(options: ConfigOptions, app: &AppName) -> Outcome {
+    let (store, source) = (store()?, options.source(&Home::find()?, Vec::new())?);
+    let name = if app.is_path() {
+        std::path::absolute(crate::links::expand(app.as_str()))?.display().to_string()
+    } else {
+        app.as_str().into()
+    };
+    let amendment = Amendment::allowing(&store, &source, &name)?;
+    if amendment.before == amendment.after {
+        return Ok(say(format!("{} is allowed already.", quoted(&name)))?);
+    }
+    let apps = in_force(&store, &source, false)?.policy.apps;
+    let open = open(&apps).unwrap_or_default();
+    let names = || open.iter().map(|app| text(app, "app"));
+    let mut notes: Vec<String> = KNOWN_APPS.warning(&name).into_iter().map(str::to_owned).collect();
+    if find_program(&name).is_none() && !names().any(|open| app.is(&App::at(open))) {
+        notes.push(format!("No open app and no program has this name.{}", suggestion(&name, names())));
+    }
+    if (Apps { allow: vec![app.clone()], ..apps }).standing(&App::at(&name)) == Standing::Hidden {
+        return Err(format!("{} is under apps.hide, which wins; take it out there first", quoted(&name)).into());
+    }
+    let notes: String = notes.iter().map(|note| format!("Warning: {note}\n")).collect();
+    confirm(
+        &(difference(&source.file.to_string_lossy(), &amendment.before, &amendment.after) + &notes),
+        "Let agents drive it?",
+    )?;
+    amendment.apply(&store)?;
+    Ok(say("Allowed, in running servers too.")?)
+}

@@ -1,0 +1,221 @@
+//! `deskgate doctor`: tries each thing that a server depends on, and names the fix for what fails.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{ConfigOptions, Outcome, say, store};
+use crate::config::{Alert, Home, Settings, Source};
+use crate::desktop::a11y::{Blind, Scope, Wish};
+use crate::desktop::{Desk, Person, PrivateDesktop, Scene, Seat, ocr};
+use crate::panel::Notifier;
+use crate::policy::Standing;
+use crate::router;
+use crate::text::{counted, quoted, visible};
+use crate::tools::try_sandbox;
+use crate::upstream::{Era, Upstreams, text};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Serialize)]
+struct Check {
+    name: String,
+    status: &'static str,
+    detail: String,
+    fix: Option<String>,
+}
+
+impl Check {
+    /// `failing` is `fail`, or `warn` if deskgate is of use without it.
+    fn of(name: &str, failing: &'static str, tried: Result<String, (String, String)>) -> Self {
+        match tried {
+            Ok(detail) => Self { name: name.into(), status: "ok", detail, fix: None },
+            Err((detail, fix)) => Self { name: name.into(), status: failing, detail, fix: Some(fix) },
+        }
+    }
+}
+
+fn fix<E: ToString>(fix: &str) -> impl Fn(E) -> (String, String) {
+    move |error| (error.to_string(), fix.to_owned())
+}
+
+pub fn run(options: ConfigOptions, json: bool) -> Outcome {
+    let source = options.source(&Home::find()?, Vec::new())?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let (mut checks, settings) = state(&source)?;
+    checks.extend(desktop(&mut Desk::new(Seat::host(), settings.backend, runtime.handle().clone()), &settings));
+    let private = PrivateDesktop::start().map(|desktop| format!("one was started on {}", desktop.seat.display));
+    checks.push(Check::of(
+        "private desktop",
+        "warn",
+        private.map_err(fix("Install what it names. Only --private-desktop needs it.")),
+    ));
+    let unconfined = "apt install bubblewrap, and let it use user namespaces (on Ubuntu 24.04 that takes an AppArmor profile). Until then every command asks.";
+    let sandbox = try_sandbox(&settings).map(|()| "a command ran in bubblewrap".into());
+    checks.push(Check::of("sandbox", "warn", sandbox.map_err(fix(unconfined))));
+    let reads = ocr::is_installed().then(|| "tesseract is installed".to_owned()).ok_or("tesseract is missing");
+    checks.push(Check::of(
+        "OCR",
+        "warn",
+        reads.map_err(fix("apt install tesseract-ocr. Only apps that are driven blind need it.")),
+    ));
+    runtime.block_on(async {
+        checks.push(Check::of("notifications", "warn", notifications(&settings).await));
+        checks.extend(servers(&source.home, &settings).await);
+    });
+
+    if json {
+        say(serde_json::to_string_pretty(&checks)?)?;
+    }
+    for Check { name, status, detail, fix } in checks.iter().filter(|_| !json) {
+        say(visible(&format!("{status:<4}  {name:<16} {detail}")))?;
+        fix.iter().try_for_each(|fix| say(visible(&format!("{:23}Fix: {fix}", ""))))?;
+    }
+    match checks.iter().filter(|check| check.status == "fail").count() {
+        0 => Ok(()),
+        failed => Err(format!("{} failed", counted(failed, "check")).into()),
+    }
+}
+
+/// With the settings in force, or the defaults if they do not load.
+fn state(source: &Source) -> Outcome<(Vec<Check>, Settings)> {
+    let defaults = || Settings::load(&Source::usual(&source.home), &[], &mut |_| Ok(None));
+    let opened = store().and_then(|store| Ok((store.flags()?.stopped, store)));
+    let (stopped, store) = match opened {
+        Ok(opened) => opened,
+        Err(error) => {
+            let advice =
+                "Make room on the disk, or move a damaged deskgate.db away; DESKGATE_HOME names another folder.";
+            return Ok((vec![Check::of("database", "fail", Err(fix(advice)(error)))], defaults()?));
+        }
+    };
+    let running = if stopped { Err(fix("deskgate resume")("deskgate is stopped")) } else { Ok("it opens".into()) };
+    let loaded = router::load(&store, source)
+        .and_then(|loaded| Ok((loaded.changes.is_empty(), loaded.for_serving(&store, source, false)?)));
+    let config = match &loaded {
+        Err(error) => {
+            Check::of("config", "fail", Err(fix("Correct that line; `deskgate policy check` tries it again.")(error)))
+        }
+        Ok((false, _)) => {
+            Check::of("config", "warn", Err(fix("deskgate policy accept")("it has a change that is not in force")))
+        }
+        Ok((_, settings)) => Check::of(
+            "config",
+            "warn",
+            match settings.warnings.first() {
+                Some(warning) => Err(fix("Correct it in the config.")(warning)),
+                None if settings.policy.apps.allow.is_empty() => {
+                    Err(fix("deskgate apps, and then deskgate allow APP")("no app is allowed"))
+                }
+                None => Ok(source.file.display().to_string()),
+            },
+        ),
+    };
+    Ok((
+        vec![Check::of("database", "warn", running), config],
+        loaded.map_or_else(|_| defaults(), |(_, settings)| Ok(settings))?,
+    ))
+}
+
+fn desktop(desk: &mut Desk, settings: &Settings) -> Vec<Check> {
+    let scene = desk.scene();
+    let capture = |scene: Scene| {
+        let picture = desk.capture(scene.screen, &settings.policy.apps, |frame| frame.picture())?;
+        Ok((
+            format!(
+                "{}x{}, which an agent gets as {}x{}",
+                scene.screen.w, scene.screen.h, picture.width, picture.height
+            ),
+            scene,
+        ))
+    };
+    let (detail, scene) = match scene.and_then(capture) {
+        Ok(captured) => captured,
+        Err(refusal) => {
+            return vec![Check::of(
+                "screenshot",
+                "fail",
+                Err(fix("Run this in your X11 session, or serve with --private-desktop.")(refusal)),
+            )];
+        }
+    };
+    let heard = Person::can_be_heard(&Seat::host())
+        .map(|()| format!("your input pauses agents, and {} stops them", settings.stop_key));
+    vec![
+        Check::of("screenshot", "fail", Ok(detail)),
+        controls(desk, &scene, settings),
+        Check::of("takeover", "fail", heard.map_err(fix("Use an X server with XInput 2.2."))),
+    ]
+}
+
+/// Reads the allowed apps that are open, or else any app.
+fn controls(desk: &mut Desk, scene: &Scene, settings: &Settings) -> Check {
+    let standing = |wanted| {
+        scene
+            .windows
+            .iter()
+            .rev()
+            .filter(move |it| it.shown && it.is_main() && settings.policy.apps.standing(&it.app) == wanted)
+    };
+    let mut read = |window: &crate::desktop::Window| {
+        let tree = desk.reader(Some(window)).and_then(|reader| reader.window(scene, window, Wish::just(Scope::Shown)));
+        let count = tree
+            .map_err(|why| (why, window.app.name.clone()))?
+            .all()
+            .filter(|(_, node)| node.role.is_operable())
+            .count();
+        Ok::<_, (Blind, String)>(format!("{} in {}", counted(count, "control"), quoted(&window.app.name)))
+    };
+    let allowed: Result<Vec<String>, _> = standing(Standing::Allowed).map(&mut read).collect();
+    let found = allowed.map(|all| {
+        if all.is_empty() {
+            standing(Standing::Observed).take(5).find_map(|window| read(window).ok())
+        } else {
+            Some(all.join(", "))
+        }
+    });
+    let switches = "Restart it with QT_LINUX_ACCESSIBILITY_ALWAYS_ON=1 (Qt) or --force-renderer-accessibility (Chromium, Electron).";
+    match found {
+        Ok(Some(read)) => Check::of("controls", "fail", Ok(format!("read {read}"))),
+        Err((why, app)) if why != Blind::NoBus => {
+            Check::of("controls", "fail", Err(fix(switches)(format!("{}: {why}", quoted(&app)))))
+        }
+        _ if desk.reader(None).is_ok() => Check::of(
+            "controls",
+            "warn",
+            Err(fix("Open an app, and run this again.")("no open window has controls to read")),
+        ),
+        _ => Check::of("controls", "fail", Err(fix("apt install at-spi2-core, and log in again.")(Blind::NoBus))),
+    }
+}
+
+async fn notifications(settings: &Settings) -> Result<String, (String, String)> {
+    let instead =
+        fix("Run a notification daemon that has buttons, such as dunst. Until then the panel opens for each request.");
+    match Notifier::connect().await {
+        _ if settings.approval.alert == Alert::None => Ok("they are off in the config".into()),
+        Some(notifier) if notifier.has_buttons() => Ok("the daemon has buttons".into()),
+        Some(_) => Err(instead("the daemon has no buttons")),
+        None => Err(instead("no daemon answers")),
+    }
+}
+
+async fn servers(home: &Home, settings: &Settings) -> Vec<Check> {
+    let upstreams = Upstreams::new(home, &settings.servers);
+    upstreams.begin(Era::Legacy);
+    upstreams.settle(PATIENCE, |_| true).await;
+    let check = |upstream: std::sync::Arc<crate::upstream::Upstream>| {
+        let tried = match upstream.tools().filter(|_| upstream.is_up()) {
+            Some(tools) => Ok(counted(tools.len(), "tool")),
+            None => {
+                let advice =
+                    format!("Correct its entry; `deskgate mcp inspect {}` shows what it printed.", upstream.name);
+                Err((text(&upstream.report(), "problem").to_owned(), advice))
+            }
+        };
+        Check::of(&format!("server {}", upstream.name), "fail", tried)
+    };
+    let checks = settings.servers.iter().filter_map(|server| upstreams.get(&server.name)).map(check).collect();
+    upstreams.close().await;
+    checks
+}

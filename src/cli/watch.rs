@@ -1,0 +1,116 @@
+//! `deskgate queue --watch`: the panel's job in a terminal.
+
+use std::collections::HashSet;
+use std::io::{IsTerminal, Write};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::{Duration, Instant};
+
+use super::queue::{as_json, card};
+use super::{Outcome, say};
+use crate::config::{Home, Source, edit};
+use crate::policy::Verdict;
+use crate::router::Amendment;
+use crate::store::{Gaze, Request, State, Store};
+use crate::text::{counted, quoted, visible};
+
+const POLL: Duration = Duration::from_millis(200);
+/// A line that comes sooner after a card than this was not typed for it.
+const READING: Duration = Duration::from_millis(300);
+const NOTICES: Duration = Duration::from_secs(10);
+
+pub fn run(store: &Store, json: bool) -> Outcome {
+    let lines = (std::io::stdin().is_terminal() && !json).then(lines);
+    let (mut seen, mut told, mut stopped) = (HashSet::new(), Instant::now(), false);
+    let mut last = store.latest(1)?.first().map_or(0, |entry| entry.id);
+    if !json {
+        say("Watching for requests. Ctrl+C ends this.")?;
+    }
+    loop {
+        // One at a time, since the others may be answered elsewhere meanwhile.
+        if let Some(request) = store.waiting()?.into_iter().find(|request| seen.insert(request.id.clone())) {
+            match &lines {
+                Some(lines) => say(ask(store, &request, lines)?)?,
+                None => say(if json { as_json(&request).to_string() } else { card(store, &request) })?,
+            }
+            continue;
+        }
+        lines.iter().for_each(|_| store.note_gaze(Gaze::Terminal));
+        std::thread::sleep(POLL);
+        if json {
+            continue;
+        }
+        for suggested in store.suggestions()?.iter().filter(|it| seen.insert(format!("{} {}", it.config, it.app))) {
+            let is_usual = Home::find()?.config_file().to_string_lossy() == suggested.config;
+            let flag = if is_usual { String::new() } else { format!(" --config {}", suggested.config) };
+            say(visible(&format!(
+                "An agent was refused {}. To allow it: deskgate allow {}{flag}",
+                quoted(&suggested.app),
+                suggested.app
+            )))?;
+        }
+        if std::mem::replace(&mut stopped, store.flags()?.stopped) != stopped {
+            say(if stopped { "Stopped. `deskgate resume` lets agents go on." } else { "Resumed." })?;
+        }
+        if told.elapsed() > NOTICES {
+            let entries = store.entries(None, last)?;
+            (told, last) = (Instant::now(), entries.last().map_or(last, |entry| entry.id));
+            let noticed: Vec<_> = entries.iter().filter(|entry| entry.verdict == Some(Verdict::Notify)).collect();
+            let places: std::collections::BTreeSet<&str> = noticed.iter().map(|entry| entry.place()).collect();
+            if !noticed.is_empty() {
+                say(visible(&format!(
+                    "{} ran: {}",
+                    counted(noticed.len(), "change"),
+                    Vec::from_iter(places).join(", ")
+                )))?;
+            }
+        }
+    }
+}
+
+/// Shows the card, takes the answer, and says what came of it.
+fn ask(store: &Store, request: &Request, lines: &Receiver<(Instant, String)>) -> Outcome<&'static str> {
+    // What was typed and not yet entered would otherwise become a part of the answer.
+    let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
+    let (id, rules) = (&request.id, &request.card.rules);
+    let adds: String = rules.iter().map(|rule| visible(&format!("  always   {}", edit::flow(rule))) + "\n").collect();
+    let always = if rules.is_empty() { "" } else { ", a (always)" };
+    write!(
+        std::io::stdout(),
+        "\x07\n{}{adds}y (once){always}, n [reason], or Enter to leave it: ",
+        card(store, request)
+    )?;
+    std::io::stdout().flush()?;
+    let shown = Instant::now();
+    let line = loop {
+        store.note_gaze(Gaze::Terminal);
+        match lines.recv_timeout(POLL) {
+            Ok((when, line)) if when > shown + READING => break line,
+            Err(RecvTimeoutError::Disconnected) => return Err("the terminal was closed".into()),
+            _ if store.request(id)?.is_none_or(|request| request.state != State::Waiting) => {
+                return Ok("\nIt is no longer waiting.");
+            }
+            _ => {}
+        }
+    };
+    let (word, reason) = line.trim().split_once(' ').map_or((line.trim(), None), |(word, reason)| (word, Some(reason)));
+    let approve = || store.advance(id, &[State::Waiting], State::Approved);
+    let (in_time, done) = match (word.to_lowercase().as_str(), reason) {
+        ("y" | "yes", None) => (approve()?, "Approved."),
+        ("a" | "always", None) if !rules.is_empty() => {
+            Amendment::adding(store, &Source::at(&Home::find()?, request.card.config.clone().into()), rules)?
+                .apply(store)?;
+            (approve()?, "Approved, and the rule is in force.")
+        }
+        ("n" | "no", reason) => (store.deny(id, reason)?, "Denied."),
+        _ => (true, "Left in the queue."),
+    };
+    Ok(if in_time { done } else { "It is no longer waiting." })
+}
+
+fn lines() -> Receiver<(Instant, String)> {
+    let (sender, lines) = channel();
+    std::thread::spawn(move || {
+        std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send((Instant::now(), line)))
+    });
+    lines
+}

@@ -1,0 +1,69 @@
+//! Notices the person: their own input, which the agent's gives way to, and the key that stops everything.
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use super::Seat;
+use super::x11::Ear;
+use crate::outcome::Result;
+use crate::policy::Chord;
+
+/// How long after their last input the person still has the mouse and the keyboard.
+const QUIET: Duration = Duration::from_millis(1500);
+const RETRY: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Person {
+    last_input: Mutex<Option<Instant>>,
+}
+
+/// Whoever is told of the stop key.
+pub trait Stops: Send + Sync + 'static {
+    fn stop_key(&self) -> Chord;
+    fn stop(&self);
+}
+
+impl Person {
+    pub fn is_active(&self) -> bool {
+        self.last_input.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|last| last.elapsed() < QUIET)
+    }
+
+    /// Listens on the agent's display for as long as `stops` lives. The stop key is also heard on the person's own.
+    pub fn watch(self: &Arc<Self>, seat: &Seat, stops: Weak<dyn Stops>) {
+        let own = seat.private.is_some().then(|| (Seat::host(), Arc::default()));
+        for (seat, person) in
+            [(seat.clone(), Arc::clone(self))].into_iter().chain(own).filter(|(seat, _)| seat.check().is_ok())
+        {
+            let stops = stops.clone();
+            // The display may go away and come back.
+            std::thread::spawn(move || {
+                while person.listen(&seat, &stops).is_err() && stops.strong_count() > 0 {
+                    std::thread::sleep(RETRY);
+                }
+            });
+        }
+    }
+
+    /// Whether the person's input can be heard on this display.
+    pub fn can_be_heard(seat: &Seat) -> Result<()> {
+        seat.check().and_then(|()| Ear::open(seat)).map(drop)
+    }
+
+    fn listen(&self, seat: &Seat, stops: &Weak<dyn Stops>) -> Result<()> {
+        let mut ear = Ear::open(seat)?;
+        while stops.strong_count() > 0 {
+            let Some(sound) = ear.listen(Duration::from_secs(60))? else { continue };
+            if sound.physical {
+                *self.last_input.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+            }
+            // From a program too: a remote desktop sends its person's keys that way, and a stop does no harm.
+            if let Some(stops) = stops.upgrade().filter(|_| sound.key) {
+                let chord = stops.stop_key();
+                if ear.are_down(&chord.modifiers.keys().map(|(_, key)| key).chain(chord.key).collect::<Vec<_>>())? {
+                    stops.stop();
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,46 @@
+//! What a person can do in the panel.
+
+use serde_json::{Value, json};
+
+use super::{Failure, Panel};
+use crate::policy::Level;
+use crate::router::{Amendment, slot};
+use crate::store::State;
+use crate::upstream::text;
+
+const TOO_LATE: &str = "That request is no longer waiting.";
+
+impl Panel {
+    pub(super) fn act(&self, route: &str, given: &Value) -> Result<Value, Failure> {
+        let (store, id, config) = (&self.store, text(given, "id"), text(given, "config"));
+        let in_time = |done: bool| if done { Ok(()) } else { Err(TOO_LATE) };
+        match route {
+            "approve" => in_time(store.advance(id, &[State::Waiting], State::Approved)?)?,
+            "deny" => in_time(store.deny(id, Some(text(given, "reason").trim()).filter(|reason| !reason.is_empty()))?)?,
+            // The rules are those on the card, and never what the page sends.
+            "always" => {
+                let is_offered =
+                    |request: &crate::store::Request| request.state == State::Waiting && !request.card.rules.is_empty();
+                let card = store.request(id)?.filter(is_offered).ok_or(TOO_LATE)?.card;
+                Amendment::adding(store, &self.source_of(&card.config)?, &card.rules)?.apply(store)?;
+                in_time(store.advance(id, &[State::Waiting], State::Approved)?)?;
+            }
+            "stop" | "resume" => store.set_stopped(route == "stop")?,
+            "allow" => Amendment::allowing(store, &self.source_of(config)?, text(given, "app"))?.apply(store)?,
+            "dismiss" => store.close_suggestion(config, text(given, "app"))?,
+            "levels" => {
+                let field = |name| given.get(name).cloned().unwrap_or_default();
+                let (tools, level): (Vec<String>, Level) =
+                    (serde_json::from_value(field("tools"))?, serde_json::from_value(field("level"))?);
+                let set = |config: &mut _| {
+                    tools.iter().try_for_each(|tool| {
+                        slot(config, &["tools", tool, "permission_level"]).map(|it| *it = json!(level))
+                    })
+                };
+                Amendment::draft(store, &self.source_of(config)?, set)?.apply(store)?;
+            }
+            _ => return Err("There is no such route.".into()),
+        }
+        Ok(json!({}))
+    }
+}

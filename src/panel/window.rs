@@ -1,0 +1,65 @@
+//! Opens the panel in a window of its own, so that no tab that an agent works in is switched.
+
+use std::process::{Command, Stdio};
+
+use crate::config::Home;
+use crate::desktop::find_program;
+use crate::desktop::keeper::{self, Kept};
+
+const CHROMIUMS: [&str; 7] = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "brave-browser",
+    "microsoft-edge",
+    "vivaldi",
+];
+const OFFLINE: [&str; 6] = [
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--password-store=basic",
+];
+
+pub enum Opened {
+    /// A browser that is deskgate's own, and ends when this is dropped.
+    Own(#[expect(dead_code, reason = "it is held for its drop")] Kept),
+    /// The person's browser, which is theirs to close.
+    Theirs,
+}
+
+/// `None` if there is no screen or no browser.
+pub fn open_window(home: &Home, link: &str) -> Option<Opened> {
+    ["DISPLAY", "WAYLAND_DISPLAY"].iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))?;
+    // A snap cannot use a profile in a hidden folder.
+    if let Some(browser) = CHROMIUMS
+        .into_iter()
+        .filter_map(find_program)
+        .find(|path| !std::path::Path::new("/snap/bin").join(path.file_name().unwrap_or_default()).exists())
+    {
+        let mut command = keeper::command(browser, None);
+        command.arg(format!("--user-data-dir={}", home.folder("panel-browser").ok()?.display()));
+        // Chromium refuses to start as root with its sandbox.
+        command.args(OFFLINE).args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        return command
+            .args(["--window-size=860,820", &format!("--app={link}")])
+            .spawn()
+            .ok()
+            .map(Kept)
+            .map(Opened::Own);
+    }
+    let windowed = ["firefox", "firefox-esr"].into_iter().chain(CHROMIUMS).find_map(find_program);
+    let mut command = Command::new(windowed.clone().or_else(|| find_program("xdg-open"))?);
+    command
+        .args(windowed.map(|_| "--new-window"))
+        .arg(link)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    let mut browser = command.spawn().ok()?;
+    std::thread::spawn(move || browser.wait());
+    Some(Opened::Theirs)
+}

@@ -1,0 +1,6 @@
+//! The person's side: the panel, alerts, taking over, and setting up.
+
+mod alerts;
+mod panel;
+mod setup;
+mod takeover;

@@ -18,6 +18,9 @@ use support::{Desk, Gate};
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{ChangeWindowAttributesAux, ConnectionExt, ImageFormat};
 
+/// The keycode of the Pause key.
+const PAUSE: u8 = 127;
+
 fn main() {
     let desk = Desk::sized(1920, 1080);
     paint_wallpaper(&desk);
@@ -30,7 +33,7 @@ fn main() {
         .probe("notes", json!({"at": [420, 700], "fields": ["Title"], "editor": true, "buttons": ["Refresh", "Next"]}));
     let unlimited = json!({"per_minute": 1_000_000, "burst": 100_000});
     let limits = json!({"clicks": unlimited, "keystrokes": unlimited, "screenshots": unlimited, "calls": unlimited});
-    let config = desk.home.config(json!({"profile": "form-fill", "limits": limits}));
+    let config = desk.home.config(json!({"profile": "form-fill", "limits": limits, "desktop": {"stop_key": "Pause"}}));
 
     println!("{:<34}{:>9}{:>9}{:>6}", "milliseconds", "median", "worst", "runs");
     let mut servers = Vec::new();
@@ -62,7 +65,22 @@ fn main() {
     };
     measure("form of 20 fields, read back", 5, |nth| gate.call("fill_form", json!({"fields": fields(nth)})).ok());
     assert_eq!(form.text("Field 20"), "Zoë 4 & Söhne");
-    println!("memory: {idle} MB idle, {} MB after all of this", memory(&gate));
+    let used = memory(&gate);
+
+    let (mut stops, editor) = (Vec::new(), gate.spot(&app, "Editor"));
+    gate.act("left_click", json!({"coordinate": editor})).ok();
+    for _ in 0..10 {
+        let typing = gate.begin_action(json!({"action": "type", "text": "stop ".repeat(4000)}));
+        // The agent goes on once the person has been quiet for 1.5 s.
+        support::pause(1900);
+        let pressed = Instant::now();
+        desk.physically(&[(PAUSE, true), (PAUSE, false)]);
+        assert!(gate.finish(typing).is("stopped")["sent"].as_u64() > Some(0));
+        stops.push(pressed.elapsed().as_secs_f64() * 1000.0);
+        assert!(desk.home.person(&["resume"], "y").0);
+    }
+    report("stop key in mid-text", stops);
+    println!("memory: {idle} MB idle, {used} MB after all of this");
 }
 
 fn measure(what: &str, runs: usize, mut run: impl FnMut(usize)) {
@@ -73,7 +91,11 @@ fn measure(what: &str, runs: usize, mut run: impl FnMut(usize)) {
         run(nth);
         start.elapsed().as_secs_f64() * 1000.0
     };
-    let mut times: Vec<f64> = (0..runs).map(timed).collect();
+    report(what, (0..runs).map(timed).collect());
+}
+
+fn report(what: &str, mut times: Vec<f64>) {
+    let runs = times.len();
     times.sort_by(f64::total_cmp);
     println!("{what:<34}{:>9.1}{:>9.1}{runs:>6}", times[runs / 2], times[runs - 1]);
 }

@@ -10,6 +10,12 @@ const TITLE = "deskgate panel";
 const ARRIVAL = 400;
 const VIEWS = ["Requests", "Timeline", "Agents", "Registry"];
 
+/**
+ * The views that ask for more than the state.
+ * @type {Record<string, typeof timeline | undefined>}
+ */
+const FETCHED = { Timeline: timeline, Registry: registry };
+
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const [stop, banner] = [byId("stop"), byId("banner")];
 const count = el("span", "count");
@@ -29,7 +35,7 @@ async function look() {
   const mine = ++looks;
   try {
     const state = await api("state", { looking: !document.hidden });
-    const draw = await { Timeline: timeline, Registry: registry }[view]?.().catch(failed);
+    const draw = await FETCHED[view]?.().catch(failed);
     if (mine !== looks) {
       return;
     }

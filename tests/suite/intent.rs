@@ -203,7 +203,8 @@ fn what_cannot_be_read_asks_and_a_blind_app_is_still_read_by_its_pixels() {
     app.order(json!({"write": ["Title", ""]}));
 
     let rule = card["hint"].as_str().unwrap().split_once("`rules`: ").unwrap().1;
-    let config = desk.file("blind.yaml", &format!("apps: {{allow: [notes]}}\napproval: {{wait: 0s}}\nrules: [{rule}]"));
+    let config = desk
+        .file("blind.yaml", &format!("apps: {{allow: [notes]}}\napproval: {{wait: 0s, alert: none}}\nrules: [{rule}]"));
     let mut gate = desk.home.serve(&["--config", config.to_str().unwrap()]);
     gate.write("abc").ok();
     for (harmless, destructive) in [("Refresh", "Erase"), ("Next page", "Delete all")] {

@@ -99,7 +99,7 @@ fn input_that_is_sent_without_waiting_arrives_in_order() {
 #[test]
 fn an_accepted_config_applies_at_once_and_judges_what_is_parked() {
     let home = Home::new();
-    let base = "files: {roots: [work]}\napproval: {wait: 0s}\n";
+    let base = "files: {roots: [work]}\napproval: {wait: 0s, alert: none}\n";
     home.file("c.yaml", base);
     let mut gate = home.serve(&["--config", "c.yaml"]);
     let [refused, lowered] = ["a", "b"].map(|name| {

@@ -33,6 +33,9 @@ impl Desk {
         let display =
             desk.first_line(&["Xvfb", "-displayfd", "1", "-screen", "0", &screen, "-nolisten", "tcp", "-noreset"]);
         desk.home.env.push(("DISPLAY".into(), format!(":{display}")));
+        // A notification daemon is there only if a test starts one.
+        let no_daemon = "[D-BUS Service]\nName=org.freedesktop.Notifications\nExec=/bin/false\n";
+        desk.file("dbus-1/services/org.freedesktop.Notifications.service", no_daemon);
         let address = format!("--address=unix:path={}", desk.home.path(".bus").display());
         let bus = desk.first_line(&["dbus-daemon", "--session", "--nofork", "--print-address", &address]);
         desk.home.env.push(("DBUS_SESSION_BUS_ADDRESS".into(), bus));

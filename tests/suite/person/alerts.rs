@@ -99,19 +99,6 @@ fn a_refused_app_is_suggested_once_and_many_changes_make_one_notice() {
 #[test]
 fn without_buttons_the_panel_opens_and_the_agent_can_neither_see_nor_drive_it() {
     let desk = Desk::new();
-    // With no service to start a daemon from, there is none.
-    desk.file(
-        ".local/share/dbus-1/services/none.service",
-        "[D-BUS Service]\nName=org.freedesktop.Notifications\nExec=/bin/false\n",
-    );
-    desk.run(&[
-        "dbus-send",
-        "--session",
-        "--print-reply",
-        "--dest=org.freedesktop.DBus",
-        "/",
-        "org.freedesktop.DBus.ReloadConfig",
-    ]);
     let mut gate = desk.gate(alerting(json!({"apps": {"allow": ["chromium"]}})));
     let parked = gate.call("shell_exec", json!({"command": "true"})).is("pending");
     desk.await_title("(1) deskgate panel");

@@ -37,7 +37,7 @@ fn input_gives_way_to_the_person_and_an_approval_survives_that() {
         gate.call("screenshot", json!({})).ok();
         gate.finish(id).is("human_active");
     }
-    app.assert_untouched();
+    assert!(app.events("button").is_empty());
     // The person has only just stopped, so this waits for the quiet and then runs.
     gate.wait(&parked).ok();
     assert_eq!(app.clicks("_Delete"), 1);

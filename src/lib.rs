@@ -6,6 +6,7 @@
 mod cli;
 mod config;
 mod desktop;
+mod handoff;
 mod http;
 mod links;
 mod outcome;
@@ -14,6 +15,7 @@ mod policy;
 mod router;
 mod secrets;
 mod server;
+mod skills;
 mod store;
 mod text;
 mod tools;

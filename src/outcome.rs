@@ -41,6 +41,11 @@ impl Status {
         Refusal { status: self, what: what.into(), details: Object::new() }
     }
 
+    /// A result's `message` without what is meant for an agent.
+    pub fn for_a_person(self, message: &str) -> &str {
+        message.rsplit_once(&format!(" {} For the person:", self.advice().0)).map_or(message, |(what, _)| what)
+    }
+
     /// What the agent should do next, and a sentence for it to pass on to the person.
     fn advice(self) -> (&'static str, &'static str) {
         match self {

@@ -14,6 +14,7 @@ import { act, api, button, el, empty, load, picture, show, tag } from "./common.
  * @property {string | null} status
  * @property {number | null} duration
  * @property {string | null} undo
+ * @property {string | null} request
  * @property {string | null} picture
  * @property {string[]} reasons
  *
@@ -43,8 +44,9 @@ export async function timeline() {
     const none = () => empty("No calls yet", "Whatever an agent does through deskgate is listed here.");
     const cards = show(main, parts.length ? parts : [["no calls", none]]);
     tasks.forEach(({ task, client, calls }, at) => {
-      const count = (/** @type {string} */ verdict) => calls.filter((call) => call.verdict === verdict).length;
-      const summary = `${counted(calls.length, "call")} · ${counted(count("notify"), "notice")} · ${counted(count("ask"), "question")}`;
+      const notices = calls.filter((call) => call.verdict === "notify").length;
+      const questions = new Set(calls.flatMap((call) => call.request ?? [])).size;
+      const summary = `${counted(calls.length, "call")} · ${counted(notices, "notice")} · ${counted(questions, "question")}`;
       cards[at].children[0].replaceChildren(el("h2", "", client), el("code", "soft grow", task), el("span", "soft", summary));
       show(cards[at].children[1], runs(calls).map((run) => [run, () => line(run)]));
     });

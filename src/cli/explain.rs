@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{ConfigOptions, Outcome, say, store};
 use crate::config::{Home, Search, Settings, read_text};
 use crate::desktop::process;
+use crate::handoff::Order;
 use crate::outcome::{Refusal, Status};
 use crate::policy::{
     App, AppName, Chord, Control, Facts, Finding, Judge, KNOWN_APPS, Policy, Reach, Role, Rule, Surroundings, decide,
@@ -125,7 +126,9 @@ impl Imagined<'_> {
         } else if let Some(Search::Tool(searching)) = self.settings.search.as_ref().filter(|_| name == "web_search") {
             return self.call(searching, arguments);
         }
-        if !matches!(called.realm, Realm::Screen | Realm::Router) {
+        if called.realm == Realm::Handoff {
+            return Ok(Order::new(self.settings, &adapt(called, arguments)?)?.facts());
+        } else if matches!(called.realm, Realm::Files | Realm::Web | Realm::Shell) {
             let ground = Ground { settings: self.settings, check: &|| Ok(()) };
             return Ok(Errand::built_in(called, &adapt(called, arguments)?, None).next_step(&ground)?.facts);
         }
@@ -133,7 +136,7 @@ impl Imagined<'_> {
         let looks =
             text("action").is_some_and(|action| ["screenshot", "zoom", "cursor_position", "wait"].contains(&action));
         let facts = match text("action") {
-            _ if looks || !called.changes || called.realm == Realm::Router => {
+            _ if looks || !called.changes || called.realm != Realm::Screen => {
                 Facts { findings: vec![Finding::look()], ..Facts::default() }
             }
             Some("key" | "hold_key") => self.input(None, Some(text("text").unwrap_or_default().parse()?)),

@@ -54,7 +54,7 @@ pub fn show(store: &Store, options: &Options) -> Outcome {
     }
 }
 
-fn line(entry: &Entry) -> String {
+pub fn line(entry: &Entry) -> String {
     let time = entry
         .time
         .parse::<jiff::Timestamp>()

@@ -4,13 +4,17 @@ mod apps;
 mod demo;
 mod doctor;
 mod explain;
+mod handoff;
 mod install;
 mod log;
 mod mcp;
 mod panel;
 mod policy;
 mod queue;
+mod rows;
 mod serve;
+mod session;
+mod skill;
 mod undo;
 mod watch;
 
@@ -25,6 +29,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::{Home, Settings, Source};
 use crate::desktop::keeper;
+use crate::outcome::Reply;
 use crate::policy::AppName;
 use crate::store::Store;
 use crate::text::visible;
@@ -101,6 +106,14 @@ enum Command {
     Policy(PolicyCommand),
     /// Look at, try, sign in to and import the MCP servers behind deskgate
     Mcp(mcp::Options),
+    /// List, check, record and run skills
+    #[command(subcommand)]
+    Skill(skill::Command),
+    /// Pass text or a task's record to another agent
+    #[command(
+        after_help = "Examples:\n  echo 'What did we decide?' | deskgate handoff hermes\n  deskgate handoff --task task-3f9a61c2 --write-up --dry-run\n  deskgate handoff --inbox --write-up --new\n  deskgate handoff --publish"
+    )]
+    Handoff(handoff::Options),
     /// Try all that a server depends on, and name the fix for what fails
     Doctor {
         /// Print a JSON array
@@ -146,7 +159,7 @@ enum PolicyCommand {
     Schema,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 struct ConfigOptions {
     /// The config file, YAML or JSON [default: config.yaml in deskgate's config folder]
     #[arg(long, global = true, value_name = "FILE")]
@@ -209,6 +222,8 @@ fn run(command: Command) -> Outcome {
         Command::Policy(PolicyCommand::Accept(options)) => policy::accept(options),
         Command::Policy(PolicyCommand::Explain(question)) => explain::run(question),
         Command::Mcp(options) => mcp::run(options),
+        Command::Skill(command) => skill::run(command),
+        Command::Handoff(options) => handoff::run(options),
         Command::Demo { out } => demo::run(&out),
         Command::Undo { id } => undo::run(id.as_deref()),
         Command::Keep { remove, attach, command } => {
@@ -260,6 +275,19 @@ fn open_in_browser(url: &str) {
 /// Prints a line. Unlike `println!`, it fails with an error when the reader has gone.
 fn say(line: impl std::fmt::Display) -> io::Result<()> {
     writeln!(io::stdout(), "{line}")
+}
+
+/// Prints what another program has written. On a terminal, nothing in it can move the cursor.
+fn say_foreign(text: &str) -> io::Result<()> {
+    let shown =
+        |line: &str| if io::stdout().is_terminal() { visible(&line.replace('\t', "    ")) } else { line.into() };
+    text.lines().try_for_each(|line| say(shown(line)))
+}
+
+/// A call's ending as a command's.
+fn refused(reply: &Reply) -> Box<dyn Error + Send + Sync> {
+    let message = reply.fields.get("message").and_then(|message| message.as_str()).unwrap_or_default();
+    visible(&format!("{}: {}", reply.status, reply.status.for_a_person(message))).into()
 }
 
 fn warn(line: &str) {

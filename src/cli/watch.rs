@@ -68,7 +68,7 @@ pub fn run(store: &Store, json: bool) -> Outcome {
 }
 
 /// Shows the card, takes the answer, and says what came of it.
-fn ask(store: &Store, request: &Request, lines: &Receiver<(Instant, String)>) -> Outcome<&'static str> {
+pub fn ask(store: &Store, request: &Request, lines: &Receiver<(Instant, String)>) -> Outcome<&'static str> {
     // What was typed and not yet entered would otherwise become a part of the answer.
     let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
     let (id, rules) = (&request.id, &request.card.rules);
@@ -107,7 +107,7 @@ fn ask(store: &Store, request: &Request, lines: &Receiver<(Instant, String)>) ->
     Ok(if in_time { done } else { "It is no longer waiting." })
 }
 
-fn lines() -> Receiver<(Instant, String)> {
+pub fn lines() -> Receiver<(Instant, String)> {
     let (sender, lines) = channel();
     std::thread::spawn(move || {
         std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send((Instant::now(), line)))

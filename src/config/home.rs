@@ -30,6 +30,11 @@ impl Home {
         config_in(&self.config)
     }
 
+    /// A file or folder that the user keeps beside the usual config.
+    pub fn beside_config(&self, name: &str) -> PathBuf {
+        self.config.join(name)
+    }
+
     pub(super) fn folders(&self) -> [PathBuf; 2] {
         [self.config.clone(), self.state.clone()]
     }

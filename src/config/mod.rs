@@ -1,6 +1,7 @@
 //! The config file and the profile, merged into the settings that a server runs with.
 
 pub mod edit;
+mod handoff;
 mod home;
 mod limits;
 mod parse;
@@ -14,12 +15,13 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+pub use self::handoff::Recipient;
 pub use self::home::Home;
-pub use self::limits::{Bucket, Limits, Rate};
-use self::limits::{LimitsFile, Span};
-pub use self::parse::{ConfigError, read_text};
+use self::limits::LimitsFile;
+pub use self::limits::{Bucket, Limits, Rate, Span};
+pub use self::parse::{ConfigError, line_after, parse_text, read_text};
+pub use self::reach::{ContextFiles, Search, Shell, Undo};
 use self::reach::{FilesFile, WebFile, place, place_pattern};
-pub use self::reach::{Search, Shell, Undo};
 use self::servers::{Charset, Entries, Names};
 pub use self::servers::{Contact, Mcp, OAuth, Server, Way};
 use crate::desktop::Backend;
@@ -57,6 +59,8 @@ struct ConfigFile {
     tools: BTreeMap<String, ToolSettings>,
     desktop: Desktop,
     record: Record,
+    context_files: ContextFiles,
+    handoff: BTreeMap<String, Recipient>,
 }
 
 #[derive(Default, Deserialize)]
@@ -179,6 +183,8 @@ pub struct Settings {
     pub stop_key: Chord,
     pub record: Record,
     pub undo: Undo,
+    pub context_files: ContextFiles,
+    pub handoff: BTreeMap<String, Recipient>,
     pub search: Option<Search>,
     pub shell: Shell,
     pub mcp: Mcp,
@@ -227,8 +233,10 @@ impl Settings {
             capabilities.entry(capability.clone()).or_default().extend_from_slice(names.as_slice());
         }
         let searching = if let Some(Search::Tool(name)) = &config.web.search { Some(name) } else { None };
-        let is_circle =
-            |name: &&String| *name == "capability_call" || (Some(*name) == searching && tools.contains(&name.as_str()));
+        let is_circle = |name: &&String| {
+            ["capability_call", "skill_run", "approval_wait"].contains(&name.as_str())
+                || (Some(*name) == searching && tools.contains(&name.as_str()))
+        };
         if let Some(name) = capabilities.values().flatten().chain(searching).find(is_circle) {
             return Err(at(name, format!("{} cannot stand for a capability or a search", quoted(name))));
         }
@@ -280,9 +288,11 @@ impl Settings {
                 return Err(ConfigError::new(&source.file, parse::line_after(&text, "examples", example), what));
             }
         }
+        config.handoff.values_mut().for_each(|recipient| recipient.place(folder));
         // Both names of a link are closed: writing to one follows it, and deleting it does not.
         let own = source.home.folders().into_iter().chain(files.clone()).chain(std::env::current_exe());
         let own = own.chain(servers.iter().any(|server| server.contact.has_variables()).then(|| folder.join(".env")));
+        let own = own.chain(config.handoff.values().flat_map(Recipient::own_files).cloned());
         let own = own.flat_map(|path| [links::resolve(&path), links::resolve_folder(&path)]).flatten().collect();
 
         let idle =
@@ -302,6 +312,8 @@ impl Settings {
             stop_key: config.desktop.stop_key.unwrap_or_else(|| built_in(STOP_KEY)),
             record: config.record,
             undo: config.files.undo(),
+            context_files: config.context_files,
+            handoff: config.handoff,
             search: config.web.search,
             shell: config.shell,
             mcp: config.mcp,

@@ -13,7 +13,7 @@ const LARGEST: u64 = 4 << 20;
 #[derive(Debug)]
 pub struct ConfigError {
     file: PathBuf,
-    line: Option<u64>,
+    pub line: Option<u64>,
     pub message: String,
 }
 
@@ -57,8 +57,12 @@ pub fn read_text(path: &Path) -> Result<Option<String>, ConfigError> {
 }
 
 pub(super) fn parse<T: DeserializeOwned + Default>(path: &Path, text: &str) -> Result<T, ConfigError> {
-    let parsed = serde_saphyr::from_str::<Option<T>>(&without_json_comments(text));
-    parsed.map(Option::unwrap_or_default).map_err(|error| {
+    parse_text(path, text).map(Option::unwrap_or_default)
+}
+
+/// `None` if the text holds nothing.
+pub fn parse_text<T: DeserializeOwned>(path: &Path, text: &str) -> Result<Option<T>, ConfigError> {
+    serde_saphyr::from_str(&without_json_comments(text)).map_err(|error| {
         let line = error.location().map(|location| location.line());
         ConfigError::new(path, line, explain(error.without_snippet()))
     })
@@ -69,7 +73,7 @@ pub(super) fn line_of(text: &str, word: &str) -> Option<u64> {
 }
 
 /// The first line with `word` from where `start` first stands.
-pub(super) fn line_after(text: &str, start: &str, word: &str) -> Option<u64> {
+pub fn line_after(text: &str, start: &str, word: &str) -> Option<u64> {
     Some(line_of(text, start)? + line_of(text.split_once(start)?.1, word)? - 1)
 }
 

@@ -1,4 +1,4 @@
-//! The sections that say what the file, web and shell tools may reach.
+//! The sections that say what may be reached: by the file, web and shell tools, and as context.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -73,6 +73,22 @@ pub struct Shell {
     pub read: Vec<PathBuf>,
     /// More variables that they get.
     pub env: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ContextFiles {
+    pub enabled: bool,
+    pub filenames: Vec<String>,
+    pub search_upward: bool,
+    pub max_total_chars: usize,
+}
+
+impl Default for ContextFiles {
+    fn default() -> Self {
+        let filenames = [".hermes.md", "AGENTS.md", "CLAUDE.md", ".cursorrules"].map(String::from).into();
+        Self { enabled: true, filenames, search_upward: true, max_total_chars: 24_000 }
+    }
 }
 
 /// A path from a config in `folder`, as the OS would report it.

@@ -10,7 +10,7 @@ use crate::secrets;
 /// Their values are in every path, and are no secret.
 const PLAIN: [&str; 7] = ["HOME", "USER", "LOGNAME", "PATH", "PWD", "TMPDIR", "LANG"];
 
-struct Variables(HashMap<String, String>);
+pub(super) struct Variables(HashMap<String, String>);
 
 impl Contact {
     pub fn has_variables(&self) -> bool {
@@ -59,7 +59,7 @@ impl Contact {
 
 impl Variables {
     /// A value runs to the end of its line, as people write them: with spaces, `$` and backslashes, and no escapes.
-    fn read(path: &Path) -> Result<Self, String> {
+    pub(super) fn read(path: &Path) -> Result<Self, String> {
         let text = read_text(path).map_err(|error| error.to_string())?.unwrap_or_default();
         let assignment = |line: &str| {
             let (name, value) =
@@ -72,6 +72,10 @@ impl Variables {
         Ok(Self(text.lines().filter_map(assignment).collect()))
     }
 
+    pub(super) fn get(&self, name: &str) -> Option<String> {
+        std::env::var(name).ok().or_else(|| self.0.get(name).cloned())
+    }
+
     fn expand(&self, text: &str) -> Result<String, String> {
         let mut parts = text.split("${");
         let start = parts.next().unwrap_or_default().to_owned();
@@ -79,7 +83,7 @@ impl Variables {
             let (inner, rest) = part.split_once('}').ok_or("a `${` has no `}`")?;
             let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
             let name = name.strip_prefix("env:").unwrap_or(name);
-            let value = std::env::var(name).ok().or_else(|| self.0.get(name).cloned());
+            let value = self.get(name);
             // A card has to be able to say which folder is meant.
             let is_folder = |value: &str| Path::new(value).is_absolute() && Path::new(value).is_dir();
             value

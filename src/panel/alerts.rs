@@ -66,12 +66,14 @@ pub fn raise_alerts(router: Arc<Router>, ending: CancellationToken) -> impl Futu
                 }
             };
             tokio::select! {
-                () = ending.cancelled() => break,
+                // What was raised just before the end is still told.
+                biased;
                 alert = heard.recv() => match alert {
                     Ok(alert) if alerts.router.settings().approval.alert == Setting::Auto => alerts.raise(alert).await,
                     Err(RecvError::Closed) => break,
                     _ => {}
                 },
+                () = ending.cancelled() => break,
                 click = click => match click {
                     Some((id, button)) => alerts.clicked(id, &button).await,
                     None => alerts.notifier = None,
@@ -122,6 +124,11 @@ impl Alerts {
                 };
                 let shown = self.show(notice).await;
                 self.shown.extend(shown.map(|notification| (notification, Shown::Suggestion(suggestion))));
+            }
+            Alert::Drafted(target) => {
+                let body = format!("{} has written a draft. Nothing is published until you say so.", quoted(&target));
+                self.show(Notice { summary: "deskgate: the draft is ready", body: &body, buttons: &[], urgent: false })
+                    .await;
             }
             Alert::Noticed { client, task, place } => {
                 self.told.retain(|_, when| when.elapsed() < SILENCE);

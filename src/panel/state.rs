@@ -93,6 +93,7 @@ impl Panel {
             let call = json!({
                 "id": id, "time": time, "tool": tool, "action": action, "label": clip(&entry.label, 160), "app": app,
                 "verdict": verdict, "status": status, "duration": duration_ms, "undo": undo, "reasons": reasons,
+                "request": request,
                 "picture": pictures.into_iter().flatten().find(|key| self.store.has_picture(key)),
             });
             match tasks.iter_mut().find(|(task, ..)| *task == entry.task) {

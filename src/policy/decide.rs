@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Apps, Facts, Finding, Hosts, Kind, Level, Lowering, Roots, Rule, Standing, Verdict};
+use super::{Apps, Ceiling, Facts, Finding, Hosts, Kind, Level, Lowering, Roots, Rule, Standing, Verdict};
 use crate::outcome::{Refusal, Status};
 use crate::text::quoted;
 
@@ -75,6 +75,11 @@ pub fn decide(policy: &Policy, facts: &Facts) -> Decision {
             reasons.push(reason);
         }
     }
+    let exceeded = facts.ceiling.as_ref().filter(|ceiling| level > ceiling.level && verdict < Verdict::Ask);
+    if let Some(Ceiling { skill, level: declared }) = exceeded {
+        reasons.insert(0, format!("it is {level}, and the skill {} declares {declared}", quoted(skill)));
+    }
+    let verdict = exceeded.map_or(verdict, |_| Verdict::Ask);
     Decision { verdict, denial: Status::DeniedByPolicy, level, kinds, reasons }
 }
 
@@ -172,6 +177,18 @@ pub(super) mod tests {
     fn no_rule_lifts_observe() {
         let policy = Policy { observe_only: true, ..policy("[{match: {app: notes}, then: allow}]") };
         assert_eq!(decide(&policy, &facts(&["notes"], &[])).refusal().status, Status::ObserveOnly);
+    }
+
+    #[test]
+    fn a_skills_level_only_ever_tightens() {
+        use {Kind::*, Level::*, Verdict::*};
+        let policy = policy("[{match: {app: notes, kind: delete}, then: allow}, {match: {kind: pay}, then: deny}]");
+        for (level, kinds, verdict) in
+            [(L1, &[][..], Ask), (L2, &[], Notify), (L2, &[Delete], Ask), (L3, &[Format], Ask), (L1, &[Pay], Deny)]
+        {
+            let facts = Facts { ceiling: Some(Ceiling { skill: "s".into(), level }), ..facts(&["notes"], kinds) };
+            assert_eq!(decide(&policy, &facts).verdict(), verdict, "{level} {kinds:?}");
+        }
     }
 
     #[test]

@@ -20,6 +20,14 @@ pub struct Facts {
     pub label: String,
     pub keys: Option<Chord>,
     pub findings: Vec<Finding>,
+    pub ceiling: Option<Ceiling>,
+}
+
+/// The level that a skill has declared. A step above it asks, whatever the rules say.
+#[derive(Clone, Debug)]
+pub struct Ceiling {
+    pub skill: String,
+    pub level: Level,
 }
 
 impl Facts {

@@ -153,6 +153,10 @@ impl Hosts {
     }
 }
 
+pub fn is_public(address: IpAddr) -> bool {
+    class(address).is_none()
+}
+
 /// What an address is, unless it is public.
 fn class(address: IpAddr) -> Option<&'static str> {
     match address.to_canonical() {

@@ -21,8 +21,8 @@ pub use control::{Control, Dialog, Role, Surroundings};
 #[cfg(test)]
 pub use decide::tests::policy as test_policy;
 pub use decide::{Decision, Policy, decide, findings, weigh};
-pub use finding::{About, Facts, Finding, Lowering};
-pub use hosts::{Host, HostPattern, Hosts};
+pub use finding::{About, Ceiling, Facts, Finding, Lowering};
+pub use hosts::{Host, HostPattern, Hosts, is_public};
 pub use judge::{Judge, Reach, confirmed_by, judge_arguments, judge_tool, pick};
 pub use lexicon::{Lexicon, Words};
 pub use paths::{KNOWN_FILES, PathPattern, Roots, glob};

@@ -13,11 +13,11 @@ use super::approvals::APPROVAL;
 use super::{Alert, Client, Clock, Incoming, Router, Rules, Ticket, lock};
 use crate::desktop::WindowId;
 use crate::outcome::{Reply, Result, Status};
-use crate::policy::{Decision, Kind, Verdict};
-use crate::secrets::{scrub, scrub_value};
+use crate::policy::{Ceiling, Decision, Kind, Verdict};
+use crate::secrets::scrub;
 use crate::store::{Entry, RecordedStep, Request, now, timestamp};
 use crate::text::clip;
-use crate::tools::{Context, Step, redact};
+use crate::tools::{Context, Step, redact, reveal};
 use crate::upstream::Caller;
 
 /// Larger arguments are recorded as a clipped string.
@@ -34,6 +34,8 @@ pub(super) struct Call<'a> {
     pub client_answer: Option<(String, Value)>,
     /// The window that its input went to last.
     pub touched: Option<WindowId>,
+    /// Of the skill whose step it is.
+    pub ceiling: Option<Ceiling>,
     pub clock: &'a Clock,
     pub rules: Rules,
     /// For `approval_wait`, these become the parked call's own.
@@ -57,14 +59,15 @@ pub(super) struct Call<'a> {
     /// Loop detection looks at a call once, and counts it if it succeeds.
     pub repeat: Option<String>,
     started: Instant,
-    secret: bool,
+    /// The actions or fields whose text went somewhere private.
+    secret: BTreeSet<usize>,
     recorded_steps: Option<usize>,
 }
 
 impl<'a> Call<'a> {
     pub fn begin(router: &'a Router, incoming: Incoming, clock: &'a Clock, rules: Rules) -> Self {
         let as_made = super::forward::as_made(&incoming);
-        let Incoming { mut caller, task, tool, arguments } = incoming;
+        let Incoming { mut caller, task, tool, arguments, ceiling } = incoming;
         let name = caller.name.clone();
         let state = caller.state.take_if(|state| state.starts_with(&format!("{APPROVAL}-")));
         let client_answer = state.and_then(|state| Some((state, caller.answers.take()?.get(APPROVAL)?.clone())));
@@ -83,6 +86,7 @@ impl<'a> Call<'a> {
             client,
             caller,
             as_made,
+            ceiling,
             client_answer,
             touched: None,
             clock,
@@ -101,7 +105,7 @@ impl<'a> Call<'a> {
             misses: 0,
             repeat: None,
             started: Instant::now(),
-            secret: false,
+            secret: BTreeSet::new(),
             recorded_steps: None,
         }
     }
@@ -145,7 +149,7 @@ impl<'a> Call<'a> {
     /// Adds a judged step to the entry.
     pub fn note<A>(&mut self, step: &Step<A>, decision: &Decision) {
         let (entry, subject, verdict) = (&mut self.entry, &step.subject, decision.verdict());
-        self.secret |= subject.secret;
+        self.secret.extend(subject.secret.then_some(subject.part));
         if let Some(command) = entry.arguments.get_mut("command").filter(|_| subject.secret) {
             *command = scrub(&subject.detail).into();
         }
@@ -159,6 +163,9 @@ impl<'a> Call<'a> {
             (entry.app, entry.label) = (known(&subject.app), known(&subject.label));
         }
         let step = RecordedStep {
+            part: (!subject.prepares).then_some(subject.part),
+            window_id: subject.window,
+            secret: subject.secret,
             action: subject.verb.clone(),
             app: known(&subject.app),
             window: known(&subject.title),
@@ -188,9 +195,9 @@ impl<'a> Call<'a> {
         if let Some(repeat) = self.repeat.take().filter(|_| done) {
             lock(&self.client.repeats).count(repeat);
         }
-        // Only now is it known that none of the text went into a password field.
-        if done && !self.secret && self.tool == self.entry.tool && self.redeemed.is_empty() {
-            self.entry.arguments = bounded(scrub_value(&self.arguments));
+        // Only now is it known where the text went.
+        if done && self.tool == self.entry.tool && self.redeemed.is_empty() {
+            self.entry.arguments = bounded(reveal(&self.tool, &self.arguments, &self.secret));
         }
         let (duration_ms, bytes) = ((self.started.elapsed().as_secs_f64() * 1e4).round() / 10.0, reply.size());
         (self.entry.status, self.entry.duration_ms, self.entry.result_bytes) =
@@ -202,7 +209,7 @@ impl<'a> Call<'a> {
             reply.set("warning", format!("The end of this call is not in the record. {refusal}"));
         }
         if self.touched.is_some() {
-            self.picture_later(self.touched.filter(|_| !self.secret));
+            self.picture_later(self.touched.filter(|_| self.secret.is_empty()));
         }
         if done && self.entry.verdict == Some(Verdict::Notify) {
             let (client, task) = (self.entry.client.clone(), self.entry.task.clone());

@@ -1,7 +1,7 @@
 //! A call's time-out and cancellation. Waiting for a person or for budget does not count.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::lock;
@@ -10,7 +10,7 @@ use crate::outcome::{Refusal, Result, Status};
 pub struct Clock {
     limit: Mutex<Duration>,
     spent: Mutex<Spent>,
-    cancelled: AtomicBool,
+    cancelled: Arc<AtomicBool>,
 }
 
 struct Spent {
@@ -39,11 +39,20 @@ impl Spent {
 impl Clock {
     pub fn start(limit: Duration) -> Self {
         let spent = Spent { before: Duration::ZERO, since: Instant::now(), pauses: 0 };
-        Self { limit: Mutex::new(limit), spent: Mutex::new(spent), cancelled: AtomicBool::new(false) }
+        Self { limit: Mutex::new(limit), spent: Mutex::new(spent), cancelled: Arc::default() }
+    }
+
+    /// For a call that this one makes. It has a time-out of its own, and is cancelled with this one.
+    pub fn inner(&self, limit: Duration) -> Self {
+        Self { cancelled: Arc::clone(&self.cancelled), ..Self::start(limit) }
     }
 
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
     }
 
     pub fn left(&self) -> Duration {
@@ -58,7 +67,7 @@ impl Clock {
     pub(super) fn check(&self) -> Result<()> {
         if self.left().is_zero() {
             Err(self.timeout())
-        } else if self.cancelled.load(Ordering::Relaxed) {
+        } else if self.is_cancelled() {
             Err(Status::Interrupted.because("The call was cancelled."))
         } else {
             Ok(())

@@ -1,6 +1,7 @@
 //! What the router does for the person beside the calls: pictures, the server's state for the panel, and alerts.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -15,6 +16,8 @@ use crate::tools::{Step, Subject};
 
 /// The picture of what was done is taken once the agent has paused for this long, so that it holds up no call.
 const LULL: Duration = Duration::from_millis(400);
+/// How often an idle server looks whether a person has accepted a config, or is at the panel.
+const REFRESH: Duration = Duration::from_millis(500);
 const MARGIN: i32 = 12;
 
 /// What the person may want to hear of.
@@ -28,6 +31,8 @@ pub enum Alert {
         task: String,
         place: String,
     },
+    /// The agent behind this target has answered a write-up.
+    Drafted(String),
 }
 
 /// The last input that has no picture yet.
@@ -49,8 +54,18 @@ impl Stops for Router {
 }
 
 impl Router {
-    /// The work between calls. The server has it done twice a second.
-    pub fn tend(&self) {
+    /// Has the work between calls done, for as long as the router lives.
+    pub fn keep_tending(self: &Arc<Self>) {
+        let (router, runtime) = (Arc::downgrade(self), tokio::runtime::Handle::current());
+        std::thread::spawn(move || {
+            let _inside = runtime.enter();
+            while router.upgrade().map(|router| router.tend()).is_some() {
+                std::thread::sleep(REFRESH);
+            }
+        });
+    }
+
+    fn tend(&self) {
         // A failure shows in the next call.
         let _ = self.refresh();
         let due = lock(&self.unpictured).take_if(|last| last.at.elapsed() > LULL);

@@ -7,6 +7,7 @@ mod call;
 mod clock;
 mod company;
 mod forward;
+mod handoff;
 mod lanes;
 mod looping;
 mod offers;
@@ -42,6 +43,7 @@ pub use self::trust::load;
 use crate::config::{Home, Settings, Source};
 use crate::desktop::{Desk, Person, Seat};
 use crate::outcome::Result;
+use crate::policy::Ceiling;
 use crate::store::{Presence, Store};
 use crate::text::random;
 use crate::tools::{Realm, Session, tool};
@@ -63,7 +65,20 @@ pub struct Incoming {
     pub task: Option<String>,
     pub tool: String,
     pub arguments: Value,
+    /// Of the skill whose step it is.
+    pub ceiling: Option<Ceiling>,
 }
+
+/// A call whose own steps have run or been refused, and whose ending is not yet recorded.
+pub struct Routed<'a> {
+    /// For `approval_wait`, these are the parked call's.
+    pub tool: &'a str,
+    pub arguments: &'a Value,
+    pub task: &'a str,
+}
+
+/// What a URI starts with that deskgate serves itself.
+pub const OWN_URI: &str = "deskgate://";
 
 /// What the router remembers about one client.
 #[derive(Default)]
@@ -200,9 +215,10 @@ impl Router {
         self.closing.store(true, Ordering::Relaxed);
     }
 
-    /// Leaves the desktop as it was found.
-    pub fn close(&self) {
-        lock(&self.desk).leave();
+    /// Leaves the desktop as it was found, and ends the upstream servers.
+    pub async fn shut_down(self: &Arc<Self>) {
+        let router = Arc::clone(self);
+        let _ = tokio::join!(tokio::task::spawn_blocking(move || lock(&router.desk).leave()), self.upstreams.close());
     }
 
     fn client(&self, name: &str) -> Arc<Client> {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::call::Call;
 use super::forward::Forward;
 use super::registry::public_name;
-use super::{FIRST_LISTING, Router, lock};
+use super::{FIRST_LISTING, OWN_URI, Router, lock};
 use crate::config::Server;
 use crate::outcome::{Block, Reply, Result, Status};
 use crate::policy::{Facts, Finding, wildcard};
@@ -124,6 +124,27 @@ impl Router {
 }
 
 impl Call<'_> {
+    /// Starting a skill, or reading what deskgate offers itself. Here it is only judged and recorded.
+    pub(super) fn own_offer(&self) -> Option<Errand> {
+        let (uri, name) = (text(&self.arguments, "uri"), text(&self.arguments, "name"));
+        let (verb, label, same_as) = match self.tool.as_str() {
+            "skill_run" => ("run the skill", name, None),
+            "resources/read" | "resource_read" if uri.starts_with(OWN_URI) => ("read", uri, Some("resource_read")),
+            "prompts/get" if uri.starts_with(OWN_URI) => ("read", uri, None),
+            _ => return None,
+        };
+        let subject = Subject {
+            verb: verb.into(),
+            object: quoted(label),
+            label: label.into(),
+            binding: vec![self.arguments.to_string()],
+            secret: self.tool == "skill_run",
+            ..Subject::default()
+        };
+        let facts = Facts { same_as, label: label.into(), findings: vec![Finding::look()], ..Facts::default() };
+        Some(Errand::new(&self.tool, move |_, _| Ok(Step::doing(facts.clone(), subject.clone(), |_| Ok(Reply::ok())))))
+    }
+
     /// One of [`METHODS`], or `resource_read` with a URI.
     pub(super) fn forward_request(&self) -> Result<Forward> {
         let (router, mut params) = (self.router, self.arguments.clone());

@@ -8,7 +8,7 @@ use super::approvals::{APPROVAL, Leave};
 use super::call::Call;
 use super::lanes::Lane;
 use super::offers::METHODS;
-use super::{Clock, Entry, Incoming, Router, Ticket, lock};
+use super::{Clock, Entry, Incoming, Routed, Router, Ticket, lock};
 use crate::config::Bucket;
 use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::{Facts, Finding, Level, Permit, Verdict, decide};
@@ -23,11 +23,24 @@ const HUMAN_PAUSE: Duration = Duration::from_millis(1500);
 impl Router {
     /// Takes one call from its arguments to its result. It blocks, and ends soon after `clock` is cancelled.
     pub fn call(&self, incoming: Incoming, ticket: Option<Ticket>, clock: &Clock) -> Reply {
+        self.call_then(incoming, ticket, clock, |_, reply| reply)
+    }
+
+    /// The same, and `then` makes the result. What it wants done takes calls of its own.
+    pub fn call_then(
+        &self,
+        incoming: Incoming,
+        ticket: Option<Ticket>,
+        clock: &Clock,
+        then: impl FnOnce(Routed, Reply) -> Reply,
+    ) -> Reply {
         let rules = self.rules();
         let mut call = Call::begin(self, incoming, clock, rules.clone().unwrap_or_else(|_| lock(&self.rules).clone()));
         call.tickets.extend(ticket);
         let mut reply = rules.and_then(|_| call.dispatch()).unwrap_or_else(Reply::from);
         reply.passed = reply.fields.shift_remove(APPROVAL).map(Ok).or(reply.passed);
+        (call.turn, call.tickets) = (None, Vec::new());
+        let reply = then(Routed { tool: &call.tool, arguments: &call.arguments, task: &call.entry.task }, reply);
         call.end(reply)
     }
 }
@@ -53,7 +66,11 @@ impl Call<'_> {
     }
 
     fn start_job(&mut self) -> Result<Reply> {
-        if METHODS.contains(&self.tool.as_str()) || (self.tool == "resource_read" && !self.argument("uri").is_null()) {
+        if let Some(errand) = self.own_offer() {
+            return Ok(self.see_through(errand));
+        } else if METHODS.contains(&self.tool.as_str())
+            || (self.tool == "resource_read" && !self.argument("uri").is_null())
+        {
             return Ok(self.see_through(self.forward_request()?));
         }
         let (called, progress) = (self.find(&self.tool)?, self.awaiting.as_ref().map(|request| &request.progress));
@@ -67,6 +84,10 @@ impl Call<'_> {
             }
             Some(tool) if tool.realm == Realm::Screen => {
                 self.see_through(ScreenJob::new(&self.tool, &self.arguments, progress)?)
+            }
+            Some(tool) if tool.realm == Realm::Handoff => {
+                let handing = self.handing()?;
+                self.see_through(handing)
             }
             Some(tool) if tool.realm == Realm::Router => self.see_through(self.list_resources()?),
             Some(tool) => {
@@ -89,7 +110,8 @@ impl Call<'_> {
     fn run(&mut self, job: &mut impl Job) -> Result<()> {
         loop {
             self.wait_for_person(job)?;
-            let Some(step) = self.observe(job)? else { return Ok(()) };
+            let Some(mut step) = self.observe(job)? else { return Ok(()) };
+            step.facts.ceiling = self.ceiling.clone().filter(|_| !step.subject.prepares);
             let decision = decide(&self.rules.settings.policy, &step.facts);
             self.note(&step, &decision);
             self.suggest(&step, &decision);

@@ -64,7 +64,8 @@ impl Registry {
         let mut registry = Self::default();
         for tool in tools() {
             let is_idle = (tool.name == "web_search" && settings.search.is_none())
-                || (tool.name == "resource_read" && settings.servers.is_empty());
+                || (tool.name == "resource_read" && settings.servers.is_empty())
+                || (tool.realm == Realm::Handoff && settings.handoff.is_empty());
             let standing = if is_idle { Standing::Filtered } else { Standing::Available };
             let level = if tool.realm == Realm::Shell || tool.name == "file_delete" {
                 Level::L3

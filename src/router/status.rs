@@ -61,6 +61,7 @@ impl Call<'_> {
         };
         reply.set("upstreams", settings.servers.iter().map(report).collect::<Vec<_>>());
         reply.set("capabilities", settings.capabilities.keys().collect::<Vec<_>>());
+        reply.set("handoff_targets", settings.handoff.keys().collect::<Vec<_>>());
         reply.set("budgets", self.rules.budgets.report());
         reply.set("waiting", waiting.collect::<Vec<_>>());
         match load(&router.store, &router.source.found_again()) {

@@ -40,7 +40,11 @@ impl Handler {
     async fn offered<T: serde::de::DeserializeOwned>(&self, offer: Offer, context: &Context) -> Vec<T> {
         self.shared.router.upstreams.begin(era(context));
         let all = self.shared.router.offered(offer, true).await;
-        all.into_iter().filter_map(|offered| serde_json::from_value(offered.item).ok()).collect()
+        let own = self.shared.skills.offers(offer);
+        let is_free =
+            |item: &Value| !own.iter().any(|ours| offer == Offer::Prompts && ours.get("name") == item.get("name"));
+        let items = all.into_iter().map(|offered| offered.item).filter(is_free).chain(own.clone());
+        items.filter_map(|item| serde_json::from_value(item).ok()).collect()
     }
 }
 

@@ -23,15 +23,16 @@ use self::handler::Handler;
 pub use self::http::Listener;
 pub use self::logs::start_logs;
 use crate::router::Router;
+use crate::skills::Skills;
 
 /// How long a call that is out of time, or shutting down, gets to say how far it got.
 const GRACE: Duration = Duration::from_millis(1500);
-/// How often an idle server looks whether a person has accepted a config, or is at the panel.
-const REFRESH: Duration = Duration::from_millis(500);
 
 /// What all clients of a server share.
 struct Shared {
     router: Arc<Router>,
+    /// Every call goes to the router by way of these.
+    skills: Arc<Skills>,
     calls: TaskTracker,
     watching: Arc<AtomicBool>,
 }
@@ -39,19 +40,14 @@ struct Shared {
 /// Serves until a signal comes or, without a `listener`, until the one client hangs up.
 pub async fn serve(router: Arc<Router>, listener: Option<Listener>) -> std::io::Result<()> {
     let (calls, hung_up) = (TaskTracker::new(), CancellationToken::new());
-    let [term, int, hup] = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].map(signal);
-    let (mut term, mut int, mut hup) = (term?, int?, hup?);
+    let ending = ending()?;
     let warming = Arc::clone(&router);
     calls.spawn_blocking(move || warming.warm_up());
-    let (refreshing, runtime) = (Arc::downgrade(&router), tokio::runtime::Handle::current());
-    std::thread::spawn(move || {
-        let _inside = runtime.enter();
-        while refreshing.upgrade().map(|router| router.tend()).is_some() {
-            std::thread::sleep(REFRESH);
-        }
-    });
+    router.keep_tending();
 
-    let shared = Arc::new(Shared { router: Arc::clone(&router), calls: calls.clone(), watching: Arc::default() });
+    let skills = Arc::new(Skills::new(Arc::clone(&router)));
+    let shared =
+        Arc::new(Shared { router: Arc::clone(&router), skills, calls: calls.clone(), watching: Arc::default() });
     let mut serving = match listener {
         Some(listener) => tokio::spawn(listener.serve(shared)?),
         None => {
@@ -66,9 +62,7 @@ pub async fn serve(router: Arc<Router>, listener: Option<Listener>) -> std::io::
     tokio::select! {
         _ = &mut serving => {}
         () = hung_up.cancelled() => {}
-        _ = term.recv() => {}
-        _ = int.recv() => {}
-        _ = hup.recv() => {}
+        () = ending => {}
     }
 
     router.begin_closing();
@@ -78,9 +72,21 @@ pub async fn serve(router: Arc<Router>, listener: Option<Listener>) -> std::io::
         // A client may close its end and still read the answers.
         let _ = tokio::time::timeout(GRACE / 3, serving).await;
     }
-    let closing = Arc::clone(&router);
-    let (closed, ()) = tokio::join!(tokio::task::spawn_blocking(move || closing.close()), router.upstreams.close());
-    closed.map_err(std::io::Error::other)
+    router.shut_down().await;
+    Ok(())
+}
+
+/// From now on, a signal to end does not end the process but this.
+pub fn ending() -> std::io::Result<impl Future<Output = ()>> {
+    let [term, int, hup] = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].map(signal);
+    let (mut term, mut int, mut hup) = (term?, int?, hup?);
+    Ok(async move {
+        tokio::select! {
+            _ = term.recv() => {}
+            _ = int.recv() => {}
+            _ = hup.recv() => {}
+        }
+    })
 }
 
 impl Shared {

@@ -39,11 +39,12 @@ impl Handler {
         let task = context.meta.get("task").filter(|task| !task.is_null());
         let task = task.map(|task| task.as_str().map_or_else(|| task.to_string(), str::to_owned));
         let (level, clock) = (caller.log_level.clone(), Arc::new(Clock::start(router.settings().timeout(tool, None))));
-        let incoming = Incoming { caller, task, tool: tool.into(), arguments };
+        let incoming = Incoming { caller, task, tool: tool.into(), arguments, ceiling: None };
         let (shared, ticket) = (Arc::clone(&clock), router.line_up(&incoming));
         // Nobody is waiting any more if this is dropped, as it is when an HTTP client goes away.
         let _cancel = Cancel(&clock);
-        let mut running = self.shared.calls.spawn_blocking(move || router.call(incoming, ticket, &shared));
+        let skills = Arc::clone(&self.shared.skills);
+        let mut running = self.shared.calls.spawn_blocking(move || skills.call(incoming, ticket, &shared));
         let (mut told, mut questions) = (false, FuturesUnordered::new());
         loop {
             let was_late = clock.left().is_zero();

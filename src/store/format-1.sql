@@ -44,3 +44,16 @@ CREATE TABLE listings (server TEXT PRIMARY KEY, identity TEXT NOT NULL, tools TE
 
 -- Apps that an agent was refused. Each is put to the person once for each config.
 CREATE TABLE suggestions (config TEXT, app TEXT, time INTEGER NOT NULL, answered INTEGER NOT NULL, PRIMARY KEY (config, app));
+
+-- Conversations with other agents. `draft` is the last answer to a write-up, until it is published.
+CREATE TABLE conversations (target TEXT, name TEXT, session TEXT NOT NULL, draft TEXT, PRIMARY KEY (target, name));
+
+-- How far each row of a spreadsheet has got. `job` is a digest of the skill's name and the file's path, and `key` of the row.
+CREATE TABLE sheet_rows (
+    job TEXT,
+    key TEXT,
+    number INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    message TEXT NOT NULL,
+    PRIMARY KEY (job, key)
+);

@@ -2,9 +2,11 @@
 
 mod accepted;
 mod board;
+mod conversations;
 mod definitions;
 mod record;
 mod requests;
+mod rows;
 mod suggestions;
 
 use std::fs::{File, OpenOptions};
@@ -16,9 +18,11 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 
 pub use self::accepted::Change;
 pub use self::board::Gaze;
+pub use self::conversations::Conversation;
 pub use self::definitions::Drift;
 pub use self::record::{Entry, RecordedStep};
 pub use self::requests::{Card, Request, State};
+pub use self::rows::{RowNote, RowState};
 pub use self::suggestions::Suggestion;
 use crate::outcome::{Refusal, Result, Status};
 
@@ -131,12 +135,12 @@ impl Store {
     /// A private display has its `own` folder, which goes when it does.
     pub fn try_turn(&self, display: &str, own: Option<&Path>) -> Result<Option<File>> {
         let name: String = display.chars().filter(char::is_ascii_alphanumeric).collect();
-        let file = private_file(&own.unwrap_or(&self.folder).join(format!("display-{name}.lock")))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(file)),
-            Err(std::fs::TryLockError::WouldBlock) => Ok(None),
-            Err(std::fs::TryLockError::Error(error)) => Err(error.into()),
-        }
+        try_lock(&own.unwrap_or(&self.folder).join(format!("display-{name}.lock")))
+    }
+
+    /// The right to do a job that must not run twice at once, if nobody else has it.
+    pub fn try_job(&self, job: &str) -> Result<Option<File>> {
+        try_lock(&self.folder.join(format!("job-{job}.lock")))
     }
 
     fn presence_file(&self, server: &str) -> PathBuf {
@@ -173,6 +177,15 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
     }
     transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
     Ok(transaction.commit()?)
+}
+
+fn try_lock(path: &Path) -> Result<Option<File>> {
+    let file = private_file(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(std::fs::TryLockError::WouldBlock) => Ok(None),
+        Err(std::fs::TryLockError::Error(error)) => Err(error.into()),
+    }
 }
 
 fn private_file(path: &Path) -> std::io::Result<File> {

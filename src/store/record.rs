@@ -49,13 +49,18 @@ impl Entry {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordedStep {
+    /// Which action of a batch, or which field of a form. Missing if it only got ready for one.
+    pub part: Option<usize>,
     pub action: String,
     pub app: String,
     pub window: String,
+    pub window_id: Option<u64>,
     pub role: String,
     pub label: String,
     pub verdict: Verdict,
     pub kinds: BTreeSet<Kind>,
+    /// What it typed is not recorded.
+    pub secret: bool,
 }
 
 impl Store {
@@ -85,6 +90,11 @@ impl Store {
             None => "SELECT id, entry FROM calls WHERE id > ?1 AND ?2 IS NULL ORDER BY id LIMIT 1000",
         };
         self.select_entries(sql, (after, task))
+    }
+
+    /// All the entries of a task, oldest first.
+    pub fn task(&self, task: &str) -> Result<Vec<Entry>> {
+        self.select_entries("SELECT id, entry FROM calls WHERE task = ? ORDER BY id", [task])
     }
 
     /// Newest first.

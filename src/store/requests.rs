@@ -33,8 +33,10 @@ pub enum State {
 }
 
 impl State {
+    pub const OPEN: [Self; 3] = [Self::Waiting, Self::Approved, Self::Held];
+
     pub fn is_open(self) -> bool {
-        matches!(self, Self::Waiting | Self::Approved | Self::Held)
+        Self::OPEN.contains(&self)
     }
 
     fn name(self) -> String {
@@ -142,6 +144,10 @@ impl Request {
 }
 
 impl Store {
+    pub fn withdraw(&self, id: &str) -> Result<bool> {
+        self.advance(id, &State::OPEN, State::Withdrawn)
+    }
+
     pub fn park(&self, request: &Request) -> Result<()> {
         let Request { id, created, expires, server, client, task, display, tool, call_digest, target_digest, .. } =
             request;

@@ -28,6 +28,8 @@ pub enum Realm {
     Files,
     Web,
     Shell,
+    Skills,
+    Handoff,
     /// deskgate itself.
     Router,
 }

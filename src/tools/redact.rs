@@ -1,5 +1,7 @@
 //! Takes out of a call's arguments whatever could be a secret. Where text will land is not known until it is typed.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{Realm, tool};
@@ -7,7 +9,7 @@ use crate::policy::{Chord, KNOWN_FILES};
 use crate::secrets::{REMOVED, scrub_value};
 
 /// Arguments that say where and how, and never carry what is typed.
-const HARMLESS: [&str; 22] = [
+const HARMLESS: [&str; 23] = [
     "action",
     "app",
     "append",
@@ -22,6 +24,7 @@ const HARMLESS: [&str; 22] = [
     "region",
     "repeat",
     "replace_all",
+    "role",
     "screenshot_after",
     "scroll_amount",
     "scroll_direction",
@@ -34,14 +37,32 @@ const HARMLESS: [&str; 22] = [
 
 /// What may be recorded of a call before it is known where its text goes.
 pub fn redact(name: &str, arguments: &Value) -> Value {
+    if name == "skill_run" {
+        return serde_json::json!({"name": scrub_value(arguments.get("name").unwrap_or(&Value::Null))});
+    }
     let carries_text = tool(name).is_some_and(|tool| tool.realm == Realm::Screen)
-        || ["file_write", "file_edit", "capability_call"].contains(&name);
+        || ["file_write", "file_edit", "capability_call", "handoff_send"].contains(&name);
     if carries_text { without_text(arguments) } else { scrub_value(arguments) }
+}
+
+/// What may be recorded of a call that has succeeded. `secret` are the actions or fields that went somewhere private.
+pub fn reveal(name: &str, arguments: &Value, secret: &BTreeSet<usize>) -> Value {
+    let mut shown = scrub_value(arguments);
+    let list = match name {
+        _ if secret.is_empty() => return shown,
+        "computer_batch" => "actions",
+        "fill_form" => "fields",
+        _ => return redact(name, arguments),
+    };
+    let parts = shown.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+    parts.enumerate().filter(|(nth, _)| secret.contains(nth)).for_each(|(_, part)| *part = without_text(part));
+    shown
 }
 
 /// Whether a request may keep these arguments on the disk, and so outlive its server.
 pub fn is_storable(name: &str, arguments: &Value) -> bool {
     match tool(name).map(|tool| tool.realm) {
+        Some(Realm::Skills) => false,
         Some(Realm::Screen) => without_text(arguments) == *arguments,
         _ => {
             let path = arguments.get("path").and_then(Value::as_str).unwrap_or_default();

@@ -50,6 +50,8 @@ pub struct Subject {
     pub continues: bool,
     /// Its context cannot be read well enough to recognise it again, so an approval must not wait for it.
     pub fleeting: bool,
+    /// Which action of a batch, or which field of a form, it belongs to.
+    pub part: usize,
     /// What it types must not be recorded.
     pub secret: bool,
 }

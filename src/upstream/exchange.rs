@@ -41,6 +41,23 @@ pub struct Caller {
     pub relay: mpsc::Sender<Relayed>,
 }
 
+impl Caller {
+    /// One that cannot be asked or told anything.
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            era: Era::Legacy,
+            capabilities: Object::new(),
+            meta: Object::new(),
+            wants_progress: false,
+            log_level: None,
+            answers: None,
+            state: None,
+            relay: mpsc::channel(1).0,
+        }
+    }
+}
+
 /// What goes to the client while its request runs.
 pub enum Relayed {
     Progress(Value),

@@ -14,6 +14,7 @@ mod config;
 mod contract;
 mod files;
 mod gateway;
+mod handoff;
 mod intent;
 mod meaning;
 mod person;
@@ -22,6 +23,7 @@ mod protocol;
 mod record;
 mod rules;
 mod shell;
+mod skills;
 #[path = "../support/mod.rs"]
 mod support;
 mod web;

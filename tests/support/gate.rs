@@ -16,6 +16,8 @@ use super::{BINARY, Probe};
 pub struct Home {
     folder: tempfile::TempDir,
     pub env: Vec<(String, String)>,
+    /// Where commands are started.
+    pub cwd: PathBuf,
     configs: Cell<u32>,
 }
 
@@ -35,7 +37,12 @@ impl Home {
             ("GVFS_DISABLE_FUSE", "1"),
             ("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1"),
         ];
-        Self { env: env.map(|(name, value)| (name.into(), value.into())).into(), folder, configs: Cell::new(0) }
+        Self {
+            env: env.map(|(name, value)| (name.into(), value.into())).into(),
+            cwd: root.as_str().into(),
+            folder,
+            configs: Cell::new(0),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -64,7 +71,7 @@ impl Home {
 
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(words[0]);
-        command.args(&words[1..]).env_clear().envs(self.env.clone()).current_dir(self.folder.path());
+        command.args(&words[1..]).env_clear().envs(self.env.clone()).current_dir(&self.cwd);
         command
     }
 
@@ -137,6 +144,31 @@ impl Home {
     /// A command without a terminal.
     pub fn cli(&self, words: &[&str]) -> Output {
         self.command(&[BINARY]).args(words).stdin(Stdio::null()).output().unwrap()
+    }
+
+    /// Whether it succeeded, and all that it printed.
+    pub fn said(&self, words: &[&str]) -> (bool, String) {
+        let output = self.cli(words);
+        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    }
+
+    #[track_caller]
+    pub fn succeeds(&self, words: &[&str]) -> String {
+        let (worked, said) = self.said(words);
+        assert!(worked, "{said}");
+        said
+    }
+
+    #[track_caller]
+    pub fn fails(&self, words: &[&str], expected: &str) -> String {
+        let (worked, said) = self.said(words);
+        assert!(!worked && said.contains(expected), "no {expected:?} in {said}");
+        said
+    }
+
+    /// Whether any file of deskgate's own holds this text.
+    pub fn has_stored(&self, text: &str) -> bool {
+        self.command(&["grep", "-rqF", "--exclude=.env", "-e", text, ".deskgate"]).status().unwrap().success()
     }
 
     /// A command on a terminal, where `answer` is typed. Returns whether it succeeded, and what it showed.

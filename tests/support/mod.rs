@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 pub use desk::Desk;
 pub use gate::{Answer, Gate, Home};
 pub use probe::Probe;
-pub use site::Site;
+pub use site::{Asked, Site};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_deskgate");
 

@@ -145,6 +145,8 @@ impl Call<'_> {
                 }
                 (self.approval, self.approved_text) = (None, Some((subject.field(), decision.kinds.clone())));
                 self.redeemed.push(id.clone());
+                // A skill's step asks once for going above its level, and not for each key.
+                self.ceiling.iter_mut().for_each(|ceiling| ceiling.level = ceiling.level.max(decision.level));
                 lock(&self.router.remembered).remove(id);
                 let approved = Approved { at: Instant::now(), subject: subject.clone(), kinds: decision.kinds.clone() };
                 *lock(&self.client.approved) = Some(approved);

@@ -7,7 +7,7 @@ use crate::outcome::{Object, Refusal, Reply, Result, Status};
 use crate::policy::{Decision, Permit, Verdict, decide, remedy};
 use crate::router::call::Call;
 use crate::router::lanes::Lane;
-use crate::router::{Alert, lock};
+use crate::router::{Alert, Clock, Router, lock};
 use crate::secrets::{scrub, scrub_value};
 use crate::store::{Card, Request, State, after, now};
 use crate::text::{clip, quoted, random};
@@ -16,6 +16,16 @@ use crate::tools::{Job, Step, has_begun};
 const POLL: Duration = Duration::from_millis(25);
 /// More cards than a person will read are a way to get a careless yes.
 const MOST_WAITING: usize = 20;
+
+impl Router {
+    /// Waits while a request does, without the calls that `approval_wait` would spend on that.
+    pub fn await_answer(&self, id: &str, clock: &Clock) {
+        let waits = || self.store.request(id).is_ok_and(|request| request.is_some_and(|it| it.state == State::Waiting));
+        while !clock.is_cancelled() && self.store.flags().is_ok_and(|flags| !flags.stopped) && waits() {
+            std::thread::sleep(POLL);
+        }
+    }
+}
 
 impl Call<'_> {
     pub(super) fn park<J: Job>(
@@ -36,8 +46,11 @@ impl Call<'_> {
             return Err(Status::WaitingForPerson.because(format!("{MOST_WAITING} requests are waiting already.")));
         }
         let progress = job.progress();
-        let is_storable =
-            self.has_plain_arguments() && !(J::IS_ERRAND && subject.secret) && scrub_value(&progress) == progress;
+        // The rest of a skill is in this server's memory, so its step does not outlive that.
+        let is_storable = self.ceiling.is_none()
+            && self.has_plain_arguments()
+            && !(J::IS_ERRAND && subject.secret)
+            && scrub_value(&progress) == progress;
         let (id, mut rules) = (random::<4>()?, remedy(&self.rules.settings.policy, &step.facts));
         if rules.iter().any(|rule| scrub_value(rule) != *rule) || (J::IS_ERRAND && subject.secret) {
             rules.clear();
@@ -130,8 +143,7 @@ impl Call<'_> {
         let request =
             request.ok_or_else(|| Status::NotFound.because(format!("You have no request {}.", quoted(&id))))?;
         self.entry.request = Some(id.clone());
-        let open = [State::Waiting, State::Approved, State::Held];
-        if self.argument("withdraw") == true && store.advance(&id, &open, State::Withdrawn)? {
+        if self.argument("withdraw") == true && store.withdraw(&id)? {
             return Err(closed(store.request(&id)?.as_ref()));
         }
         if !request.state.is_open() {
@@ -139,7 +151,7 @@ impl Call<'_> {
         }
         let arguments = lock(&self.router.remembered).get(&id).map(|remembered| remembered.arguments.clone());
         let Some(arguments) = arguments.or(request.arguments.clone()).filter(|_| self.may_take(&request)) else {
-            store.advance(&id, &open, State::Stale)?;
+            store.advance(&id, &State::OPEN, State::Stale)?;
             return Err(Status::Stale
                 .because("The server that parked this has ended, and with it its desktop or the text to type."));
         };

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-pub(super) use self::encoding::decode_lossy;
+pub use self::encoding::{decode_lossy, named as encoding_named, sniff};
 pub(super) use self::place::Place;
 pub(super) use self::read::picture;
 pub(super) use self::tree::Survey;

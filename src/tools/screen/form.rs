@@ -163,7 +163,7 @@ impl Form {
         }
         let field = self.fields.get(nth).cloned().ok_or_else(|| Status::Failed.because("There is no such field."))?;
         let found = match &field.target {
-            Target::Label(label) => match self.read.is_some().then(|| self.by_label(cx, label, &field.value)) {
+            Target::Label(label, _) => match self.read.is_some().then(|| self.by_label(cx, label, &field.value)) {
                 Some(Ok(found)) => found,
                 _ => {
                     let scene = cx.scene()?;
@@ -258,7 +258,7 @@ fn choose(cx: &Context, found: &Found, value: &str) -> Result<Option<Nudge>> {
 }
 
 fn option_in_popup(cx: &Context, value: &str) -> Option<Found> {
-    target::by_label(cx, &cx.scene().ok()?, value).ok().filter(|option| !option.window.is_main())
+    target::by_label(cx, &cx.scene().ok()?, value, None).ok().filter(|option| !option.window.is_main())
 }
 
 fn click(cx: &Context, place: &mut Place, scene: Scene, found: &Found, next: u8) -> Result<Step> {
@@ -316,7 +316,8 @@ fn holds(now: &Node, value: &str) -> bool {
     }
 }
 
-fn flag(value: &str) -> Option<bool> {
+/// A yes or no, as people write it.
+pub fn flag(value: &str) -> Option<bool> {
     match value.trim().to_lowercase().as_str() {
         "true" | "yes" | "on" | "1" | "x" | "checked" => Some(true),
         "false" | "no" | "off" | "0" | "" | "unchecked" => Some(false),

@@ -154,7 +154,7 @@ impl Job for ScreenJob {
     }
 
     fn observe(&mut self, cx: &Context) -> Result<Option<Step>> {
-        while let Some((_, op)) = self.ops.get(self.place.progress.op) {
+        while let Some((part, op)) = self.ops.get(self.place.progress.op) {
             let place = &mut self.place;
             place.then = Then::Done;
             let step = match op {
@@ -175,6 +175,7 @@ impl Job for ScreenJob {
                         Op::Look(Look::Screenshot(_) | Look::Aftermath) => Some("screenshot"),
                         _ => step.sends_input().then_some("computer"),
                     };
+                    step.subject.part = *part;
                     self.place.progress.window = step.subject.window;
                     return Ok(Some(step));
                 }
@@ -189,7 +190,7 @@ impl Job for ScreenJob {
         let scene = cx.scene()?;
         let window = scene.window(id).ok_or_else(|| Status::Stale.because("The window has been closed."))?;
         cx.session().front = Some(window.app.name.clone());
-        let mut step = Step::input("focus", &scene, window, Action::Activate(window.clone()));
+        let mut step = Step::input("focus", &scene, window, Action::Activate(window.clone())).preparing();
         step.facts.tool.clone_from(&self.tool);
         self.refocusing = scene.focus != Some(id);
         Ok(self.refocusing.then_some(step))

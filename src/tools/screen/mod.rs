@@ -11,6 +11,7 @@ mod reading;
 mod target;
 mod windows;
 
+pub use self::form::flag;
 pub use self::job::{ScreenJob, glimpse, has_begun};
 pub(super) use self::target::Refs;
 use super::{Context, Step, Subject};

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::desktop::{Button, Direction, Spot};
 use crate::outcome::{Refusal, Result, Status};
-use crate::policy::{Chord, Modifiers};
+use crate::policy::{Chord, Modifiers, Role};
 
 const LONGEST_TEXT: usize = 20_000;
 
@@ -17,7 +17,8 @@ pub enum Target {
     Here,
     Spot(Spot),
     Ref(String),
-    Label(String),
+    /// With no label, it is the one control of that role that has none.
+    Label(String, Option<Role>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +89,7 @@ struct Arguments {
     coordinate: Option<Spot>,
     r#ref: Option<String>,
     label: Option<String>,
+    role: Option<String>,
     text: Option<String>,
     value: String,
     repeat: Option<usize>,
@@ -212,14 +214,20 @@ fn field(arguments: &Value) -> Result<Op> {
 
 fn target(given: &Arguments) -> Result<Target> {
     let named = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
+    let role = |name: String| {
+        Role::deserialize(Value::from(name.trim().to_lowercase().replace(' ', "_")))
+            .map_err(|_| invalid("`role` is none that read_ui shows, such as button, link, menu item or field."))
+    };
+    let role = named(&given.role).map(role).transpose()?;
     match (given.coordinate, named(&given.r#ref), named(&given.label)) {
+        (None, None, None) if role.is_some() => Ok(Target::Label(String::new(), role)),
         (None, None, None) if given.r#ref.is_some() || given.label.is_some() => {
             Err(invalid("`ref` or `label` is empty."))
         }
         (None, None, None) => Ok(Target::Here),
         (Some(spot), None, None) => Ok(Target::Spot(spot)),
         (None, Some(name), None) => Ok(Target::Ref(name)),
-        (None, None, Some(label)) => Ok(Target::Label(label)),
+        (None, None, Some(label)) => Ok(Target::Label(label, role)),
         _ => Err(invalid("Give only one of `coordinate`, `ref` and `label`.")),
     }
 }

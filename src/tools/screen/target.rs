@@ -100,7 +100,7 @@ pub fn locate(cx: &Context, place: &mut Place, scene: &Scene, target: &Target) -
         }
         Target::Spot(spot) => return Ok(Located::At(View::of(scene.screen).point(*spot)?, None)),
         Target::Ref(name) => by_ref(cx, scene, name)?,
-        Target::Label(label) => by_label(cx, scene, label)?,
+        Target::Label(label, role) => by_label(cx, scene, label, *role)?,
     };
     reach(cx, place, scene, &found)
 }
@@ -156,7 +156,7 @@ pub fn by_ref(cx: &Context, scene: &Scene, name: &str) -> Result<Found> {
 }
 
 /// Searches the open menus, innermost first, and then the window in front.
-pub fn by_label(cx: &Context, scene: &Scene, label: &str) -> Result<Found> {
+pub fn by_label(cx: &Context, scene: &Scene, label: &str, role: Option<Role>) -> Result<Found> {
     let front = in_front(cx, scene)?;
     let mut seen = Vec::new();
     for window in scene.popups(front.pid).rev().chain([front]) {
@@ -173,7 +173,7 @@ pub fn by_label(cx: &Context, scene: &Scene, label: &str) -> Result<Found> {
         let rank = |at: usize, node: &Node| {
             (tree.is_shown(node), node.role.is_operable() || tree.control(at).acts && node.role != Role::Label)
         };
-        let mut matches: Vec<_> = labelled(&tree, label, |_| true)
+        let mut matches: Vec<_> = labelled(&tree, label, |node| role.is_none_or(|role| node.role == role))
             .into_iter()
             .filter_map(|at| Some((rank(at, tree.nodes.get(at)?), at)))
             .collect();
@@ -187,7 +187,12 @@ pub fn by_label(cx: &Context, scene: &Scene, label: &str) -> Result<Found> {
         }
         seen.extend(tree.nodes.into_iter().map(|node| node.name));
     }
-    Err(not_found(label, seen.iter().map(String::as_str)))
+    Err(match role {
+        Some(role) => {
+            Status::NotFound.because(format!("The window in front has no {role} labelled {}.", quoted(label)))
+        }
+        None => not_found(label, seen.iter().map(String::as_str)),
+    })
 }
 
 /// The window in front, if the agent may know of it.
@@ -202,6 +207,7 @@ pub fn labelled(tree: &Tree, label: &str, wanted: impl Fn(&Node) -> bool) -> Vec
     let has_label = |at: usize| {
         let control = tree.control(at);
         [control.label(), &control.text].into_iter().any(|text| plain(text) == label)
+            && (!label.is_empty() || control.label().is_empty())
     };
     let candidates = tree.all().filter(|(_, node)| {
         node.role.is_operable() || matches!(node.role, Role::Label | Role::Image) || !node.name.is_empty()

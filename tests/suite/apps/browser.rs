@@ -6,12 +6,12 @@ use serde_json::json;
 
 use crate::support::{Desk, Gate, fixture};
 
-/// No update checks, no reports and no name look-ups: the tests use files alone.
+/// No update checks, no reports and no name look-ups: the tests use files and loopback alone.
 const OFFLINE: &str = "--disable-background-networking --disable-component-update --disable-sync --disable-quic \
-    --disable-breakpad --disable-gpu --password-store=basic '--host-resolver-rules=MAP * ~NOTFOUND'";
+    --disable-breakpad --disable-gpu --password-store=basic '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'";
 
 /// A desktop on which `chromium` starts offline.
-fn desk() -> Desk {
+pub fn desk() -> Desk {
     let mut desk = Desk::new();
     let wrapper =
         desk.file("bin/chromium", &format!("#!/bin/sh\nexec /usr/bin/chromium {OFFLINE} \"$@\" about:blank\n"));

@@ -1,7 +1,7 @@
 //! Real apps of five toolkits. In each, an ordinary task asks nothing, and destructive ones park with the data intact,
 //! by mouse and by keyboard.
 
-mod browser;
+pub mod browser;
 mod editors;
 mod file_managers;
 mod office;

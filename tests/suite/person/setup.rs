@@ -6,11 +6,6 @@ use crate::gateway::plain;
 use crate::support::{BINARY, Desk, Home};
 use crate::{bank, notes};
 
-fn output(home: &Home, words: &[&str]) -> (bool, String) {
-    let output = home.cli(words);
-    (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-}
-
 #[test]
 fn install_keeps_everything_else_and_can_be_repeated_and_undone() {
     let other = "{\n  // mine\n  \"theme\": \"dark\"\n}\n";
@@ -28,23 +23,20 @@ fn install_keeps_everything_else_and_can_be_repeated_and_undone() {
         ("hermes", ".hermes/config.yaml", "# mine\nmodel: m\n"),
     ] {
         let (home, fresh) = (Home::new(), Home::new());
-        assert!(output(&fresh, &["install", client]).0 && fresh.read(file).contains(BINARY), "{client}");
+        assert!(fresh.said(&["install", client]).0 && fresh.read(file).contains(BINARY), "{client}");
         home.file(file, before);
-        assert!(output(&home, &["install", client, "--dry-run"]).1.contains(BINARY) && home.read(file) == before);
-        assert!(output(&home, &["install", client, "--", "--profile", "observe"]).0);
+        assert!(home.said(&["install", client, "--dry-run"]).1.contains(BINARY) && home.read(file) == before);
+        assert!(home.said(&["install", client, "--", "--profile", "observe"]).0);
         let after = home.read(file);
         assert!(after.contains("observe") && after.contains("DESKGATE_HOME"), "{after}");
         assert_eq!(home.read(&format!("{file}.before-deskgate")), before);
-        assert!(
-            output(&home, &["install", client]).1.contains("set up already") && home.read(file) == after,
-            "{after}"
-        );
-        assert!(output(&home, &["install", client, "--undo"]).0);
+        assert!(home.said(&["install", client]).1.contains("set up already") && home.read(file) == after, "{after}");
+        assert!(home.said(&["install", client, "--undo"]).0);
         assert_eq!(home.read(file), before);
     }
     let home = Home::new();
     home.file(".cursor/mcp.json", "{\"mcpServers\": [");
-    assert!(!output(&home, &["install", "cursor"]).0 && home.read(".cursor/mcp.json") == "{\"mcpServers\": [");
+    assert!(!home.said(&["install", "cursor"]).0 && home.read(".cursor/mcp.json") == "{\"mcpServers\": [");
 }
 
 #[test]
@@ -53,14 +45,14 @@ fn an_open_app_is_listed_and_allowed_from_a_terminal_with_a_warning_where_due() 
     let (home, app) = (&desk.home, desk.probe("bank", bank()));
     let _hidden = desk.probe("keepassxc", json!({"title": "Vault", "at": [40, 40], "buttons": ["Copy"]}));
     let mut gate = home.serve(&[]);
-    let listed = output(home, &["apps"]).1;
+    let listed = home.said(&["apps"]).1;
     assert!(
         listed.contains("bank       observed  Savings")
             && listed.contains("keepassxc  hidden")
             && !listed.contains("Vault"),
         "{listed}"
     );
-    assert!(!output(home, &["allow", "bank"]).0 && !home.person(&["allow", "bank"], "n").0);
+    assert!(!home.said(&["allow", "bank"]).0 && !home.person(&["allow", "bank"], "n").0);
     assert_eq!(gate.call("status", json!({}))["allowed_apps"], json!([]));
     let (allowed, shown) = home.person(&["allow", "bank"], "y");
     assert!(allowed && !shown.contains("Warning"), "{shown}");
@@ -116,7 +108,7 @@ fn the_schema_has_the_keys_that_the_config_has() {
             };
         };
         home.file("c.json", wrap(json!({"?": 1})).to_string());
-        let said = output(home, &["policy", "check", "--config", "c.json"]).1;
+        let said = home.said(&["policy", "check", "--config", "c.json"]).1;
         let mut known: Vec<&str> = said.split_once("Known here: ").expect(&said).1.trim().split(", ").collect();
         let mut listed: Vec<&str> = properties.keys().map(String::as_str).collect();
         [&mut known, &mut listed].into_iter().for_each(|keys| keys.sort());
@@ -127,12 +119,12 @@ fn the_schema_has_the_keys_that_the_config_has() {
             .sum::<usize>()
     }
     let home = Home::new();
-    let schema: Value = serde_json::from_str(&output(&home, &["policy", "schema"]).1).unwrap();
+    let schema: Value = serde_json::from_str(&home.said(&["policy", "schema"]).1).unwrap();
     assert!(compare(&home, &schema, &schema, &|whole| whole) > 20);
     let manual = include_str!("../../../docs/config.md").split("```").nth(1).unwrap().trim_start_matches("yaml");
     jsonschema::validate(&schema, &serde_saphyr::from_str(manual).unwrap()).unwrap();
     home.file("c.yaml", manual);
-    assert!(output(&home, &["policy", "check", "--config", "c.yaml"]).0);
+    assert!(home.said(&["policy", "check", "--config", "c.yaml"]).0);
 }
 
 #[test]

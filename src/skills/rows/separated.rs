@@ -1,0 +1,129 @@
+//! CSV as spreadsheets really save it.
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+use super::table::{Line, Reading, Wanted};
+use crate::tools::files::{encoding_named, sniff};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// A line after the last, which only a quote that is never closed can swallow.
+const END: &str = "\u{0}";
+
+/// The rows that are not empty, and the delimiter.
+pub(super) fn read(
+    bytes: &[u8],
+    reading: &Reading,
+    wanted: &Wanted,
+    remarks: &mut Vec<String>,
+) -> Result<(Vec<Line>, u8), String> {
+    let text = decode(bytes, reading.encoding.as_deref(), remarks)?.replace("\r\n", "\n").replace('\r', "\n");
+    // Excel's way for a file to name its delimiter.
+    let declared = text.split_once('\n').and_then(|(first, rest)| {
+        match first.trim_matches('"').strip_prefix("sep=")?.as_bytes() {
+            [delimiter] => Some((*delimiter, rest)),
+            _ => None,
+        }
+    });
+    let (known, text) = (
+        reading.delimiter.or(declared.map(|(delimiter, _)| delimiter)),
+        declared.map_or(text.as_str(), |(_, rest)| rest),
+    );
+    let candidates = known.map_or_else(|| DELIMITERS.to_vec(), |known| vec![known]);
+    let mut ranked: Vec<_> = candidates
+        .into_iter()
+        .map(|delimiter| (delimiter, split(text, delimiter)))
+        .map(|it| (fitness(&it.1.0, wanted), it))
+        .collect();
+    ranked.sort_by_key(|(fitness, _)| std::cmp::Reverse(*fitness));
+    if let [(best, (one, _)), (next, (other, _)), ..] = ranked.as_slice()
+        && best == next
+        && best.1 > 0
+    {
+        return Err(format!(
+            "both {:?} and {:?} could be its delimiter; say which with --delimiter",
+            char::from(*one),
+            char::from(*other)
+        ));
+    }
+    match ranked.into_iter().next() {
+        Some((_, (_, (_, Some(row))))) => Err(format!("a quote in row {row} is never closed")),
+        Some((_, (delimiter, (lines, None)))) if !lines.is_empty() => Ok((tidy(lines, wanted), delimiter)),
+        _ => Err("it is empty".into()),
+    }
+}
+
+fn decode(bytes: &[u8], named: Option<&str>, remarks: &mut Vec<String>) -> Result<String, String> {
+    let named = named.map(encoding_named).transpose().map_err(|refusal| refusal.what)?;
+    let encoding =
+        match Encoding::for_bom(bytes).map(|(encoding, _)| encoding).or(named).map_or_else(|| sniff(bytes), Some) {
+            None => return Err("it is neither text nor an .xlsx workbook".into()),
+            Some(found) if Some(found) == named || [UTF_8, UTF_16LE, UTF_16BE].contains(&found) => found,
+            Some(guess) => {
+                // Western text has a letter with an accent here and there, and no whole words of them.
+                let foreign_words = bytes.split(u8::is_ascii).filter(|run| run.len() >= 4).count();
+                if foreign_words > 0 && guess != WINDOWS_1252 {
+                    return Err(format!(
+                        "it is not UTF-8, and looks like {0}; say which it is, as with --encoding {0}",
+                        guess.name()
+                    ));
+                }
+                let other =
+                    if guess == WINDOWS_1252 { String::new() } else { format!(", though it may be {}", guess.name()) };
+                remarks
+                    .push(format!("it is not UTF-8, so it is read as windows-1252{other}; --encoding overrides that"));
+                WINDOWS_1252
+            }
+        };
+    let (text, _, is_damaged) = encoding.decode(bytes);
+    match text.lines().position(|line| line.contains('\0') || (is_damaged && line.contains('\u{fffd}'))) {
+        Some(at) => {
+            Err(format!("line {} is no text in {}; say what it is in with --encoding", at + 1, encoding.name()))
+        }
+        None => Ok(text.into_owned()),
+    }
+}
+
+/// The rows that are not empty, and the one with a quote that is never closed.
+fn split(text: &str, delimiter: u8) -> (Vec<Line>, Option<u32>) {
+    let text = format!("{text}\n{END}");
+    let mut reader =
+        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let (mut lines, mut number) = (Vec::<Line>::new(), 0);
+    for record in reader.records().flatten() {
+        // The reader skips empty lines, which a spreadsheet counts.
+        let from = record.position().and_then(|position| text.get(position.byte() as usize..)).unwrap_or_default();
+        number += 1 + from.chars().take_while(|c| *c == '\n').count() as u32;
+        lines.extend(
+            record
+                .iter()
+                .any(|cell| !cell.trim().is_empty())
+                .then(|| (number, record.iter().map(str::to_owned).collect())),
+        );
+    }
+    let unclosed = lines.pop().filter(|(_, cells)| cells != &[END]).map(|(number, _)| number);
+    (lines, unclosed)
+}
+
+/// How many inputs the header names, and how many rows are as wide as it is, if that is more than one cell.
+fn fitness(lines: &[Line], wanted: &Wanted) -> (usize, usize) {
+    let Some(table @ [(_, header), ..]) = wanted.header(lines).and_then(|at| lines.get(at..)) else { return (0, 0) };
+    (wanted.matches(header), table.iter().filter(|(_, cells)| cells.len() == header.len() && header.len() > 1).count())
+}
+
+/// Without the spaces of a file that has them around every delimiter, and without Excel's `="007"` for a text.
+fn tidy(mut lines: Vec<Line>, wanted: &Wanted) -> Vec<Line> {
+    let header = wanted.header(&lines).and_then(|at| lines.get(at));
+    let is_padded =
+        header.is_some_and(|(_, cells)| cells.len() > 1 && cells.iter().skip(1).all(|cell| cell.starts_with(' ')));
+    for cell in lines.iter_mut().flat_map(|(_, cells)| cells) {
+        let bare = if is_padded { cell.trim() } else { cell.as_str() };
+        let start = if is_padded && cell.starts_with(" \"") { "\"" } else { "=\"" };
+        *cell = bare
+            .strip_prefix(start)
+            .and_then(|rest| rest.strip_suffix('"'))
+            .filter(|inner| !inner.contains('"'))
+            .unwrap_or(bare)
+            .to_owned();
+    }
+    lines
+}

@@ -1,0 +1,208 @@
+//! From a file's cells to a table: which row is the header, and which column is which input.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::{separated, workbook};
+use crate::outcome::Object;
+use crate::skills::Skill;
+use crate::skills::inputs::{Input, Type, key};
+use crate::text::{quoted, suggestion};
+
+const LARGEST: u64 = 50_000_000;
+/// How far down the header may be.
+const PREAMBLE: usize = 50;
+
+/// A row's number as a spreadsheet counts, and its cells.
+pub(super) type Line = (u32, Vec<String>);
+
+/// What the person has said about the file.
+#[derive(Default)]
+pub struct Reading {
+    pub encoding: Option<String>,
+    pub delimiter: Option<u8>,
+    pub sheet: Option<String>,
+}
+
+pub struct Table {
+    /// Those that are used.
+    pub columns: Vec<Column>,
+    pub rows: Vec<Row>,
+    /// The inputs that are the same for each row.
+    pub(super) given: Object,
+    /// The input that takes the columns that no other does.
+    pub(super) rest: Option<String>,
+    pub(super) delimiter: u8,
+    /// What was taken for granted, to be said aloud.
+    pub remarks: Vec<String>,
+}
+
+pub struct Column {
+    pub heading: String,
+    pub(super) input: Option<String>,
+    pub is_secret: bool,
+    at: usize,
+}
+
+pub struct Row {
+    pub number: u32,
+    /// Each column's heading and value.
+    pub cells: Vec<(String, String)>,
+    pub(super) flaw: Option<String>,
+}
+
+/// The inputs that columns may give.
+pub(super) struct Wanted<'a>(Vec<&'a Input>);
+
+impl Wanted<'_> {
+    fn named(&self, heading: &str) -> Option<&Input> {
+        self.0.iter().copied().find(|input| input.kind != Type::Fields && key(&input.name) == key(heading))
+    }
+
+    pub(super) fn matches(&self, cells: &[String]) -> usize {
+        cells.iter().filter(|cell| self.named(cell).is_some()).count()
+    }
+
+    /// The first row that names the most inputs, or else the first that reaches as far as most rows below it.
+    pub(super) fn header(&self, lines: &[Line]) -> Option<usize> {
+        let top = || lines.iter().take(PREAMBLE).enumerate();
+        let best = top().map(|(_, (_, cells))| self.matches(cells)).max()?;
+        if best > 0 && self.0.iter().any(|input| input.kind != Type::Fields && input.is_needed()) {
+            return top().position(|(_, (_, cells))| self.matches(cells) == best);
+        }
+        let is_filled = |cell: &String| !cell.trim().is_empty();
+        let reach = |cells: &[String]| cells.iter().rposition(is_filled);
+        let has_several = |cells: &[String]| cells.iter().filter(|cell| is_filled(cell)).count() > 1;
+        let is_wide = lines.iter().filter(|(_, cells)| has_several(cells)).count() > 1;
+        top().position(|(at, (_, cells))| {
+            let below = lines.iter().skip(at + 1).take(PREAMBLE);
+            let wider = below.clone().filter(|(_, other)| reach(other) > reach(cells)).count();
+            (has_several(cells) || !is_wide) && wider * 2 <= below.count()
+        })
+    }
+}
+
+impl Table {
+    /// `given` are the inputs that do not come from the file.
+    pub fn read(file: &Path, reading: &Reading, skill: &Skill, given: Object) -> Result<Self, String> {
+        let (mut bytes, mut remarks) = (Vec::new(), Vec::new());
+        let size = std::fs::File::open(file).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
+        if size.map_err(|error| error.to_string())? as u64 > LARGEST {
+            return Err("it is larger than 50 MB".into());
+        }
+        let wanted = Wanted(
+            skill.inputs.iter().filter(|input| !given.keys().any(|name| key(name) == key(&input.name))).collect(),
+        );
+        let (lines, delimiter) = match bytes.as_slice() {
+            [b'P', b'K', 3, 4, ..] => (workbook::read(bytes, reading, &wanted, &mut remarks)?, b','),
+            [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+                return Err(
+                    "it is an old or an encrypted workbook; save it as .xlsx without a password, or as CSV".into()
+                );
+            }
+            _ => separated::read(&bytes, reading, &wanted, &mut remarks)?,
+        };
+        let at = wanted.header(&lines).ok_or("it has no header row")?;
+        let Some(((number, header), body)) = lines.get(at..).and_then(<[_]>::split_first) else {
+            return Err("it is empty".into());
+        };
+        remarks
+            .extend((at > 0).then(|| format!("row {number} is taken as the header, and what is above it is left out")));
+
+        let rest = wanted.0.iter().find(|input| input.kind == Type::Fields).map(|input| input.name.clone());
+        let columns = columns(header, &wanted, rest.is_some(), &mut remarks)?;
+        let mut rows = Vec::new();
+        for (number, cells) in body {
+            if cells == header {
+                remarks.push(format!("row {number} repeats the header, and is left out"));
+                continue;
+            }
+            let value = |column: &Column| (column.heading.clone(), cells.get(column.at).cloned().unwrap_or_default());
+            let is_stray = |(at, cell): (usize, &String)| {
+                !cell.trim().is_empty()
+                    && header.get(at).is_none_or(|heading| heading.trim().is_empty() && rest.is_some())
+            };
+            if let Some(at) = cells.iter().enumerate().position(is_stray) {
+                return Err(format!(
+                    "row {number} has a value in column {}, which has no heading; give it one, or put quotes around a value that holds the delimiter",
+                    at + 1
+                ));
+            }
+            let cells: Vec<(String, String)> = columns.iter().map(value).collect();
+            let is_blank = cells.iter().all(|(_, value)| value.trim().is_empty());
+            let flaw = is_blank.then(|| "The row has no value in any column that the skill uses.".to_owned());
+            rows.push(Row { number: *number, flaw: flaw.or_else(|| cells.iter().find_map(damage)), cells });
+        }
+        if rows.is_empty() {
+            return Err(format!("it has no row below the header in row {number}"));
+        }
+        Ok(Self { columns, rows, given, rest, delimiter, remarks })
+    }
+}
+
+fn columns(
+    header: &[String],
+    wanted: &Wanted,
+    takes_rest: bool,
+    remarks: &mut Vec<String>,
+) -> Result<Vec<Column>, String> {
+    let (mut columns, mut unused) = (Vec::<Column>::new(), Vec::new());
+    for (at, heading) in
+        header.iter().map(|heading| heading.trim()).enumerate().filter(|(_, heading)| !heading.is_empty())
+    {
+        let input = wanted.named(heading);
+        let is_same = |other: &&Column| {
+            if input.is_some() { key(&other.heading) == key(heading) } else { other.heading == heading }
+        };
+        if input.is_none() && !takes_rest {
+            unused.push(quoted(heading));
+        } else if let Some(other) = columns.iter().find(is_same) {
+            return Err(format!("columns {} and {} are both {}; rename one", other.at + 1, at + 1, quoted(heading)));
+        } else {
+            let is_secret =
+                input.is_some_and(|input| input.kind == Type::Secret) || crate::secrets::is_secret_name(heading);
+            columns.push(Column {
+                heading: heading.into(),
+                input: input.map(|input| input.name.clone()),
+                is_secret,
+                at,
+            });
+        }
+    }
+    let is_lacking = |input: &&&Input| {
+        input.is_needed()
+            && input.kind != Type::Fields
+            && !columns.iter().any(|column| column.input.as_ref() == Some(&input.name))
+    };
+    if let Some(Input { name, .. }) = wanted.0.iter().find(is_lacking) {
+        let (hint, all) = (
+            suggestion(name, header.iter().map(String::as_str)),
+            header.iter().map(|it| quoted(it)).collect::<Vec<_>>(),
+        );
+        return Err(format!(
+            "no column is {}, and no --input gives it.{hint} The header has {}",
+            quoted(name),
+            all.join(", ")
+        ));
+    } else if columns.is_empty() {
+        return Err("no column is an input of the skill, so each row would do the same".into());
+    }
+    remarks.extend((!unused.is_empty()).then(|| format!("the skill has no use for {}", unused.join(", "))));
+    Ok(columns)
+}
+
+/// What a spreadsheet leaves where it has lost a value.
+fn damage((heading, value): &(String, String)) -> Option<String> {
+    let is_error = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"].contains(&value.as_str());
+    let is_rounded = value.split_once("E+").is_some_and(|(digits, power)| {
+        digits.replace(',', ".").parse::<f64>().is_ok()
+            && power.len() == 2
+            && power.parse().is_ok_and(|power: u8| power > 10)
+    });
+    let what = if is_error {
+        "an error of the spreadsheet"
+    } else {
+        "a number that has lost its last digits; format the column as text"
+    };
+    (is_error || is_rounded).then(|| format!("{} under {} is {what}.", quoted(value), quoted(heading)))
+}

@@ -1,0 +1,242 @@
+//! One run of a skill: each step is a call of the router, under one task id.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::inputs::Values;
+use super::{Skill, template, tools_for};
+use crate::outcome::{Block, Reply, Result, Status};
+use crate::policy::{Ceiling, Level};
+use crate::router::{Clock, Incoming, Router};
+use crate::text::{clip, quoted};
+use crate::upstream::{Caller, text};
+
+/// How long a window or a control may take to appear.
+const APPEARING: Duration = Duration::from_secs(5);
+const RETRY: Duration = Duration::from_millis(200);
+
+pub struct Run {
+    pub skill: Skill,
+    values: Values,
+    pub client: String,
+    task: String,
+    /// How long it waits for budget, or for a person who is working.
+    patience: Duration,
+    /// The step at hand, from 0.
+    pub next: usize,
+    /// The open request of that step.
+    pub waits_for: Option<String>,
+}
+
+/// It is told the number of a step, from 1, and whether that may submit something, before the step begins.
+pub type Before<'a> = dyn FnMut(usize, bool) -> Result<()> + 'a;
+
+impl Run {
+    /// Fails if it is plain already that a step could not be made.
+    pub fn new(
+        router: &Router,
+        skill: Skill,
+        values: Values,
+        (client, task): (&str, &str),
+        patience: Duration,
+    ) -> Result<Self> {
+        if !skill.runs() {
+            return Err(Status::InvalidArguments
+                .because(format!("{} is guidance, and is served as a prompt.", quoted(&skill.name))));
+        }
+        for (nth, stage) in skill.workflow.iter().enumerate() {
+            arguments(&skill, nth, &values)?;
+            // A server that is down may be up by then.
+            if let Some(refusal) =
+                tools_for(router, &stage.capability).err().filter(|it| it.status != Status::Unavailable)
+            {
+                return Err(refusal);
+            }
+        }
+        Ok(Self { skill, values, client: client.into(), task: task.into(), patience, next: 0, waits_for: None })
+    }
+
+    pub fn ceiling(&self) -> Ceiling {
+        Ceiling { skill: self.skill.name.clone(), level: self.skill.level() }
+    }
+
+    /// Goes on until the end, or a step that is not `ok`. `answer` is how waiting for the step at hand has ended.
+    pub fn go_on(&mut self, router: &Router, clock: &Clock, mut answer: Option<Reply>, before: &mut Before) -> Reply {
+        let _steps_have_their_own_time = clock.pause();
+        loop {
+            let reply = match (answer.take(), &self.waits_for) {
+                (Some(reply), _) => reply,
+                (None, Some(id)) => self.call(router, clock, "approval_wait", json!({"id": id})),
+                (None, None) => self.step(router, clock, before).unwrap_or_else(Reply::from),
+            };
+            if reply.status != Status::Ok {
+                return self.halt(router, reply);
+            }
+            let (words, fields) = contents(&reply);
+            if let Some(name) = self.skill.workflow.get(self.next).and_then(|stage| stage.result.as_ref()) {
+                self.values.add_result(name, words.clone(), fields.clone());
+            }
+            (self.next, self.waits_for) = (self.next + 1, None);
+            if self.next == self.skill.workflow.len() {
+                let blocks = if reply.passed.is_some() { vec![Block::Text(words)] } else { reply.blocks };
+                let mut whole = self.placed(Reply { blocks, ..Reply::ok() });
+                whole.set("result", fields);
+                return whole;
+            }
+        }
+    }
+
+    /// For a person who watches: waits for as long as a request is open, and leaves none behind.
+    pub fn finish(&mut self, router: &Router, clock: &Clock, before: &mut Before) -> Reply {
+        loop {
+            let reply = self.go_on(router, clock, None, before);
+            match (&self.waits_for, reply.status) {
+                (Some(id), Status::Pending | Status::HumanActive) => router.await_answer(id, clock),
+                (Some(id), _) => {
+                    let _ = router.store.withdraw(id);
+                    return reply;
+                }
+                (None, _) => return reply,
+            }
+        }
+    }
+
+    fn step(&self, router: &Router, clock: &Clock, before: &mut Before) -> Result<Reply> {
+        let capability = self.skill.workflow.get(self.next).map_or("", |stage| &stage.capability);
+        let (arguments, tools) =
+            (arguments(&self.skill, self.next, &self.values)?, router.settings().capabilities.get(capability).cloned());
+        let submits = tools.iter().flatten().any(|tool| may_submit(router, tool, &arguments));
+        before(self.next + 1, submits)?;
+        let start = Instant::now();
+        loop {
+            let reply =
+                self.call(router, clock, "capability_call", json!({"capability": capability, "arguments": arguments}));
+            let limit = match reply.status {
+                Status::NotFound | Status::Stale
+                    if capability.starts_with("desktop.") && !reply.fields.contains_key("id") =>
+                {
+                    APPEARING
+                }
+                Status::RateLimited | Status::HumanActive if !reply.fields.contains_key("id") => self.patience,
+                Status::WaitingForPerson => self.patience,
+                _ => return Ok(reply),
+            };
+            // A form can be filled in again, but no text can be typed twice.
+            if start.elapsed() > limit || (has_sent(&reply) && capability != "desktop.fill_form") {
+                return Ok(reply);
+            }
+            std::thread::sleep(if reply.status == Status::WaitingForPerson { RETRY * 5 } else { RETRY });
+        }
+    }
+
+    fn call(&self, router: &Router, clock: &Clock, tool: &str, arguments: Value) -> Reply {
+        call(router, (&self.client, &self.task), self.ceiling(), clock, tool, arguments)
+    }
+
+    fn halt(&mut self, router: &Router, mut reply: Reply) -> Reply {
+        // The id in `waiting_for_person` is another call's.
+        let id = reply.fields.get("id").and_then(Value::as_str).filter(|_| reply.status != Status::WaitingForPerson);
+        let is_open =
+            |id: &String| router.store.request(id).is_ok_and(|request| request.is_some_and(|it| it.state.is_open()));
+        self.waits_for = id.map(str::to_owned).or(self.waits_for.take()).filter(is_open);
+        if reply.passed.is_some() && reply.status == Status::Failed {
+            reply = Status::Failed.because(format!("The tool said: {}", clip(&contents(&reply).0, 2000))).into();
+        }
+        let step = self.skill.workflow.get(self.next).map_or("", |stage| &stage.step);
+        let message =
+            format!("Step {} of {}, {}: {}", self.next + 1, self.skill.workflow.len(), quoted(step), text_of(&reply));
+        reply.set("message", message);
+        self.placed(reply)
+    }
+
+    fn placed(&self, mut reply: Reply) -> Reply {
+        reply.set("skill", &self.skill.name);
+        reply.set("task", &self.task);
+        reply.set("steps_done", self.next);
+        reply
+    }
+}
+
+/// A call on a skill's behalf. `by` is the client and the task.
+pub(super) fn call(
+    router: &Router,
+    by: (&str, &str),
+    ceiling: Ceiling,
+    clock: &Clock,
+    tool: &str,
+    arguments: Value,
+) -> Reply {
+    let incoming = Incoming {
+        caller: Caller::named(by.0),
+        task: Some(by.1.into()),
+        tool: tool.into(),
+        arguments,
+        ceiling: Some(ceiling),
+    };
+    router.call(incoming, None, &clock.inner(router.settings().timeout(tool, None)))
+}
+
+impl Skill {
+    /// Each step's arguments, for showing.
+    pub fn preview(&self, values: &Values) -> Result<Vec<Value>> {
+        (0..self.workflow.len())
+            .map(|nth| arguments(self, nth, values).and_then(|_| arguments(self, nth, &values.masked())))
+            .collect()
+    }
+}
+
+fn arguments(skill: &Skill, nth: usize, values: &Values) -> Result<Value> {
+    let with = skill.workflow.get(nth).and_then(|stage| stage.with.clone()).unwrap_or_default();
+    template::fill(&with.into(), values).map_err(|what| {
+        Status::InvalidArguments.because(format!("An argument of step {} cannot be made: {what}.", nth + 1))
+    })
+}
+
+/// Whether doing it twice could do more than doing it once.
+fn may_submit(router: &Router, tool: &str, arguments: &Value) -> bool {
+    let (words, role) = (text(arguments, "text"), text(arguments, "role"));
+    match (tool, text(arguments, "action")) {
+        ("computer_batch", _) => arguments
+            .get("actions")
+            .and_then(Value::as_array)
+            .is_none_or(|all| all.iter().any(|one| may_submit(router, "computer", one))),
+        ("fill_form", _) | ("computer", "screenshot" | "zoom" | "wait" | "focus" | "mouse_move" | "scroll") => false,
+        ("computer", "type") => words.contains(char::is_control),
+        ("computer", "key") => !["tab", "shift+tab", "ctrl+a"].contains(&words.to_lowercase().as_str()),
+        ("computer", "left_click" | "double_click" | "triple_click") => {
+            !["field", "password", "combo box"].contains(&role)
+        }
+        _ => router.registry().ok().and_then(|all| Some(all.get(tool)?.level)) != Some(Level::L1),
+    }
+}
+
+/// Whether a part of a step that did not end well has been carried out.
+pub(super) fn has_sent(reply: &Reply) -> bool {
+    ["sent", "completed"].iter().any(|count| reply.fields.get(*count).and_then(Value::as_u64) > Some(0))
+}
+
+pub(super) fn text_of(reply: &Reply) -> &str {
+    reply.fields.get("message").and_then(Value::as_str).unwrap_or_default()
+}
+
+/// A result's text, and its fields.
+pub(super) fn contents(reply: &Reply) -> (String, Value) {
+    let (parts, fields): (Vec<&str>, _) = match &reply.passed {
+        Some(Ok(result)) => {
+            let blocks = result.get("content").and_then(Value::as_array).into_iter().flatten();
+            (blocks.filter_map(|block| block.get("text")?.as_str()).collect(), result.get("structuredContent").cloned())
+        }
+        Some(Err(error)) => (vec![text(error, "message")], None),
+        None => {
+            let words = reply
+                .blocks
+                .iter()
+                .filter_map(|block| if let Block::Text(words) = block { Some(words.as_str()) } else { None });
+            (words.collect(), Some(reply.fields.clone().into()))
+        }
+    };
+    let words = parts.join("\n");
+    let fields = fields.or_else(|| serde_json::from_str(&words).ok()).unwrap_or_default();
+    (words, fields)
+}

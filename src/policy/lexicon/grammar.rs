@@ -55,7 +55,7 @@ pub enum Verb {
     Erase,
     /// Deletes any object that is not minor or a mode.
     Clear,
-    /// Deletes only what is known to be data.
+    /// Deletes only what is known to be data, or whatever it finds if it stands alone.
     Tidy,
     Format,
     Reset,
@@ -65,6 +65,8 @@ pub enum Verb {
     Close,
     Stop,
     Disable,
+    /// Blocks, locks or suspends.
+    Block,
     Commit,
     Transfer,
     Change,
@@ -90,6 +92,8 @@ pub enum Noun {
     Machine,
     Settings,
     Account,
+    /// Who can be shut out: a user, a member, a sender.
+    Person,
     Contract,
     Purchase,
     Money,
@@ -100,6 +104,8 @@ pub enum Noun {
     Code,
     Secret,
     Rights,
+    /// What keeps a system safe while it is on: a firewall, backups.
+    Guard,
     /// The state of being shared, which most languages stop or cancel where English unshares.
     Sharing,
     Card,
@@ -153,6 +159,7 @@ impl Noun {
             "machine" => Self::Machine,
             "settings" => Self::Settings,
             "account" => Self::Account,
+            "person" => Self::Person,
             "contract" => Self::Contract,
             "purchase" => Self::Purchase,
             "money" => Self::Money,
@@ -162,6 +169,7 @@ impl Noun {
             "code" => Self::Code,
             "secret" => Self::Secret,
             "rights" => Self::Rights,
+            "guard" => Self::Guard,
             "sharing" => Self::Sharing,
             "card" => Self::Card,
             _ => return None,
@@ -196,6 +204,7 @@ impl Verb {
             "close" => Self::Close,
             "stop" => Self::Stop,
             "disable" => Self::Disable,
+            "block" => Self::Block,
             "commit" => Self::Commit,
             "transfer" => Self::Transfer,
             "change" => Self::Change,
@@ -223,6 +232,7 @@ impl Verb {
             Self::Mostly(Kind::Send | Kind::Execute) | Self::Commit if any(&[Purchase, Money]) => Kind::Pay,
             Self::Mostly(kind @ (Kind::Send | Kind::Access)) => kind,
             Self::Mostly(Kind::Execute) | Self::Start if has(Code) => Kind::Execute,
+            Self::Stop | Self::Disable if has(Guard) => Kind::System,
             _ if minor => return None,
             Self::Mostly(Kind::Discard | Kind::Execute | Kind::System) if has(Mode) && !any(&[Machine, Program]) => {
                 return None;
@@ -238,12 +248,15 @@ impl Verb {
             Self::Format if any(&[Disk, Machine]) => Kind::Format,
             Self::Reset | Self::Change | Self::Disable if any(&[Secret, Rights]) => Kind::Access,
             Self::Cancel | Self::Stop | Self::Disable if has(Sharing) => Kind::Access,
+            Self::Block | Self::Disable if has(Person) => Kind::Access,
+            Self::Block if any(&[Account, Contract, Rights]) => Kind::Access,
             Self::Reset | Self::Disable if has(Machine) => Kind::System,
             // Many languages restore from the trash with their word for Reset.
             Self::Reset if has(Trash) => return None,
             Self::Reset if any(&[Data, All, Settings, Account]) => Kind::Discard,
             Self::Revert | Self::Reset | Self::Cancel if has(Changes) => Kind::Discard,
             Self::Cancel | Self::Stop | Self::Disable if any(&[Contract, Account]) => Kind::Delete,
+            Self::Cancel if has(Purchase) => Kind::Delete,
             Self::Close if has(Account) && !has(Settings) => Kind::Delete,
             Self::Close if has(Program) && !has(Settings) => Kind::Discard,
             Self::Stop if any(&[Process, Program, Machine]) => Kind::System,

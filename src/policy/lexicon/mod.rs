@@ -113,7 +113,7 @@ impl Lexicon {
             for repaired in spelling::repairs(&folded) {
                 kinds.extend(Reading::new(&repaired, self.own(), locale).consequences());
             }
-            kinds.extend(self.closes_app(text, locale).then_some(Kind::Discard));
+            kinds.extend(self.acts_on_app(text, locale));
         }
         if folded.is_empty() && text.contains('🗑') {
             kinds.push(Kind::Delete);
@@ -167,12 +167,16 @@ impl Lexicon {
         self.read(label, |reading| reading.has(Role::Noun(Noun::Secret)))
     }
 
-    /// Whether a label says only Close or Leave, and the name of an app.
-    fn closes_app(&self, label: &str, locale: Option<&str>) -> bool {
-        let Some(rest) = text::without_product(label).map(|rest| text::fold_label(&rest)) else { return false };
+    /// What a label does that says only Close, Leave, Start or Stop, and the name of an app.
+    fn acts_on_app(&self, label: &str, locale: Option<&str>) -> Option<Kind> {
+        let rest = text::fold_label(&text::without_product(label)?);
         let reading = Reading::new(&rest, self.own(), locale);
-        reading.commands().any(|(verb, hit)| {
-            matches!(verb, Verb::Close | Verb::Always(Kind::Discard)) && hit.start == 0 && hit.end == rest.len()
+        let mut whole = reading.commands().filter(|(_, hit)| hit.start == 0 && hit.end == rest.len());
+        whole.find_map(|(verb, _)| match verb {
+            Verb::Close | Verb::Always(Kind::Discard) | Verb::Mostly(Kind::Discard) => Some(Kind::Discard),
+            Verb::Start => Some(Kind::Execute),
+            Verb::Stop => Some(Kind::System),
+            _ => None,
         })
     }
 
@@ -192,7 +196,8 @@ fn other_spellings(label: &str) -> impl Iterator<Item = String> {
     let unquoted = Some(text::without_names(label)).filter(|unquoted| unquoted != label);
     // In "delete_account" the underscore is no mnemonic.
     let is_identifier = label.contains('_') && label.chars().all(|c| c.is_ascii_lowercase() || c == '_');
-    unquoted.into_iter().chain(is_identifier.then(|| label.replace('_', " ")))
+    let spaced = is_identifier.then(|| label.replace('_', " "));
+    [unquoted, spaced, text::without_humps(label), text::without_glyph(label)].into_iter().flatten()
 }
 
 /// The meaning of a label that names no consequence. Where languages disagree, the more careful reading wins.
@@ -206,7 +211,7 @@ fn answer(reading: &Reading) -> Meaning {
                 None
             }
             Verb::Confirm | Verb::Commit => Some(Meaning::Confirms),
-            Verb::Clear | Verb::Tidy | Verb::Reset | Verb::Format if reading.is_alone(hit) => Some(Meaning::Confirms),
+            Verb::Clear | Verb::Reset | Verb::Format if reading.is_alone(hit) => Some(Meaning::Confirms),
             Verb::No | Verb::Decline | Verb::Cancel | Verb::Close => Some(Meaning::Declines),
             _ => None,
         })

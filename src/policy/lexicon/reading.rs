@@ -61,8 +61,10 @@ impl<'a> Reading<'a> {
         if verb == Verb::Clear && self.is_alone(hit) && !self.acts_on(hit, Noun::All) {
             return None;
         }
-        if verb == Verb::Start && self.is_alone(hit) {
-            return Some(Kind::Execute);
+        match verb {
+            Verb::Start if self.is_alone(hit) => return Some(Kind::Execute),
+            Verb::Tidy if self.is_alone(hit) => return Some(Kind::Delete),
+            _ => {}
         }
         // A search engine is no search: a deletion is let off only if the minor thing is all that it names.
         let is_strict = verb.deletes() && !matches!(verb, Verb::Clear | Verb::Tidy);

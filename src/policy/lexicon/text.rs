@@ -90,6 +90,30 @@ pub fn without_product(label: &str) -> Option<String> {
     Some(label.replacen(name, " ", 1))
 }
 
+/// The words of a label that is one word with capitals inside: "deleteAccount".
+pub fn without_humps(label: &str) -> Option<String> {
+    if !label.chars().all(char::is_alphabetic) {
+        return None;
+    }
+    let mut out = String::with_capacity(label.len());
+    for c in label.chars() {
+        if c.is_uppercase() && out.ends_with(char::is_lowercase) {
+            out.push(' ');
+        }
+        out.push(c);
+    }
+    (out != label).then_some(out)
+}
+
+/// The label without a lone letter before its first capital: an icon font's glyph ("x Remove") or a stray mnemonic.
+pub fn without_glyph(label: &str) -> Option<String> {
+    let unmarked = label.trim_start_matches(['_', '&']);
+    // "A Remover" is Portuguese for "Removing".
+    let rest =
+        unmarked.strip_prefix(|c: char| c.is_ascii_alphabetic() && !matches!(c, 'a' | 'A'))?.strip_prefix(' ')?;
+    rest.starts_with(char::is_uppercase).then(|| rest.to_owned())
+}
+
 /// Folds any text.
 pub fn fold(text: &str) -> String {
     let chars = letters(text);

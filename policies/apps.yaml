@@ -7,6 +7,8 @@ hidden: [
   kwalletd6, kwalletmanager5, lastpass, nordpass, pinentry, pinentry-gnome3, pinentry-gtk-2, pinentry-qt,
   polkit-gnome-authentication-agent-1, polkit-kde-authentication-agent-1, proton-pass, pwsafe, qtpass, seahorse,
   secrets, ssh-askpass,
+  consent, credentialuibroker, com.apple.keychainaccess, com.apple.Passwords, SecurityAgent, com.1password.1password,
+  Proton Pass, Strongbox,
 ]
 
 # Shells: whatever submits or pastes a line in them is `execute`. A terminal inside another app is known by its role.
@@ -15,18 +17,21 @@ terminals: [
   hyper, kgx, kitty, konsole, lxterminal, mate-terminal, mlterm, ptyxis, pterm, putty, qterminal, rio, roxterm, rxvt,
   sakura, st, stterm, tabby, terminator, terminology, tilda, tilix, urxvt, urxvtd, warp, wezterm-gui, xfce4-terminal,
   xterm, yakuake,
+  cmd, conemu, conemu64, conhost, mintty, openconsole, powershell, powershell_ise, pwsh, windowsterminal, wsl,
+  com.apple.Terminal, com.googlecode.iterm2, dev.warp.Warp-Stable,
 ]
 
 # These run other programs, so a process of theirs is named by its script. Version numbers are ignored.
 interpreters: [
   bun, deno, dotnet, electron, gjs, gjs-console, guile, java, lua, luajit, mono, mono-sgen, node, nodejs, perl, php,
-  pypy, python, ruby, tclsh, wish,
+  javaw, pypy, python, pythonw, ruby, tclsh, wish,
 ]
 
 # A window of one of these that covers the screen means that the screen is locked.
 lockers: [
   cinnamon-screensaver, gnome-screensaver, i3lock, kscreenlocker_greet, light-locker, mate-screensaver, slock,
   xfce4-screensaver, xlock, xscreensaver, xscreensaver-gfx, xsecurelock, xtrlock,
+  lockapp, logonui, loginwindow, ScreenSaverEngine,
 ]
 
 # Commands whose windows belong to an executable of another name. Naming the command covers that executable.
@@ -46,12 +51,12 @@ commands:
   vivaldi: vivaldi-bin
 
 # Browsers that show their controls only when started with a switch. Electron apps are known by their files.
-chromium: [brave, chrome, chromium, msedge, opera, vivaldi-bin]
+chromium: [brave, chrome, chromium, msedge, opera, vivaldi-bin, Brave Browser, Google Chrome, Microsoft Edge]
 
 # Allowing one of these, a terminal or one of the above comes with a warning.
-browsers: [epiphany, falkon, firefox, firefox-bin, konqueror, librewolf, qutebrowser, zen]
+browsers: [epiphany, falkon, firefox, firefox-bin, konqueror, librewolf, qutebrowser, safari, zen]
 ides: [
   android-studio, clion, code, code-oss, codium, cursor, eclipse, emacs, emacs-gtk, geany, gnome-builder, goland, gvim,
   idea, kate, kdevelop, phpstorm, pycharm, qtcreator, rider, rustrover, spyder, studio, sublime_text, webstorm, windsurf,
-  zed, zed-editor,
+  zed, zed-editor, devenv, idea64, pycharm64, xcode,
 ]

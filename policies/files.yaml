@@ -12,7 +12,9 @@ secret: [
   .codex/auth.json, .gemini/oauth_creds.json, .hermes/auth.json, .huggingface/token, .cache/huggingface/token,
   .Xauthority, .ICEauthority, .bash_history, .zsh_history, .python_history, .psql_history, .mysql_history,
   .local/share/keyrings, .local/share/kwalletd, .mozilla, .thunderbird, .config/google-chrome, .config/chromium,
-  .config/BraveSoftware, .config/microsoft-edge, Library/Keychains, etc/shadow*, etc/gshadow*, etc/ssl/private,
+  .config/BraveSoftware, .config/microsoft-edge, Library/Keychains, Library/Cookies, "User Data/*/Login Data*",
+  Microsoft/Credentials, Microsoft/Protect, Mozilla/Firefox, Firefox/Profiles, ConsoleHost_history.txt,
+  etc/shadow*, etc/gshadow*, etc/ssl/private,
 ]
 
 # These only look like it.

@@ -29,4 +29,21 @@ terminal: [BackSpace, Delete, ctrl+a, ctrl+b, ctrl+c, ctrl+f, ctrl+k, ctrl+l, ct
            ctrl+shift+c, ctrl+plus, ctrl+minus]
 
 # Opening a file with one of these endings runs it.
-programs: [appimage, bat, bin, cmd, com, command, deb, desktop, exe, jar, msi, ps1, rpm, run, sh, vbs]
+programs: [app, appimage, bat, bin, cmd, com, command, deb, desktop, exe, hta, jar, lnk, msi, pkg, ps1, reg, rpm, run,
+           scr, sh, vbs]
+
+# On a Mac, Cmd (super) counts as Ctrl in the lists above, and these keys count as the second of their pair.
+mac:
+  - [BackSpace, Delete]
+  - [super+BackSpace, Delete]
+  - [alt+super+BackSpace, shift+Delete]
+  - [shift+super+BackSpace, ctrl+shift+Delete]
+  - [alt+shift+super+BackSpace, ctrl+shift+Delete]
+  - [alt+super+w, ctrl+shift+w]
+  - [super+Down, ctrl+o]
+
+# macOS takes these for itself.
+mac_system: [super+Tab, shift+super+Tab, super+space, alt+super+space, ctrl+super+space, alt+super+Escape,
+             alt+shift+super+Escape, shift+super+q, alt+shift+super+q, ctrl+super+q, shift+super+3, shift+super+4,
+             shift+super+5, ctrl+shift+super+3, ctrl+shift+super+4, ctrl+Up, ctrl+Down, ctrl+Left, ctrl+Right, ctrl+F3,
+             ctrl+F8, super+F5, alt+super+d]

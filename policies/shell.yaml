@@ -146,4 +146,7 @@ toolchains:
 
 # The variables that a child process gets, unless the config names more.
 environment: [HOME, LANG, LANGUAGE, LC_*, LOGNAME, PATH, SHELL, TERM, TZ, USER, CARGO_HOME, RUSTUP_HOME, JAVA_HOME,
-              PYENV_ROOT, SSL_CERT_FILE, SSL_CERT_DIR]
+              PYENV_ROOT, SSL_CERT_FILE, SSL_CERT_DIR,
+              # Few programs start on Windows without these.
+              APPDATA, COMSPEC, HOMEDRIVE, HOMEPATH, LOCALAPPDATA, PATHEXT, PROCESSOR_ARCHITECTURE, PROGRAMDATA,
+              PROGRAMFILES*, PSMODULEPATH, SYSTEMDRIVE, SYSTEMROOT, TEMP, TMP, USERNAME, USERPROFILE, WINDIR]

@@ -15,6 +15,16 @@ use crate::text::{counted, quoted, visible};
 use crate::tools::try_sandbox;
 use crate::upstream::{Era, Upstreams, text};
 
+const LINUX: bool = cfg!(target_os = "linux");
+/// What to do when the desktop cannot be seen or heard.
+const ACCESS: &str = if LINUX {
+    "Run this in an X11 session, or serve with --private-desktop."
+} else if cfg!(windows) {
+    "Run this in your own session, while the screen is not locked."
+} else {
+    "In System Settings, Privacy & Security, switch on both Screen Recording and Accessibility for the app that starts \
+     deskgate: this terminal, and your client too. Then restart that app."
+};
 const PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Serialize)]
@@ -44,14 +54,16 @@ pub fn run(options: ConfigOptions, json: bool) -> Outcome {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let (mut checks, settings) = state(&source)?;
     checks.extend(desktop(&mut Desk::new(Seat::host(), settings.backend, runtime.handle().clone()), &settings));
-    let private = PrivateDesktop::start().map(|desktop| format!("one was started on {}", desktop.seat.display));
-    checks.push(Check::of(
-        "private desktop",
-        "warn",
-        private.map_err(fix("Install what it names. Only --private-desktop needs it.")),
-    ));
-    let unconfined = "apt install bubblewrap, and let it use user namespaces (on Ubuntu 24.04 that takes an AppArmor profile). Until then every command asks.";
-    let sandbox = try_sandbox(&settings).map(|()| "a command ran in bubblewrap".into());
+    let private = || PrivateDesktop::start().map(|desktop| format!("one was started on {}", desktop.seat.display));
+    let needs = "Install what it names. Only --private-desktop needs it.";
+    checks.extend(LINUX.then(|| Check::of("private desktop", "warn", private().map_err(fix(needs)))));
+    let unconfined = match LINUX {
+        true => {
+            "apt install bubblewrap, and let it use user namespaces (on Ubuntu 24.04 that takes an AppArmor profile). Until then every command asks."
+        }
+        false => "There is none. Every command asks.",
+    };
+    let sandbox = try_sandbox(&settings).map(|()| "a command ran in it".into());
     checks.push(Check::of("sandbox", "warn", sandbox.map_err(fix(unconfined))));
     let reads = ocr::is_installed().then(|| "tesseract is installed".to_owned()).ok_or("tesseract is missing");
     checks.push(Check::of(
@@ -60,7 +72,9 @@ pub fn run(options: ConfigOptions, json: bool) -> Outcome {
         reads.map_err(fix("apt install tesseract-ocr. Only apps that are driven blind need it.")),
     ));
     runtime.block_on(async {
-        checks.push(Check::of("notifications", "warn", notifications(&settings).await));
+        if LINUX {
+            checks.push(Check::of("notifications", "warn", notifications(&settings).await));
+        }
         checks.extend(servers(&source.home, &settings).await);
     });
 
@@ -132,11 +146,7 @@ fn desktop(desk: &mut Desk, settings: &Settings) -> Vec<Check> {
     let (detail, scene) = match scene.and_then(capture) {
         Ok(captured) => captured,
         Err(refusal) => {
-            return vec![Check::of(
-                "screenshot",
-                "fail",
-                Err(fix("Run this in your X11 session, or serve with --private-desktop.")(refusal)),
-            )];
+            return vec![Check::of("screenshot", "fail", Err(fix(ACCESS)(refusal)))];
         }
     };
     let heard = Person::can_be_heard(&Seat::host())
@@ -144,7 +154,11 @@ fn desktop(desk: &mut Desk, settings: &Settings) -> Vec<Check> {
     vec![
         Check::of("screenshot", "fail", Ok(detail)),
         controls(desk, &scene, settings),
-        Check::of("takeover", "fail", heard.map_err(fix("Use an X server with XInput 2.2."))),
+        Check::of(
+            "takeover",
+            "fail",
+            heard.map_err(fix(if LINUX { "Use an X server with XInput 2.2." } else { ACCESS })),
+        ),
     ]
 }
 
@@ -185,7 +199,11 @@ fn controls(desk: &mut Desk, scene: &Scene, settings: &Settings) -> Check {
             "warn",
             Err(fix("Open an app, and run this again.")("no open window has controls to read")),
         ),
-        _ => Check::of("controls", "fail", Err(fix("apt install at-spi2-core, and log in again.")(Blind::NoBus))),
+        _ => Check::of(
+            "controls",
+            "fail",
+            Err(fix(if LINUX { "apt install at-spi2-core, and log in again." } else { ACCESS })(Blind::NoBus)),
+        ),
     }
 }
 

@@ -52,7 +52,11 @@ impl Client {
         let folder = |variable, usual| {
             std::env::var_os(variable).filter(|it| !it.is_empty()).map_or_else(|| links::expand(usual), PathBuf::from)
         };
-        let settings = folder("XDG_CONFIG_HOME", "~/.config");
+        let settings = match std::env::consts::OS {
+            "windows" => folder("APPDATA", "~/AppData/Roaming"),
+            "macos" => links::expand("~/Library/Application Support"),
+            _ => folder("XDG_CONFIG_HOME", "~/.config"),
+        };
         match self {
             Self::ClaudeCode => (folder("CLAUDE_CONFIG_DIR", "~").join(".claude.json"), "mcpServers"),
             Self::ClaudeDesktop => (settings.join("Claude/claude_desktop_config.json"), "mcpServers"),

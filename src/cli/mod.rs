@@ -28,7 +28,7 @@ use std::process::{ExitCode, Stdio};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::{Home, Settings, Source};
-use crate::desktop::keeper;
+use crate::desktop::{has_screen, keeper};
 use crate::outcome::Reply;
 use crate::policy::AppName;
 use crate::store::Store;
@@ -265,8 +265,7 @@ fn difference(title: &str, old: &str, new: &str) -> String {
 
 /// It is only a convenience: the address has been printed too.
 fn open_in_browser(url: &str) {
-    let has_screen = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
-    if let Some(program) = std::env::var_os("BROWSER").or(has_screen.then(|| "xdg-open".into())) {
+    if let Some(program) = std::env::var_os("BROWSER").or(has_screen().then(|| crate::panel::OPENER.into())) {
         let mut browser = std::process::Command::new(program);
         let _ = browser.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     }

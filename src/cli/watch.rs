@@ -70,6 +70,7 @@ pub fn run(store: &Store, json: bool) -> Outcome {
 /// Shows the card, takes the answer, and says what came of it.
 pub fn ask(store: &Store, request: &Request, lines: &Receiver<(Instant, String)>) -> Outcome<&'static str> {
     // What was typed and not yet entered would otherwise become a part of the answer.
+    #[cfg(unix)]
     let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
     let (id, rules) = (&request.id, &request.card.rules);
     let adds: String = rules.iter().map(|rule| visible(&format!("  always   {}", edit::flow(rule))) + "\n").collect();

@@ -116,6 +116,7 @@ struct ToolSettings {
 struct Desktop {
     backend: Backend,
     stop_key: Option<Chord>,
+    unmasked_on_wayland: bool,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -181,6 +182,7 @@ pub struct Settings {
     pub approval: Approval,
     pub backend: Backend,
     pub stop_key: Chord,
+    pub unmasked_on_wayland: bool,
     pub record: Record,
     pub undo: Undo,
     pub context_files: ContextFiles,
@@ -310,6 +312,7 @@ impl Settings {
             approval: config.approval,
             backend: config.desktop.backend,
             stop_key: config.desktop.stop_key.unwrap_or_else(|| built_in(STOP_KEY)),
+            unmasked_on_wayland: config.desktop.unmasked_on_wayland,
             record: config.record,
             undo: config.files.undo(),
             context_files: config.context_files,

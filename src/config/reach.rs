@@ -99,7 +99,8 @@ pub(super) fn place(folder: &Path, given: &str) -> PathBuf {
 
 /// The same for a rule's `path`. One that starts with a name matches at any depth, and stays as it is.
 pub(super) fn place_pattern(folder: &Path, pattern: &str) -> String {
-    if !["/", "~", "./", "../"].iter().any(|start| pattern.starts_with(start)) {
+    let pattern = &if cfg!(windows) { pattern.replace('\\', "/") } else { pattern.to_owned() };
+    if !["/", "~", "./", "../"].iter().any(|start| pattern.starts_with(start)) && !Path::new(pattern).is_absolute() {
         return pattern.to_owned();
     }
     let wild = pattern.find(['*', '?', '[', '{']).and_then(|at| pattern.get(..at)?.rfind('/'));

@@ -7,7 +7,6 @@ use xkeysym::Keysym;
 
 use super::a11y::{Blind, Reader};
 use super::keeper::Kept;
-use super::x11::X11;
 use super::{Aim, Backend, Desktop, Event, Frame, Point, Rect, Scene, Seat, Window};
 use crate::outcome::{Result, Status};
 use crate::policy::{Apps, Chord};
@@ -15,7 +14,14 @@ use crate::policy::{Apps, Chord};
 /// How long a browser's tree may trail behind a key or click.
 const TREE_LAG: Duration = Duration::from_millis(120);
 
+/// Keys that have been sent cannot be stopped, so a run is as long as the app takes in about this time.
+const RUN_TIME: Duration = Duration::from_millis(35);
+const FIRST_RUN: usize = 20;
+const SHORTEST_RUN: usize = 8;
+
 const BUTTON_FLASH: Duration = Duration::from_millis(280);
+
+const USUAL: Backend = if cfg!(target_os = "linux") { Backend::X11 } else { Backend::Portable };
 
 pub struct Desk {
     pub seat: Seat,
@@ -28,6 +34,9 @@ pub struct Desk {
     pub(super) held_since: Option<Instant>,
     /// The window that got input and may not have handled it yet.
     pub(super) busy: Option<Window>,
+    /// How many keys went to it, and when.
+    pub(super) last_run: Option<(usize, Instant)>,
+    next_run: usize,
     /// When input last could have moved the focus or changed a page.
     pub(super) stirred: Option<Instant>,
     /// When the app will have acted on the last input, if it is known to take its time.
@@ -47,6 +56,8 @@ impl Desk {
             undo,
             held_since: None,
             busy: None,
+            last_run: None,
+            next_run: FIRST_RUN,
             stirred: None,
             due: None,
             launched,
@@ -54,7 +65,7 @@ impl Desk {
     }
 
     pub fn backend_name(&self) -> Backend {
-        if self.choice == Backend::Auto { Backend::X11 } else { self.choice }
+        if self.choice == Backend::Auto { USUAL } else { self.choice }
     }
 
     /// Toolkits show a button that a key has pressed as down for a moment, and only then act.
@@ -67,9 +78,17 @@ impl Desk {
         if let Some(due) = self.due.take() {
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
         }
-        let busy = self.busy.take();
+        let (busy, mut next_run) = (self.busy.take(), self.next_run);
+        let run = self.last_run.take().map(|(keys, sent)| (keys, sent, sent.elapsed() < RUN_TIME));
         let look = |backend: &mut dyn Desktop| {
             busy.iter().try_for_each(|window| backend.drain(window))?;
+            next_run = match run {
+                Some((keys, sent, true)) if keys >= SHORTEST_RUN => {
+                    (keys as f64 * RUN_TIME.div_duration_f64(sent.elapsed())) as usize
+                }
+                Some(_) => FIRST_RUN,
+                None => next_run,
+            };
             backend.scene()
         };
         let was_connected = self.is_connected();
@@ -78,6 +97,7 @@ impl Desk {
             Err(_) if was_connected && self.backend.is_none() => self.with(|backend| backend.scene()),
             scene => scene,
         }?;
+        self.next_run = next_run.max(SHORTEST_RUN);
         if scene.is_locked() { Err(Status::Unavailable.because("The screen is locked.")) } else { Ok(scene) }
     }
 
@@ -97,15 +117,16 @@ impl Desk {
         self.with(|backend| backend.is_taken(chord, window))
     }
 
+    /// How many of these keys, from the first, to send at once.
     pub fn room(&mut self, keys: &[Keysym]) -> Result<usize> {
-        self.with(|backend| backend.room(keys))
+        Ok(self.with(|backend| backend.room(keys))?.min(self.next_run))
     }
 
     pub fn is_holding(&self) -> bool {
         !self.undo.is_empty()
     }
 
-    /// Hands `look` the pixels of `area`, hidden apps masked. No unmasked pixel leaves this module.
+    /// Hands `look` the pixels of `area`, hidden apps masked.
     pub fn capture<T>(&mut self, area: Rect, apps: &Apps, look: impl FnOnce(Frame) -> Result<T>) -> Result<T> {
         self.with(|backend| {
             let (scenes, mut frame) = backend.capture(area)?;
@@ -114,13 +135,22 @@ impl Desk {
         })
     }
 
+    /// For a Wayland desktop, whose windows cannot be known: hands `look` all of it, and its monitors.
+    pub fn capture_unmasked<T>(&self, look: impl FnOnce(Frame, &[Rect]) -> Result<T>) -> Result<T> {
+        #[cfg(all(target_os = "linux", feature = "portable"))]
+        return super::portable::capture_wayland(look);
+        #[cfg(not(all(target_os = "linux", feature = "portable")))]
+        {
+            drop(look);
+            Err(Status::Unavailable
+                .because("Screenshots of a Wayland desktop need a build with the `portable` feature."))
+        }
+    }
+
     /// The reader of controls, once `window`'s tree has had time to catch up.
     pub fn reader(&mut self, window: Option<&Window>) -> Result<&mut Reader, Blind> {
         if self.reader.as_ref().is_none_or(Reader::is_closed) {
-            let private = self.seat.private.as_ref();
-            let named = std::env::var("AT_SPI_BUS_ADDRESS").ok().filter(|_| private.is_none());
-            let known = named.or_else(|| self.backend.as_mut()?.accessibility_bus());
-            self.reader = Reader::open(&self.runtime, known, private.map(|private| private.bus())).ok();
+            self.reader = Reader::open(&self.runtime, &self.seat, || self.backend.as_mut()?.accessibility_bus()).ok();
         }
         let reader = self.reader.as_mut().ok_or(Blind::NoBus)?;
         if let Some(stirred) = self.stirred.filter(|_| window.is_some_and(|window| reader.lags(window))) {
@@ -150,13 +180,13 @@ impl Desk {
 
 fn connect(seat: &Seat, choice: Backend) -> Result<Box<dyn Desktop>> {
     seat.check()?;
-    match choice {
-        Backend::Auto | Backend::X11 => Ok(Box::new(X11::open(seat)?)),
-        #[cfg(feature = "portable")]
+    match if choice == Backend::Auto { USUAL } else { choice } {
+        #[cfg(target_os = "linux")]
+        Backend::X11 => Ok(Box::new(super::x11::X11::open(seat)?)),
+        #[cfg(any(feature = "portable", not(target_os = "linux")))]
         Backend::Portable => Ok(Box::new(super::portable::Portable::open(seat)?)),
-        #[cfg(not(feature = "portable"))]
-        Backend::Portable => {
-            Err(Status::Unavailable.because("This deskgate was built without the `portable` feature."))
+        _ => {
+            Err(Status::Unavailable.because("This deskgate was built without the back end that desktop.backend names."))
         }
     }
 }

@@ -30,6 +30,14 @@ impl Rect {
         Self { x, y, w: w.into().clamp(0, FAR), h: h.into().clamp(0, FAR) }
     }
 
+    /// The smallest that holds them all.
+    pub fn around(all: &[Self]) -> Option<Self> {
+        let both = |a: Self, b: Self| {
+            Self::between(a.x.min(b.x), a.y.min(b.y), a.right().max(b.right()), a.bottom().max(b.bottom()))
+        };
+        all.iter().copied().reduce(both)
+    }
+
     pub fn between(left: i32, top: i32, right: i32, bottom: i32) -> Self {
         Self::new(left, top, right.saturating_sub(left), bottom.saturating_sub(top))
     }

@@ -1,6 +1,5 @@
 //! Finding and starting programs, with the switches that make their controls readable.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Seat;
@@ -19,13 +18,42 @@ pub struct Program {
 
 /// The executable that a command names, by its path or on the `PATH`.
 pub fn find(command: &str) -> Option<PathBuf> {
-    let runs =
-        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    if command.contains('/') {
-        return std::path::absolute(command).ok().filter(runs);
+    if command.contains(std::path::is_separator) {
+        return runnable(std::path::absolute(command).ok()?);
     }
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders).filter(|folder| folder.is_absolute()).map(|folder| folder.join(command)).find(runs)
+    let on_path = std::env::split_paths(&folders)
+        .filter(|folder| folder.is_absolute())
+        .find_map(|folder| runnable(folder.join(command)));
+    let bundles = ["/Applications", "/System/Applications", "/System/Applications/Utilities"];
+    let in_bundle = |folder: &str| runnable(format!("{folder}/{command}.app/Contents/MacOS/{command}").into());
+    on_path.or_else(|| bundles.into_iter().filter(|_| cfg!(target_os = "macos")).find_map(in_bundle))
+}
+
+#[cfg(unix)]
+fn runnable(path: PathBuf) -> Option<PathBuf> {
+    let runs = |file: std::fs::Metadata| file.is_file() && std::os::unix::fs::MetadataExt::mode(&file) & 0o111 != 0;
+    path.metadata().is_ok_and(runs).then_some(path)
+}
+
+/// `npx` is `npx.cmd`. The `npx` beside that is a script for another system.
+#[cfg(windows)]
+fn runnable(path: PathBuf) -> Option<PathBuf> {
+    let endings = ["exe", "com", "cmd", "bat"];
+    let is_whole = path.extension().is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)));
+    is_whole
+        .then(|| path.clone())
+        .into_iter()
+        .chain(endings.map(|ending| path.with_added_extension(ending)))
+        .find(|path| path.is_file())
+}
+
+/// Chromium refuses to start as root with its sandbox.
+pub fn root_switch() -> Option<&'static str> {
+    #[cfg(unix)]
+    return rustix::process::geteuid().is_root().then_some("--no-sandbox");
+    #[cfg(windows)]
+    None
 }
 
 impl Program {
@@ -56,7 +84,7 @@ impl Program {
 
     /// The app that it will be, as far as can be told before it runs.
     pub fn app(&self) -> App {
-        App { path: self.path.canonicalize().ok(), ..App::at(&self.path) }
+        App { path: crate::links::real(&self.path).ok(), ..App::at(&self.path) }
     }
 
     /// The names under which its windows may appear.
@@ -77,9 +105,7 @@ impl Program {
         seat.seat(&mut command);
         let app = self.app();
         if app.path.as_deref().is_some_and(|path| needs_switch(&app.name, path)) {
-            command.arg("--force-renderer-accessibility");
-            // Chromium refuses to start as root with its sandbox.
-            command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+            command.arg("--force-renderer-accessibility").args(root_switch());
         }
         // With the usual profile it would open a window in the running browser, which has no switch.
         if KNOWN_APPS.is_chromium(&app.name) && !self.arguments.iter().any(|word| word.starts_with("--user-data-dir")) {

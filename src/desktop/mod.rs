@@ -9,13 +9,15 @@ mod launch;
 pub mod ocr;
 mod person;
 mod picture;
-#[cfg(feature = "portable")]
+#[cfg(any(feature = "portable", not(target_os = "linux")))]
 mod portable;
+#[cfg_attr(not(target_os = "linux"), path = "no_private.rs")]
 mod private;
 pub mod process;
 mod scene;
 mod seat;
 mod view;
+#[cfg(target_os = "linux")]
 mod x11;
 
 use serde::{Deserialize, Serialize};
@@ -24,12 +26,12 @@ use xkeysym::Keysym;
 pub use self::desk::Desk;
 pub use self::geometry::{Point, Rect};
 pub use self::input::Action;
-pub use self::launch::{Program, find as find_program, needs_switch};
+pub use self::launch::{Program, find as find_program, needs_switch, root_switch};
 pub use self::person::{Person, Stops};
 pub use self::picture::{Frame, Print};
 pub use self::private::PrivateDesktop;
 pub use self::scene::{Aim, Scene, Window, WindowId, WindowKind};
-pub use self::seat::Seat;
+pub use self::seat::{Seat, has_screen};
 pub use self::view::{Spot, View};
 use crate::outcome::Result;
 use crate::policy::Chord;
@@ -109,8 +111,12 @@ trait Desktop: Send {
     fn send(&mut self, guard: Option<Guard>, events: &[Event]) -> Result<()>;
 
     /// Undoes what typing changed about the keyboard.
-    fn tidy(&mut self) -> Result<()>;
+    fn tidy(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// The address of this desktop's accessibility bus, if it gives one.
-    fn accessibility_bus(&mut self) -> Option<String>;
+    fn accessibility_bus(&mut self) -> Option<String> {
+        None
+    }
 }

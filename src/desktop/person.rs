@@ -4,6 +4,9 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use super::Seat;
+#[cfg(not(target_os = "linux"))]
+use super::portable::Ear;
+#[cfg(target_os = "linux")]
 use super::x11::Ear;
 use crate::outcome::Result;
 use crate::policy::Chord;
@@ -66,4 +69,11 @@ impl Person {
         }
         Ok(())
     }
+}
+
+/// Input that has been heard.
+pub struct Sound {
+    pub physical: bool,
+    /// A key has just gone down.
+    pub key: bool,
 }

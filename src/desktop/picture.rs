@@ -33,6 +33,18 @@ impl Frame<'_> {
         }
     }
 
+    /// The pixels of a part of it.
+    pub fn cut(&self, part: Rect) -> Vec<u8> {
+        let (part, rows) = (part.moved(-self.area.x, -self.area.y), self.pixels.chunks_exact(self.area.w as usize * 4));
+        let within = part.x as usize * 4..part.right() as usize * 4;
+        rows.skip(part.y as usize)
+            .take(part.h as usize)
+            .filter_map(|row| row.get(within.clone()))
+            .flatten()
+            .copied()
+            .collect()
+    }
+
     pub fn picture(&self) -> Result<Picture> {
         let (width, height) = view::fitted(self.area);
         let scaled;

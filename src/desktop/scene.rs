@@ -100,6 +100,8 @@ pub struct Aim {
     pub app: App,
     /// The point is on the window manager's title bar or border.
     pub on_frame: bool,
+    /// The system says that this part of the frame closes the window. On X11, only its place tells.
+    pub on_close: bool,
     /// The window had the focus when this was worked out.
     pub in_front: bool,
     /// Some program has taken all input of this device for itself, as a menu does.

@@ -13,6 +13,7 @@ pub struct Seat {
 
 #[derive(Clone, Debug)]
 pub struct PrivateSeat {
+    #[cfg(target_os = "linux")]
     pub cookie: [u8; 16],
     pub folder: PathBuf,
 }
@@ -28,9 +29,18 @@ impl PrivateSeat {
     }
 }
 
+/// Whether there is a screen to open a window on.
+pub fn has_screen() -> bool {
+    !cfg!(target_os = "linux")
+        || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()))
+}
+
 impl Seat {
     pub fn host() -> Self {
-        Self { display: std::env::var("DISPLAY").unwrap_or_default(), private: None }
+        Self {
+            display: std::env::var("DISPLAY").ok().filter(|_| cfg!(target_os = "linux")).unwrap_or_default(),
+            private: None,
+        }
     }
 
     /// One name for a display, however it is spelt: `:0`, `:0.0` and `unix:0` are `:0`.
@@ -45,7 +55,7 @@ impl Seat {
 
     pub(super) fn check(&self) -> Result<()> {
         let variable = |name| std::env::var(name).unwrap_or_default();
-        if self.private.is_some() {
+        if self.private.is_some() || !cfg!(target_os = "linux") {
             Ok(())
         } else if variable("XDG_SESSION_TYPE") == "wayland"
             || (self.display.is_empty() && !variable("WAYLAND_DISPLAY").is_empty())
@@ -62,8 +72,9 @@ impl Seat {
 
     pub(super) fn wayland() -> crate::outcome::Refusal {
         Status::Unavailable.because(
-            "This is a Wayland desktop, where it cannot be proved which app gets input. Start deskgate with --private-desktop.",
+            "This is a Wayland desktop, where it cannot be proved which app gets input. Start deskgate with --private-desktop. To only look at this one, see desktop.unmasked_on_wayland.",
         )
+        .with("reason", "wayland")
     }
 
     /// Points a program at this desktop, with its accessibility switched on.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::broadcast::error::RecvError;
 use tokio_util::sync::CancellationToken;
 
-use super::bus::{Notice, Notifier};
+use super::bus::Notifier;
 use super::window::{Opened, open_window};
 use super::{Panel, lock};
 use crate::config::Alert as Setting;
@@ -25,6 +25,16 @@ const GATHERING: Duration = Duration::from_secs(5);
 const SILENCE: Duration = Duration::from_secs(600);
 /// How long a browser may take to show the panel, during which no second one is opened.
 const OPENING: Duration = Duration::from_secs(15);
+
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "there is nothing to show it with"))]
+pub struct Notice<'a> {
+    pub summary: &'a str,
+    pub body: &'a str,
+    /// Pairs of a key and its label.
+    pub buttons: &'a [&'a str],
+    /// It stays until it is answered. Any other is quiet and passes.
+    pub urgent: bool,
+}
 
 enum Shown {
     Request(String),

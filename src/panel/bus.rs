@@ -6,6 +6,8 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use zbus::{Connection, MessageStream};
 
+use super::alerts::Notice;
+
 const NAME: &str = "org.freedesktop.Notifications";
 const PATH: &str = "/org/freedesktop/Notifications";
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -16,15 +18,6 @@ pub struct Notifier {
     daemon: String,
     capabilities: Vec<String>,
     clicks: MessageStream,
-}
-
-pub struct Notice<'a> {
-    pub summary: &'a str,
-    pub body: &'a str,
-    /// Pairs of a key and its label.
-    pub buttons: &'a [&'a str],
-    /// It stays until it is answered. Any other is quiet and passes.
-    pub urgent: bool,
 }
 
 impl Notifier {

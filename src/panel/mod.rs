@@ -2,6 +2,7 @@
 
 mod actions;
 mod alerts;
+#[cfg_attr(not(target_os = "linux"), path = "no_bus.rs")]
 mod bus;
 mod state;
 mod window;
@@ -20,7 +21,7 @@ use serde_json::{Value, json};
 pub use self::alerts::raise_alerts;
 pub use self::bus::Notifier;
 pub use self::state::open_apps;
-pub use self::window::open_window;
+pub use self::window::{OPENER, open_window};
 use crate::config::Source;
 use crate::desktop::{Backend, Desk, Seat};
 use crate::store::Store;

@@ -3,10 +3,11 @@
 use std::process::{Command, Stdio};
 
 use crate::config::Home;
-use crate::desktop::find_program;
 use crate::desktop::keeper::{self, Kept};
+use crate::desktop::{find_program, has_screen, root_switch};
 
-const CHROMIUMS: [&str; 7] = [
+const CHROMIUMS: [&str; 8] = [
+    "Google Chrome",
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -24,6 +25,15 @@ const OFFLINE: [&str; 6] = [
     "--password-store=basic",
 ];
 
+/// What opens an address in the person's browser.
+pub const OPENER: &str = if cfg!(windows) {
+    "explorer"
+} else if cfg!(target_os = "macos") {
+    "open"
+} else {
+    "xdg-open"
+};
+
 pub enum Opened {
     /// A browser that is deskgate's own, and ends when this is dropped.
     Own(#[expect(dead_code, reason = "it is held for its drop")] Kept),
@@ -33,17 +43,19 @@ pub enum Opened {
 
 /// `None` if there is no screen or no browser.
 pub fn open_window(home: &Home, link: &str) -> Option<Opened> {
-    ["DISPLAY", "WAYLAND_DISPLAY"].iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))?;
+    has_screen().then_some(())?;
+    let edge =
+        std::env::var("ProgramFiles(x86)").ok().map(|folder| format!(r"{folder}\Microsoft\Edge\Application\msedge"));
     // A snap cannot use a profile in a hidden folder.
     if let Some(browser) = CHROMIUMS
         .into_iter()
+        .chain(edge.as_deref())
         .filter_map(find_program)
         .find(|path| !std::path::Path::new("/snap/bin").join(path.file_name().unwrap_or_default()).exists())
     {
         let mut command = keeper::command(browser, None);
         command.arg(format!("--user-data-dir={}", home.folder("panel-browser").ok()?.display()));
-        // Chromium refuses to start as root with its sandbox.
-        command.args(OFFLINE).args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        command.args(OFFLINE).args(root_switch());
         return command
             .args(["--window-size=860,820", &format!("--app={link}")])
             .spawn()
@@ -52,7 +64,7 @@ pub fn open_window(home: &Home, link: &str) -> Option<Opened> {
             .map(Opened::Own);
     }
     let windowed = ["firefox", "firefox-esr"].into_iter().chain(CHROMIUMS).find_map(find_program);
-    let mut command = Command::new(windowed.clone().or_else(|| find_program("xdg-open"))?);
+    let mut command = Command::new(windowed.clone().or_else(|| find_program(OPENER))?);
     command
         .args(windowed.map(|_| "--new-window"))
         .arg(link)

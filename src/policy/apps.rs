@@ -61,7 +61,7 @@ impl KnownApps {
 
     pub fn is_interpreter(&self, executable: &str) -> bool {
         let bare = executable.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        self.interpreters.iter().any(|name| name == bare)
+        self.interpreters.iter().any(|name| name.eq_ignore_ascii_case(bare))
     }
 
     pub fn is_chromium(&self, command: &str) -> bool {
@@ -77,6 +77,8 @@ pub struct App {
     pub name: String,
     /// That file, if the OS vouches for it. An app without one is never allowed.
     pub path: Option<PathBuf>,
+    /// On macOS, the identifier of the bundle that holds that file.
+    pub bundle: Option<String>,
     /// What it calls itself. A claim is enough to be hidden, never to be allowed.
     pub claims: Vec<String>,
 }
@@ -92,8 +94,10 @@ impl App {
 
     pub fn at(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Self { name, path: Some(path), claims: Vec::new() }
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name =
+            if cfg!(windows) { name.to_lowercase().trim_end_matches(".exe").to_owned() } else { name.into_owned() };
+        Self { name, path: Some(path), ..Self::default() }
     }
 }
 
@@ -134,9 +138,17 @@ impl AppName {
 
     /// Whether the OS says that `app` is this one.
     pub fn is(&self, app: &App) -> bool {
-        app.path
-            .as_ref()
-            .is_some_and(|path| if self.is_path() { path == Path::new(&self.0) } else { self.names(&app.name) })
+        let own = Path::new(&self.0);
+        app.path.as_ref().is_some_and(|path| match self.is_path() {
+            true => {
+                path == own
+                    || (own.extension().is_some_and(|it| it == "app")
+                        && path.parent() == Some(&own.join("Contents/MacOS")))
+            }
+            false => {
+                self.names(&app.name) || app.bundle.as_ref().is_some_and(|bundle| bundle.eq_ignore_ascii_case(&self.0))
+            }
+        })
     }
 
     /// Whether `app` is this one, or says so.
@@ -149,6 +161,7 @@ impl AppName {
         let script =
             file.rsplit_once('.').filter(|(_, ending)| ["py", "jar", "js", "pl", "rb", "exe"].contains(ending));
         self.0.eq_ignore_ascii_case(file)
+            || (cfg!(windows) && App::at(&self.0).name == file)
             || script.is_some_and(|(stem, _)| self.0.eq_ignore_ascii_case(stem))
             || KNOWN_APPS.commands.get(&self.0).is_some_and(|executable| executable == file)
     }
@@ -206,8 +219,9 @@ mod tests {
 
     #[test]
     fn standing_follows_what_the_os_says() {
-        let apps: Apps =
-            crate::policy::built_in("{allow: [notes, /opt/a/acme, libreoffice, both, tool], hide: [both]}");
+        let apps: Apps = crate::policy::built_in(
+            "{allow: [notes, /opt/a/acme, libreoffice, both, tool, /Applications/Pages.app, com.apple.textedit], hide: [both]}",
+        );
         for (app, standing) in [
             (App::at("/usr/bin/notes"), Standing::Allowed),
             (App::at("/usr/bin/notes2"), Standing::Observed),
@@ -221,6 +235,8 @@ mod tests {
             (claiming(Some("/usr/bin/bank"), "notes"), Standing::Observed),
             (claiming(None, "notes"), Standing::Observed),
             (claiming(None, "KeePassXC"), Standing::Hidden),
+            (App::at("/Applications/Pages.app/Contents/MacOS/Pages"), Standing::Allowed),
+            (App { bundle: Some("com.apple.TextEdit".into()), ..App::at("/a/TextEdit") }, Standing::Allowed),
             (App::default(), Standing::Hidden),
         ] {
             assert_eq!(apps.standing(&app), standing, "{app:?}");

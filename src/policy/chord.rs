@@ -8,6 +8,8 @@ use xkeysym::Keysym;
 
 use crate::text::quoted;
 
+pub(super) const IS_MAC: bool = cfg!(target_os = "macos");
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Modifiers {
     pub ctrl: bool,
@@ -65,6 +67,11 @@ impl Chord {
         Self { modifiers: Modifiers { ctrl: true, ..Modifiers::default() }, key: Some(key) }
     }
 
+    /// The usual shortcut for a letter: with Ctrl, or on a Mac with Cmd.
+    pub fn shortcut(key: Keysym) -> Self {
+        Self { modifiers: Modifiers { ctrl: !IS_MAC, logo: IS_MAC, ..Modifiers::default() }, key: Some(key) }
+    }
+
     /// The key that a character of typed text stands for. Control characters are keys, not text.
     pub fn typing(c: char) -> Self {
         match c {
@@ -101,12 +108,20 @@ impl Chord {
 
     /// Whether the desktop or the X server would take it before any app could.
     pub fn belongs_to_system(self) -> bool {
+        if IS_MAC {
+            return super::judge::KEYS.mac_system.contains(&self);
+        }
         let Modifiers { ctrl, alt, logo, .. } = self.modifiers;
+        let starts = cfg!(windows) && self.is(Keysym::Escape) && (ctrl || alt);
         // 0xfe70..=0xfeff holds the keys that end the server or work the pointer; vendor keys power off and launch.
         let special = self.key.is_some_and(|key| matches!(key.raw(), 0xfe70..=0xfeff | 0x1000_0000..));
         let console =
             self.key.is_some_and(|key| key.is_function_key() || [Keysym::Delete, Keysym::BackSpace].contains(&key));
-        logo || special || (ctrl && alt && console) || (alt && self.is(Keysym::Tab)) || self.is(Keysym::Sys_Req)
+        logo || starts
+            || special
+            || (ctrl && alt && console)
+            || (alt && self.is(Keysym::Tab))
+            || self.is(Keysym::Sys_Req)
     }
 }
 

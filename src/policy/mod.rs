@@ -12,6 +12,7 @@ mod paths;
 mod permit;
 mod remedy;
 mod rule;
+#[cfg_attr(windows, allow(dead_code, reason = "there only other servers' commands are read as bash"))]
 pub mod shell;
 mod verdict;
 

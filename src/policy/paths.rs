@@ -7,6 +7,7 @@ use globset::{Glob, GlobBuilder, GlobSet};
 use serde::Deserialize;
 
 use super::{About, Finding, Kind, Lowering, built_in};
+use crate::links::{IGNORES_CASE, is_within};
 use crate::text::quoted_path;
 
 /// All paths in it have their links resolved, like the paths that it is asked about.
@@ -23,7 +24,7 @@ impl Roots {
     }
 
     pub fn refusal(&self, path: &Path) -> Option<String> {
-        if self.own.iter().any(|own| path.starts_with(own)) {
+        if self.own.iter().any(|own| is_within(path, own)) {
             Some("it would touch deskgate's own files".into())
         } else if self.roots.is_empty() {
             Some("the config lists no folder under files.roots".into())
@@ -118,6 +119,7 @@ impl TryFrom<String> for PathPattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        let text = if cfg!(windows) { text.replace('\\', "/") } else { text };
         let bare = if text.len() > 1 { text.trim_end_matches('/') } else { &text };
         let anchored = if Path::new(bare).is_absolute() { bare.to_owned() } else { format!("**/{bare}") };
         match glob(&anchored).and_then(|glob| GlobSet::new([glob])) {
@@ -146,7 +148,7 @@ impl PathPattern {
 
 /// `*` stays within one name, and `**` crosses folders.
 pub fn glob(pattern: &str) -> Result<Glob, globset::Error> {
-    GlobBuilder::new(pattern).literal_separator(true).build()
+    GlobBuilder::new(pattern).literal_separator(true).case_insensitive(IGNORES_CASE).build()
 }
 
 #[cfg(test)]

@@ -103,15 +103,8 @@ impl Router {
             scene.window(id).filter(|window| window.shown).map(|window| window.outer)
         })?;
         // A menu may reach beyond its window.
-        let around = |it: Rect| {
-            Rect::between(
-                outer.x.min(it.x),
-                outer.y.min(it.y),
-                outer.right().max(it.right()),
-                outer.bottom().max(it.bottom()),
-            )
-        };
-        let area = target.map_or(outer, |target| around(target.grown(MARGIN, MARGIN))).overlap(scene.screen)?;
+        let area = Rect::around(&[outer, target.map_or(outer, |target| target.grown(MARGIN, MARGIN))])?
+            .overlap(scene.screen)?;
         let mut pixels = desk.capture(area, &settings.policy.apps, |frame| Ok(frame.pixels.to_vec())).ok()?;
         drop(desk);
         if let Block::Image { bytes, .. } = (crate::desktop::Frame { area, pixels: &mut pixels }).picture().ok()?.block

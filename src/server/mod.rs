@@ -15,7 +15,6 @@ use std::time::Duration;
 
 use rmcp::ServiceExt;
 use tokio::io::{AsyncRead, ReadBuf};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -78,8 +77,16 @@ pub async fn serve(router: Arc<Router>, listener: Option<Listener>) -> std::io::
 
 /// From now on, a signal to end does not end the process but this.
 pub fn ending() -> std::io::Result<impl Future<Output = ()>> {
-    let [term, int, hup] = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].map(signal);
-    let (mut term, mut int, mut hup) = (term?, int?, hup?);
+    #[cfg(unix)]
+    let (mut term, mut int, mut hup) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?)
+    };
+    #[cfg(windows)]
+    let (mut term, mut int, mut hup) = {
+        use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
+        (ctrl_break()?, ctrl_c()?, ctrl_close()?)
+    };
     Ok(async move {
         tokio::select! {
             _ = term.recv() => {}

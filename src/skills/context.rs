@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::config::{Home, Settings};
+use crate::links;
 use crate::policy::KNOWN_FILES;
 use crate::tools::files::decode_lossy;
 
@@ -13,7 +14,7 @@ const CUT: &str = "\n[cut: context_files.max_total_chars]";
 
 /// The outermost come first, and are the first to be cut. `None` if there is nothing.
 pub fn gather(settings: &Settings, home: &Home, from: &Path) -> Option<String> {
-    let (config, from) = (Some(&settings.context_files).filter(|config| config.enabled)?, from.canonicalize().ok()?);
+    let (config, from) = (Some(&settings.context_files).filter(|config| config.enabled)?, links::real(from).ok()?);
     let root = from.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&from);
     let folders =
         from.ancestors().take_while(|folder| folder.starts_with(root) && (config.search_upward || *folder == from));
@@ -27,7 +28,7 @@ pub fn gather(settings: &Settings, home: &Home, from: &Path) -> Option<String> {
         let named = config.filenames.iter().map(|name| folder.join(name));
         for path in named.filter(|path| !path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SOUL))) {
             let real =
-                path.canonicalize().ok().filter(|real| is_fair(real) && !files.iter().any(|(_, other)| other == real));
+                links::real(&path).ok().filter(|real| is_fair(real) && !files.iter().any(|(_, other)| other == real));
             files.extend(real.map(|real| (path.strip_prefix(root).unwrap_or(&path).display().to_string(), real)));
         }
     }

@@ -37,10 +37,12 @@ pub enum Realm {
 impl Tool {
     /// As `tools/list` gives it.
     pub fn definition(&self) -> Value {
+        let powershell = "Run a PowerShell command. It always waits for a person.";
+        let description = if cfg!(windows) && self.realm == Realm::Shell { powershell } else { &self.description };
         let (changes, looks) = (self.changes, !self.changes);
         let reaches_out = self.realm == Realm::Web || (changes && self.realm != Realm::Files);
         let hints = json!({"readOnlyHint": looks, "destructiveHint": changes, "idempotentHint": looks, "openWorldHint": reaches_out});
-        json!({"name": self.name, "description": self.description, "inputSchema": self.schema(), "annotations": hints})
+        json!({"name": self.name, "description": description, "inputSchema": self.schema(), "annotations": hints})
     }
 
     pub fn schema(&self) -> Value {

@@ -15,7 +15,7 @@ fn count(shot: &Answer, colour: [u8; 3]) -> usize {
 
 #[test]
 fn the_configured_back_end_is_the_one_in_use() {
-    let expected = if cfg!(feature = "portable") { "portable" } else { "x11" };
+    let expected = if std::env::var_os("PORTABLE").is_some() { "portable" } else { "x11" };
     let status = Desk::new().gate(json!({})).call("status", json!({})).is("ok");
     assert_eq!(status["desktop"], json!({"backend": expected, "private": false, "problem": null}));
 }

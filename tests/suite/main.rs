@@ -26,6 +26,7 @@ mod shell;
 mod skills;
 #[path = "../support/mod.rs"]
 mod support;
+mod wayland;
 mod web;
 
 use serde_json::{Value, json};

@@ -78,7 +78,7 @@ impl Home {
     /// Writes a new config file. Unless `config` says otherwise, `notes` is allowed and a parked call answers at once.
     pub fn config(&self, config: Value) -> String {
         let mut whole = json!({"apps": {"allow": ["notes"]}, "approval": {"wait": "0s"}});
-        if cfg!(feature = "portable") {
+        if std::env::var_os("PORTABLE").is_some() {
             whole["desktop"] = json!({"backend": "portable"});
         }
         whole.as_object_mut().unwrap().extend(config.as_object().unwrap().clone());
@@ -95,7 +95,12 @@ impl Home {
     }
 
     pub fn serve(&self, words: &[&str]) -> Gate<'_> {
-        let mut gate = self.serve_raw(words);
+        self.serve_by(&[BINARY], words)
+    }
+
+    /// `program` is the words that come before `serve`.
+    pub fn serve_by(&self, program: &[&str], words: &[&str]) -> Gate<'_> {
+        let mut gate = self.start(program, words);
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "suite", "version": "1"}});
         gate.greeting = gate.rpc("initialize", hello);
         gate.send(json!({"method": "notifications/initialized"}));
@@ -124,8 +129,18 @@ impl Home {
 
     /// A server that has not been greeted.
     pub fn serve_raw(&self, words: &[&str]) -> Gate<'_> {
-        let mut child =
-            self.command(&[BINARY, "serve"]).args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        self.start(&[BINARY], words)
+    }
+
+    fn start(&self, program: &[&str], words: &[&str]) -> Gate<'_> {
+        let mut child = self
+            .command(program)
+            .arg("serve")
+            .args(words)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (output, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), channel());
         std::thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
         Gate {

@@ -16,6 +16,7 @@ const FILES: [(&str, &[&str]); 6] = [
             ".mcp.json",
             "~/.config/Claude/claude_desktop_config.json",
             "~/Library/Application Support/Claude/claude_desktop_config.json",
+            "~/AppData/Roaming/Claude/claude_desktop_config.json",
         ],
     ),
     ("codex", &["~/.codex/config.toml", ".codex/config.toml"]),
@@ -24,7 +25,12 @@ const FILES: [(&str, &[&str]); 6] = [
     ("hermes", &["~/.hermes/config.yaml"]),
     (
         "vscode",
-        &["~/.config/Code/User/mcp.json", "~/Library/Application Support/Code/User/mcp.json", ".vscode/mcp.json"],
+        &[
+            "~/.config/Code/User/mcp.json",
+            "~/Library/Application Support/Code/User/mcp.json",
+            "~/AppData/Roaming/Code/User/mcp.json",
+            ".vscode/mcp.json",
+        ],
     ),
 ];
 

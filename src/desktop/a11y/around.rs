@@ -2,13 +2,9 @@
 
 use std::path::Path;
 
-use futures_util::future::join_all;
-
-use super::bus::{ACCESSIBLE, SELECTION};
 use super::roles::{self, State};
 use super::tree::{Node, Tree};
-use super::walk::{Scope, Wish};
-use super::{GLANCE, Reader, Sight};
+use super::{Reader, Scope, Sight, Wish};
 use crate::policy::{Control, Dialog, Role, Surroundings};
 use crate::text::{clip, digest};
 
@@ -60,24 +56,10 @@ impl Reader {
             return Vec::new();
         };
         // Rows that are scrolled away are not in the tree, but may be selected.
-        if (window.below(at).filter(|(_, node)| node.parent == Some(at)).count() as i32) < list.child_count {
-            let names = self.ask(GLANCE, async |ask| {
-                let count: i32 = ask.get(&list.id, SELECTION, "NSelectedChildren").await?;
-                let name = async |nth: i32| {
-                    ask.get::<String>(
-                        &ask.node(&list.id, SELECTION, "GetSelectedChild", &nth).await?,
-                        ACCESSIBLE,
-                        "Name",
-                    )
-                    .await
-                };
-                let names = join_all((0..count.min(MOST_SELECTED as i32)).map(name)).await.into_iter().flatten();
-                let more = (count > MOST_SELECTED as i32).then(|| format!("({count} in all)"));
-                Some(names.filter(|name| !name.is_empty()).chain(more).collect::<Vec<_>>())
-            });
-            if let Some(names) = names.filter(|names| !names.is_empty()) {
-                return names;
-            }
+        if (window.below(at).filter(|(_, node)| node.parent == Some(at)).count() as i32) < list.child_count
+            && let Some(names) = self.selected_names(list, MOST_SELECTED).filter(|names| !names.is_empty())
+        {
+            return names;
         }
         let mut rows: Vec<(i32, String)> = Vec::new();
         for (item, node) in window.below(at).filter(|(_, node)| node.role == Role::Item && node.is_selected()) {

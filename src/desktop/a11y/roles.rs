@@ -2,6 +2,33 @@
 
 use crate::policy::{Chord, Role};
 
+#[cfg(not(target_os = "linux"))]
+pub mod common {
+    //! The numbers that other systems' roles are given, besides those that have a quirk.
+    pub const CANVAS: u32 = 6;
+    pub const CHECK_BOX: u32 = 7;
+    pub const COMBO_BOX: u32 = 11;
+    pub const DIALOG: u32 = 16;
+    pub const FRAME: u32 = 23;
+    pub const IMAGE: u32 = 27;
+    pub const LABEL: u32 = 29;
+    pub const LIST: u32 = 31;
+    pub const MENU: u32 = 33;
+    pub const MENU_BAR: u32 = 34;
+    pub const MENU_ITEM: u32 = 35;
+    pub const TAB: u32 = 37;
+    pub const PASSWORD: u32 = 40;
+    pub const BUTTON: u32 = 43;
+    pub const RADIO: u32 = 44;
+    pub const SLIDER: u32 = 51;
+    pub const STATUS_BAR: u32 = 54;
+    pub const CELL: u32 = 56;
+    pub const TEXT: u32 = 61;
+    pub const FORM: u32 = 87;
+    pub const LINK: u32 = 88;
+    pub const GROUP: u32 = 99;
+}
+
 pub const FILLER: u32 = 20;
 pub const LIST_ITEM: u32 = 32;
 pub const PANEL: u32 = 39;
@@ -44,6 +71,11 @@ pub struct States(u64);
 impl States {
     pub fn from_words(words: &[u32]) -> Self {
         Self(words.iter().take(2).rev().fold(0, |all, word| all << 32 | u64::from(*word)))
+    }
+
+    #[cfg(any(test, not(target_os = "linux")))]
+    pub fn with(self, state: State, on: bool) -> Self {
+        Self(self.0 | u64::from(on) << state as u32)
     }
 
     pub fn has(self, state: State) -> bool {

@@ -1,7 +1,7 @@
 //! A part of an app's controls as it was read, and what the policy needs to know about each.
 
-use super::locate::{Toolkit, Top};
 use super::roles::{self, State, States};
+use super::top::{Toolkit, Top};
 use crate::desktop::{Point, Rect, WindowKind};
 use crate::policy::{Chord, Control, Role};
 
@@ -158,7 +158,7 @@ impl Tree {
                     // Qt gives an item's shortcut in place of its mnemonic.
                     Toolkit::Qt => node.shortcut.is_some(),
                     Toolkit::Gtk4 => node.role == Role::MenuItem,
-                    Toolkit::Chromium => !self.is_web(at),
+                    _ => !self.is_web(at),
                 },
             shortcut: node.shortcut,
             is_default: node.states.has(State::IsDefault),

@@ -1,5 +1,8 @@
 //! Where the X server would really deliver a click or a key.
 
+use std::collections::HashMap;
+
+use x11rb::errors::ConnectionError;
 use x11rb::protocol::xinput::{self, GrabMode22, GrabOwner, GrabType};
 use x11rb::protocol::xkb;
 use x11rb::protocol::xproto::{ConnectionExt as _, EventMask, GrabMode, GrabStatus, ModMask};
@@ -17,12 +20,15 @@ const ALL_MASTER_DEVICES: u16 = 1;
 
 impl Link {
     pub fn aim(&self, scene: &Scene, at: Option<Point>, dragging: bool) -> Result<Option<Aim>> {
-        if u16::from(xkb::get_state(&self.x, xkb::ID::USE_CORE_KBD.into())?.reply()?.base_mods) != 0 {
+        let (state, grabbed) =
+            (xkb::get_state(&self.x, xkb::ID::USE_CORE_KBD.into())?, self.ask_grabbed(at.is_some())?);
+        let trail = self.trail(at, dragging);
+        if u16::from(state.reply()?.base_mods) != 0 {
             return Err(
                 Status::HumanActive.because("A modifier key is being held, which would change what the input does.")
             );
         }
-        let trail = self.trail(at, dragging)?;
+        let trail = trail?;
         // A pointer's trail ends with the point within the innermost window.
         let windows = trail.get(..trail.len().saturating_sub(if at.is_some() { 2 } else { 0 })).unwrap_or_default();
         let (Some(&frame), Some(&leaf)) = (windows.first(), windows.last()) else { return Ok(None) };
@@ -37,25 +43,27 @@ impl Link {
         };
         let in_front = scene.focus == Some(window.id);
         let aim =
-            Aim { at, in_front, window: window.clone(), app, on_frame, grabbed: self.is_grabbed(at.is_some())?, trail };
+            Aim { at, in_front, window: window.clone(), app, on_frame, on_close: false, grabbed: grabbed()?, trail };
         Ok(Some(aim).filter(|_| at.is_some() || !on_frame))
     }
 
     pub fn check(&self, guard: Guard) -> Result<()> {
-        let aim = guard.aim;
+        let (aim, grabbed) = (guard.aim, self.ask_grabbed(guard.aim.at.is_some())?);
         let holds = self.trail(aim.at, guard.dragging)? == aim.trail
-            && (guard.dragging || self.is_grabbed(aim.at.is_some())? == aim.grabbed)
+            && (guard.dragging || grabbed()? == aim.grabbed)
             && (guard.front.is_none() || self.focus_trail()?.first().copied() == guard.front.map(|id| id as i64));
         if holds { Ok(()) } else { Err(changed()) }
     }
 
     /// From a child of the root down to the window that has the focus: the outermost window of each program on the way.
     pub fn focus_trail(&self) -> Result<Vec<i64>> {
-        let (mut window, mut trail) = (self.x.get_input_focus()?.reply()?.focus, Vec::new());
+        let (focus, last) = (self.x.get_input_focus()?, &mut *self.way_to_focus.borrow_mut());
+        let mut asked = ahead(last, |window| self.x.query_tree(window))?;
+        let (mut window, mut trail) = (focus.reply()?.focus, Vec::new());
         // With the focus on the root or following the pointer, no app has it.
         while ![NONE, POINTER_ROOT, self.root].contains(&window) && trail.len() < DEEPEST {
             trail.insert(0, i64::from(window));
-            let Some(tree) = if_there(self.x.query_tree(window)?)? else { return Ok(Vec::new()) };
+            let Some(tree) = if_there(asked(window)?)? else { return Ok(Vec::new()) };
             window = tree.parent;
         }
         // Which of its own inner windows an app gives the focus to changes nothing.
@@ -103,9 +111,11 @@ impl Link {
 
     fn trail(&self, at: Option<Point>, dragging: bool) -> Result<Vec<i64>> {
         let Some(at) = at else { return self.focus_trail() };
-        let (mut window, mut trail) = (self.root, Vec::new());
+        let (mut window, mut trail, last) = (self.root, Vec::new(), &mut *self.way_to_point.borrow_mut());
+        let mut asked =
+            ahead(last, |window| self.x.translate_coordinates(self.root, window, at.x as i16, at.y as i16))?;
         // The server answers with the child that takes input there, so shapes and click-through windows count.
-        while let Some(reply) = if_there(self.x.translate_coordinates(self.root, window, at.x as i16, at.y as i16)?)? {
+        while let Some(reply) = if_there(asked(window)?)? {
             if reply.child == NONE || trail.len() == DEEPEST {
                 trail.extend([i64::from(reply.dst_x), i64::from(reply.dst_y)]);
                 return Ok(trail);
@@ -128,19 +138,34 @@ impl Link {
     }
 
     /// A grab on an unmapped window always fails, but says so only if nobody else has one: a probe without effect.
-    fn is_grabbed(&self, pointer: bool) -> Result<bool> {
+    fn ask_grabbed(&self, pointer: bool) -> Result<impl FnOnce() -> Result<bool>> {
         let mode = GrabMode::ASYNC;
-        let status = match pointer {
+        let asked = match pointer {
             true => {
-                self.x
-                    .grab_pointer(false, self.own, EventMask::NO_EVENT, mode, mode, NONE, NONE, CURRENT_TIME)?
-                    .reply()?
-                    .status
+                Ok(self.x.grab_pointer(false, self.own, EventMask::NO_EVENT, mode, mode, NONE, NONE, CURRENT_TIME)?)
             }
-            false => self.x.grab_keyboard(false, self.own, CURRENT_TIME, mode, mode)?.reply()?.status,
+            false => Err(self.x.grab_keyboard(false, self.own, CURRENT_TIME, mode, mode)?),
         };
-        Ok(status != GrabStatus::NOT_VIEWABLE)
+        Ok(|| {
+            let status = match asked {
+                Ok(pointer) => pointer.reply()?.status,
+                Err(keyboard) => keyboard.reply()?.status,
+            };
+            Ok(status != GrabStatus::NOT_VIEWABLE)
+        })
     }
+}
+
+/// `ask`, with the question already sent for each window in `last`. That becomes the windows that are asked about.
+fn ahead<C>(
+    last: &mut Vec<u32>,
+    ask: impl Fn(u32) -> Result<C, ConnectionError>,
+) -> Result<impl FnMut(u32) -> Result<C>> {
+    let mut sent: HashMap<u32, C> = last.drain(..).map(|window| Ok((window, ask(window)?))).collect::<Result<_>>()?;
+    Ok(move |window| {
+        last.push(window);
+        Ok(sent.remove(&window).map_or_else(|| ask(window), Ok)?)
+    })
 }
 
 fn changed() -> crate::outcome::Refusal {

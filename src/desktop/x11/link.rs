@@ -1,6 +1,8 @@
 //! The connection to the X server.
 
+use std::cell::RefCell;
 use std::io::{self, IoSlice};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -49,6 +51,10 @@ pub struct Link {
     pub atoms: Atoms,
     /// A window of ours that is never mapped.
     pub own: xproto::Window,
+    /// The windows that the last way to the focus, and to a point, led through. Asking about them all at once saves
+    /// round trips; no answer is ever reused.
+    pub(super) way_to_focus: RefCell<Vec<xproto::Window>>,
+    pub(super) way_to_point: RefCell<Vec<xproto::Window>>,
 }
 
 impl Link {
@@ -56,7 +62,7 @@ impl Link {
         let (x, screen) = connect(seat).map_err(|error| {
             Status::Unavailable.because(format!("The display {} cannot be opened: {error}.", seat.display))
         })?;
-        if seat.private.is_none() && x.extension_information("XWAYLAND")?.is_some() {
+        if seat.private.is_none() && is_xwayland(&x)? {
             return Err(Seat::wayland());
         }
         for extension in ["XTEST", "X-Resource", "XKEYBOARD", "XInputExtension", "SHAPE"] {
@@ -69,7 +75,7 @@ impl Link {
         x.create_window(0, own, root, 0, 0, 1, 1, 0, xproto::WindowClass::INPUT_ONLY, 0, &Default::default())?;
         x11rb::protocol::xinput::xi_query_version(&x, 2, 2)?.reply()?;
         x11rb::protocol::xkb::use_extension(&x, 1, 0)?.reply()?;
-        Ok(Self { x, root, atoms, own })
+        Ok(Self { x, root, atoms, own, way_to_focus: RefCell::default(), way_to_point: RefCell::default() })
     }
 
     pub fn property(
@@ -101,6 +107,17 @@ impl Link {
     }
 }
 
+/// Before version 23, XWayland gives itself away only by the names of its monitors.
+fn is_xwayland(x: &Wire) -> Result<bool> {
+    let root = x.setup().roots.first().map_or(x11rb::NONE, |screen| screen.root);
+    let listed = x11rb::protocol::randr::get_monitors(x, root, false).ok().and_then(|cookie| cookie.reply().ok());
+    let name =
+        |monitor: &x11rb::protocol::randr::MonitorInfo| Some(x.get_atom_name(monitor.name).ok()?.reply().ok()?.name);
+    let is_named =
+        listed.iter().flat_map(|reply| &reply.monitors).filter_map(name).any(|name| name.starts_with(b"XWAYLAND"));
+    Ok(is_named || x.extension_information("XWAYLAND")?.is_some())
+}
+
 /// A reply, or `None` if the window that it is about has gone.
 pub fn if_there<R: x11rb::x11_utils::TryParse>(cookie: Cookie<R>) -> Result<Option<R>> {
     match cookie.reply() {
@@ -129,17 +146,28 @@ fn connect(seat: &Seat) -> Result<(Wire, usize), Box<dyn std::error::Error>> {
         None => xauth::get_auth(family, &peer, display.display).ok().flatten().unwrap_or_default(),
     };
     let screen = display.screen.into();
-    Ok((RustConnection::connect_to_stream_with_auth_info(Impatient(stream), screen, scheme, secret)?, screen))
+    let stream = Impatient { stream, is_full: AtomicBool::new(false) };
+    Ok((RustConnection::connect_to_stream_with_auth_info(stream, screen, scheme, secret)?, screen))
 }
 
 /// A socket that gives up, where x11rb's own would wait for ever.
-pub struct Impatient(DefaultStream);
+pub struct Impatient {
+    stream: DefaultStream,
+    /// x11rb asks before each request whether it may write. That is worth a system call only after it could not.
+    is_full: AtomicBool,
+}
 
 impl Impatient {
     /// False if nothing happened within `limit`.
     pub fn wait(&self, flags: PollFlags, limit: Duration) -> io::Result<bool> {
         let limit = Timespec::try_from(limit).map_err(io::Error::other)?;
-        Ok(rustix::io::retry_on_intr(|| rustix::event::poll(&mut [PollFd::new(&self.0, flags)], Some(&limit)))? > 0)
+        Ok(rustix::io::retry_on_intr(|| rustix::event::poll(&mut [PollFd::new(&self.stream, flags)], Some(&limit)))?
+            > 0)
+    }
+
+    fn noting(&self, written: io::Result<usize>) -> io::Result<usize> {
+        self.is_full.store(written.is_err(), Ordering::Relaxed);
+        written
     }
 }
 
@@ -148,7 +176,7 @@ impl Stream for Impatient {
         let mut flags = PollFlags::empty();
         flags.set(PollFlags::IN, mode.readable());
         flags.set(PollFlags::OUT, mode.writable());
-        if self.wait(flags, PATIENCE)? {
+        if (mode.writable() && !self.is_full.load(Ordering::Relaxed)) || self.wait(flags, PATIENCE)? {
             Ok(())
         } else {
             Err(io::Error::new(io::ErrorKind::TimedOut, "it does not answer"))
@@ -156,15 +184,15 @@ impl Stream for Impatient {
     }
 
     fn read(&self, buffer: &mut [u8], fds: &mut Vec<RawFdContainer>) -> io::Result<usize> {
-        self.0.read(buffer, fds)
+        self.stream.read(buffer, fds)
     }
 
     fn write(&self, buffer: &[u8], fds: &mut Vec<RawFdContainer>) -> io::Result<usize> {
-        self.0.write(buffer, fds)
+        self.noting(self.stream.write(buffer, fds))
     }
 
     fn write_vectored(&self, buffers: &[IoSlice<'_>], fds: &mut Vec<RawFdContainer>) -> io::Result<usize> {
-        self.0.write_vectored(buffers, fds)
+        self.noting(self.stream.write_vectored(buffers, fds))
     }
 }
 

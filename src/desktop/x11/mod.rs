@@ -82,6 +82,10 @@ impl X11 {
 
     fn take_keymap(&mut self) -> Result<Keymap> {
         self.link.sync()?;
+        self.take_keymap_heard()
+    }
+
+    fn take_keymap_heard(&mut self) -> Result<Keymap> {
         self.read_events()?;
         self.keymap.take().map_or_else(|| Keymap::read(&self.link), Ok)
     }
@@ -102,7 +106,9 @@ impl X11 {
     fn plan(&mut self, events: &[Event], direct: bool) -> Result<Vec<Order>> {
         let keys: Vec<Keysym> =
             events.iter().filter_map(|event| if let Event::KeyDown(key) = event { Some(*key) } else { None }).collect();
-        let mut keymap = self.take_keymap()?;
+        // This waits for the server, so a change of the layout has been heard of by now.
+        let mut locks = self.link.locks()?;
+        let mut keymap = self.take_keymap_heard()?;
         let lacking = distinct(keys.iter().filter(|key| keymap.stroke(**key, 0).is_none()));
         if let Some(short) = lacking.len().checked_sub(keymap.spare.len()).filter(|short| *short > 0) {
             self.wait_for_reader()?;
@@ -117,9 +123,10 @@ impl X11 {
                 // The same symbol on both levels, or X would make a letter's two cases of it.
                 self.link.x.change_keyboard_mapping(1, keycode, 2, &[key.raw(); 2])?;
             }
-            keymap = self.take_keymap()?;
+            locks = self.link.locks()?;
+            keymap = self.take_keymap_heard()?;
         }
-        let orders = self.held.plan(events, &keymap, self.link.locks()?, direct);
+        let orders = self.held.plan(events, &keymap, locks, direct);
         self.keymap = Some(keymap);
         orders
     }
@@ -202,7 +209,7 @@ impl Desktop for X11 {
     }
 
     fn room(&mut self, keys: &[Keysym]) -> Result<usize> {
-        let keymap = self.take_keymap()?;
+        let keymap = self.take_keymap_heard()?;
         let (mut needed, free) = (Vec::new(), keymap.spare.len() + self.borrowed.len());
         let fits = |key: &&Keysym| {
             let own = keymap.stroke(**key, 0).is_some() && self.borrowed.iter().all(|(_, borrowed)| borrowed != *key);

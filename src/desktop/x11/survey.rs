@@ -29,6 +29,7 @@ impl Link {
             self.property(self.root, self.atoms._NET_CLIENT_LIST)?,
             self.x.get_selection_owner(self.atoms._NET_WM_CM_S0)?,
         );
+        let manager = self.property(self.root, self.atoms._NET_SUPPORTING_WM_CHECK)?;
         let (frames, size, managed) = (tree.reply()?.children, size.reply()?, numbers(managed)?);
         let composited = compositor.reply()?.owner != x11rb::NONE;
 
@@ -41,17 +42,16 @@ impl Link {
                 tops.push(Top { frame, client: frame, shown: true, unmanaged: found.override_redirect, paints });
             }
         }
-        self.find_clients(&mut tops, &managed)?;
+        self.find_clients(&mut tops, &managed, numbers(manager)?.first().copied())?;
         let away = managed.iter().filter(|id| tops.iter().all(|top| top.client != **id));
         let away: Vec<_> =
             away.map(|&id| Top { frame: id, client: id, shown: false, unmanaged: false, paints: false }).collect();
 
         let asked: Vec<_> =
             away.iter().chain(&tops).map(|top| self.describe(top, composited)).collect::<Result<_>>()?;
-        let mut apps = HashMap::new();
+        let (focus, mut apps) = (self.focus_trail()?, HashMap::new());
         let windows: Vec<Window> =
             asked.into_iter().filter_map(|finish| finish(&mut apps).transpose()).collect::<Result<_>>()?;
-        let focus = self.focus_trail()?;
         let focus =
             windows.iter().find(|window| window.shown && focus.contains(&(window.id as i64))).map(|window| window.id);
         Ok(Scene { screen: Rect::new(0, 0, size.width, size.height), windows, focus })
@@ -62,9 +62,8 @@ impl Link {
     }
 
     /// Looks inside each window manager's frame for the app's window: the first that another connection made.
-    fn find_clients(&self, tops: &mut [Top], managed: &[u32]) -> Result<()> {
+    fn find_clients(&self, tops: &mut [Top], managed: &[u32], manager: Option<u32>) -> Result<()> {
         // Some window managers mark their frames as unmanaged too.
-        let manager = numbers(self.property(self.root, self.atoms._NET_SUPPORTING_WM_CHECK)?)?.first().copied();
         let is_frame = |top: &Top| match top.unmanaged {
             true => manager.is_some_and(|manager| self.same_owner(manager, top.frame)),
             false => !managed.contains(&top.frame),

@@ -12,6 +12,7 @@ use xkeysym::Keysym;
 
 use super::link::Link;
 use crate::desktop::Seat;
+use crate::desktop::person::Sound;
 use crate::outcome::Result;
 
 const ALL_DEVICES: u16 = 0;
@@ -22,12 +23,6 @@ pub struct Ear {
     /// The devices that programs send input through, deskgate among them.
     synthetic: HashSet<u16>,
     down: HashSet<(u16, u32)>,
-}
-
-pub struct Sound {
-    pub physical: bool,
-    /// A key has just gone down.
-    pub key: bool,
 }
 
 impl Ear {

@@ -7,13 +7,14 @@ use serde::Deserialize;
 use xkeysym::Keysym;
 
 use super::Judge;
+use crate::policy::chord::IS_MAC;
 use crate::policy::lexicon::Meaning;
-use crate::policy::{Chord, Control, Finding, Kind, Role, built_in};
+use crate::policy::{Chord, Control, Finding, Kind, Modifiers, Role, built_in};
 
 /// The contents of `policies/keys.yaml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Keys {
+pub(in crate::policy) struct Keys {
     anywhere: HashMap<Kind, Vec<Chord>>,
     outside_text: HashMap<Kind, Vec<Chord>>,
     edits: Vec<Chord>,
@@ -22,9 +23,12 @@ pub(super) struct Keys {
     opens: Vec<Chord>,
     terminal: Vec<Chord>,
     pub programs: Vec<String>,
+    mac: Vec<(Chord, Chord)>,
+    pub mac_system: Vec<Chord>,
 }
 
-pub(super) static KEYS: LazyLock<Keys> = LazyLock::new(|| built_in(include_str!("../../../policies/keys.yaml")));
+pub(in crate::policy) static KEYS: LazyLock<Keys> =
+    LazyLock::new(|| built_in(include_str!("../../../policies/keys.yaml")));
 
 /// Where a key's effect is to be looked for.
 #[derive(Debug, PartialEq, Eq)]
@@ -44,22 +48,36 @@ pub enum Reach {
 impl Judge<'_> {
     /// `focus` is `None` if it cannot be read, and the open menu if there is one.
     pub fn reach(&self, chord: Chord, focus: Option<&Control>) -> Reach {
-        let means = |kind| Reach::Known(vec![Finding::of(kind, &format!("the key {chord}"))]);
+        if chord.belongs_to_system() {
+            return Reach::Known(vec![Finding::of(Kind::System, &format!("the key {chord}"))]);
+        }
+        self.reach_on(IS_MAC, chord, focus)
+    }
+
+    pub(super) fn reach_on(&self, mac: bool, pressed: Chord, focus: Option<&Control>) -> Reach {
+        let means = |kind| Reach::Known(vec![Finding::of(kind, &format!("the key {pressed}"))]);
+        // In a dialog about unsaved work, these are Don't Save, and no control says so.
+        let is_bare_cmd = pressed.modifiers == Modifiers { logo: true, ..Modifiers::default() };
+        if mac
+            && is_bare_cmd
+            && (pressed.is(Keysym::d) || pressed.is(Keysym::BackSpace))
+            && focus.is_some_and(|it| it.in_dialog)
+        {
+            return means(Kind::Discard);
+        }
+        let chord = if mac { as_on_pc(pressed) } else { pressed };
         let listed = |table: &HashMap<Kind, Vec<Chord>>| {
             table.iter().find(|(_, keys)| keys.contains(&chord)).map(|(kind, _)| *kind)
         };
         let harmless = Reach::Known(Vec::new());
         let enter = chord.is(Keysym::Return);
 
-        if chord.belongs_to_system() {
-            return means(Kind::System);
-        }
         if self.is_shell(focus) {
-            let inert = chord.only_moves() || chord.character().is_some() || KEYS.terminal.contains(&chord);
+            let inert = chord.only_moves() || chord.character().is_some() || KEYS.terminal.contains(&pressed);
             return match listed(&KEYS.anywhere) {
                 _ if inert => harmless,
                 Some(kind) => means(kind),
-                None => Reach::Known(vec![Finding::of(Kind::Execute, &format!("in a terminal, the key {chord}"))]),
+                None => Reach::Known(vec![Finding::of(Kind::Execute, &format!("in a terminal, the key {pressed}"))]),
             };
         }
         if let Some(kind) = listed(&KEYS.anywhere) {
@@ -81,7 +99,10 @@ impl Judge<'_> {
             let kind = listed(&KEYS.outside_text).filter(|_| chord.modifiers.shift);
             let unknown = Finding::unknown("the control that has the focus cannot be read");
             return Reach::Known(
-                kind.map(|kind| Finding::of(kind, &format!("the key {chord}"))).into_iter().chain([unknown]).collect(),
+                kind.map(|kind| Finding::of(kind, &format!("the key {pressed}")))
+                    .into_iter()
+                    .chain([unknown])
+                    .collect(),
             );
         };
         if focus.role == Role::Menu && listed(&KEYS.outside_text).is_none() {
@@ -133,10 +154,17 @@ impl Judge<'_> {
     }
 }
 
+fn as_on_pc(chord: Chord) -> Chord {
+    let Modifiers { ctrl, logo, .. } = chord.modifiers;
+    let usual = Chord { modifiers: Modifiers { ctrl: ctrl || logo, logo: false, ..chord.modifiers }, ..chord };
+    KEYS.mac.iter().find(|(own, _)| *own == chord).map_or(usual, |(_, counterpart)| *counterpart)
+}
+
 /// The controls that `chord` may press. `shown` are on screen (in the open menu, if `in_menu`); `folded` are the items
 /// of closed menus, which only their shortcuts reach.
 pub fn pick<'c>(chord: Chord, in_menu: bool, shown: &'c [Control], folded: &'c [Control]) -> Vec<&'c Control> {
-    let letter = chord.letter().filter(|_| !chord.modifiers.ctrl).and_then(|c| c.to_lowercase().next());
+    let letter =
+        chord.letter().filter(|_| !chord.modifiers.ctrl && !chord.modifiers.logo).and_then(|c| c.to_lowercase().next());
     let bare = !chord.modifiers.alt;
     // Without Alt, a letter is a mnemonic only in a menu or a dialog.
     let reachable = || shown.iter().filter(move |control| !bare || in_menu || control.in_dialog);

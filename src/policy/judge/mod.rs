@@ -10,6 +10,7 @@ mod tests;
 
 pub use self::foreign::{judge_arguments, judge_tool};
 pub use follow_up::confirmed_by;
+pub(super) use keys::KEYS;
 pub use keys::{Reach, pick};
 
 use super::Lexicon;

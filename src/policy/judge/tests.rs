@@ -19,6 +19,32 @@ fn press(control: &Control, around: &Surroundings) -> Vec<Kind> {
 }
 
 #[test]
+fn cmd_on_a_mac_means_what_ctrl_means_elsewhere() {
+    let lexicon = Lexicon::new(Words::default());
+    let kinds = |terminal, keys: &str, role, in_dialog| {
+        let focus = Control { role, in_dialog, ..Control::default() };
+        match (Judge { lexicon: &lexicon, locale: "", terminal }).reach_on(true, keys.parse().unwrap(), Some(&focus)) {
+            Reach::Known(found) => Some(found.iter().filter_map(|finding| finding.kind).collect::<Vec<_>>()),
+            _ => None,
+        }
+    };
+    for (keys, role, expected) in [
+        ("cmd+q", Role::Field, vec![Kind::Discard]),
+        ("cmd+s", Role::Field, vec![]),
+        ("cmd+BackSpace", Role::Field, vec![]),
+        ("cmd+BackSpace", Role::List, vec![Kind::Delete]),
+        ("cmd+shift+BackSpace", Role::List, vec![Kind::Delete]),
+    ] {
+        assert_eq!(kinds(false, keys, role, false), Some(expected), "{keys}");
+    }
+    assert_eq!(kinds(false, "cmd+d", Role::Button, true), Some(vec![Kind::Discard]));
+    assert_eq!(
+        ["cmd+v", "cmd+w"].map(|keys| kinds(true, keys, Role::Field, false)),
+        [Some(vec![Kind::Execute]), Some(vec![Kind::Discard])]
+    );
+}
+
+#[test]
 fn only_what_acts_is_judged_by_its_words() {
     for (control, expected) in [
         (control(Role::Button, "Delete"), &[Delete][..]),

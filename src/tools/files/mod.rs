@@ -2,6 +2,7 @@
 
 mod browse;
 mod change;
+mod disk;
 mod encoding;
 mod place;
 mod read;
@@ -9,13 +10,15 @@ mod remove;
 mod tree;
 mod undo;
 
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use serde_json::Value;
 
 pub use self::encoding::{decode_lossy, named as encoding_named, sniff};
+#[cfg(unix)]
 pub(super) use self::place::Place;
 pub(super) use self::read::picture;
+#[cfg(unix)]
 pub(super) use self::tree::Survey;
 pub use self::undo::Keep;
 use super::errand::{Deed, typed};
@@ -47,7 +50,9 @@ pub(super) fn plan(ground: &Ground, tool: &str, arguments: &Value) -> Result<Ste
         ("file_read", _) => read::plan(&target, typed(arguments)?),
         ("file_list", _) => browse::list(&target, typed(arguments)?),
         ("file_search", _) => browse::search(&target, typed(arguments)?),
-        ("file_write", _) if arguments.get("path").and_then(Value::as_str).is_some_and(|path| path.ends_with('/')) => {
+        ("file_write", _)
+            if arguments.get("path").and_then(Value::as_str).is_some_and(|path| path.ends_with(is_separator)) =>
+        {
             Err(Status::InvalidArguments.because("`path` names a folder. Write a file in it, and the folder is made."))
         }
         ("file_write", _) => change::write(ground, &target, typed(arguments)?),
@@ -73,6 +78,17 @@ impl Target {
         }
         let base = policy.files.roots.first().map_or(Path::new("/"), PathBuf::as_path);
         let spelt: PathBuf = base.join(links::expand(given)).components().collect();
+        if let Some(flaw) = links::windows_flaw(given).filter(|_| cfg!(windows)) {
+            return Err(Status::InvalidArguments.because(format!("{} is no usable path: {flaw}.", quoted_path(&spelt))));
+        }
+        // Even looking at a path on another computer would sign in there.
+        let share: PathBuf = spelt.components().take(2).collect();
+        if cfg!(windows)
+            && spelt.to_string_lossy().starts_with(is_separator)
+            && !policy.files.roots.iter().any(|root| links::is_within(root, &share))
+        {
+            return Ok(Self { path: spelt.clone(), spelt });
+        }
         let path = if follow { links::resolve(&spelt) } else { links::resolve_folder(&spelt) };
         Ok(Self { path: path.map_err(place::failed(&spelt))?, spelt })
     }
@@ -111,7 +127,7 @@ pub(super) fn is_open(policy: &Policy, tool: &str, path: &Path, level: Level) ->
     decide(policy, &facts).verdict() <= Verdict::Notify
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::os::unix::fs::symlink;
 

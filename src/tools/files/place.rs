@@ -5,8 +5,10 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, Metadata, OpenOptions};
 
+pub use super::disk::stamp;
+use super::disk::{copy_access, copy_link, creating, rename_new};
 use crate::outcome::{Refusal, Result, Status};
 use crate::text::{quoted_path, random, size};
 
@@ -86,9 +88,7 @@ impl Place {
         let old = self.found()?.map(|_| self.open()).transpose()?;
         self.make_folders()?;
         let draft = self.beside()?;
-        let mut options = OpenOptions::new();
-        options.write(true).create_new(true).mode(if old.is_some() { 0o600 } else { 0o666 });
-        let mut file = draft.open_with(&mut options)?;
+        let mut file = draft.open_with(&mut creating(if old.is_some() { 0o600 } else { 0o666 }))?;
         let written = file.write_all(bytes).and_then(|()| old.iter().try_for_each(|old| copy_access(old, &file)));
         let placed = written.and_then(|()| file.sync_all()).and_then(|()| draft.rename(self, old.is_some()));
         placed.inspect_err(|_| drop(draft.remove())).map_err(failed(&self.path))
@@ -119,9 +119,7 @@ impl Place {
     pub fn copy_to(&self, to: &Self) -> Result<()> {
         let (found, fail) = (self.existing()?, failed(&self.path));
         if found.is_symlink() {
-            to.folder
-                .symlink_contents(self.folder.read_link_contents(&self.name).map_err(&fail)?, &to.name)
-                .map_err(&fail)
+            copy_link(&self.folder, &self.name, &to.folder, &to.name).map_err(&fail)
         } else if found.is_dir() {
             to.folder.create_dir(&to.name).map_err(&fail)?;
             let (source, copy) = (self.open_folder()?, to.open_folder()?);
@@ -132,7 +130,7 @@ impl Place {
             to.folder.set_permissions(&to.name, found.permissions()).map_err(&fail)
         } else if found.is_file() {
             let mut source = self.open()?;
-            let mut copy = to.open_with(OpenOptions::new().write(true).create_new(true).mode(0o600))?;
+            let mut copy = to.open_with(&mut creating(0o600))?;
             io::copy(&mut source, &mut copy).and_then(|_| copy_access(&source, &copy)).map_err(&fail)?;
             copy.set_modified(found.modified()?.into_std()).and_then(|()| copy.sync_all()).map_err(&fail)
         } else {
@@ -181,35 +179,11 @@ impl Place {
     }
 
     fn rename(&self, to: &Self, replaces: bool) -> io::Result<()> {
-        if !replaces {
-            use rustix::fs::{RenameFlags, renameat_with};
-            match renameat_with(self.held()?, &self.name, &to.folder, &to.name, RenameFlags::NOREPLACE) {
-                // Some network disks cannot refuse by themselves.
-                Err(rustix::io::Errno::INVAL) if to.folder.symlink_metadata(&to.name).is_err() => {}
-                done => return Ok(done?),
-            }
+        match replaces {
+            true => self.held()?.rename(&self.name, &to.folder, &to.name),
+            false => rename_new(self.held()?, &self.name, &to.folder, &to.name),
         }
-        self.held()?.rename(&self.name, &to.folder, &to.name)
     }
-}
-
-/// Differs once a file has been changed or replaced.
-pub fn stamp(found: Option<&Metadata>) -> String {
-    let of = |it: &Metadata| format!("{} {} {} {}.{}", it.dev(), it.ino(), it.len(), it.ctime(), it.ctime_nsec());
-    found.map(of).unwrap_or_default()
-}
-
-fn copy_access(from: &std::fs::File, to: &std::fs::File) -> io::Result<()> {
-    use std::os::unix::fs::{MetadataExt, fchown};
-    let (found, mut list) = (from.metadata()?, [0; 4096]);
-    // Only root may give a file away, but anyone may choose among their own groups.
-    let _ = fchown(to, Some(found.uid()), Some(found.gid())).or_else(|_| fchown(to, None, Some(found.gid())));
-    if let Ok(length) = rustix::fs::fgetxattr(from, "system.posix_acl_access", &mut list) {
-        let list = list.get(..length).unwrap_or_default();
-        rustix::fs::fsetxattr(to, "system.posix_acl_access", list, rustix::fs::XattrFlags::empty())
-            .or_else(|error| if error == rustix::io::Errno::NOTSUP { Ok(()) } else { Err(error) })?;
-    }
-    to.set_permissions(found.permissions())
 }
 
 pub fn failed(path: &Path) -> impl Fn(io::Error) -> Refusal {

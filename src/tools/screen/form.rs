@@ -74,7 +74,7 @@ impl Form {
                     return self.step(cx, place);
                 }
                 let (chord, next) = match role.takes_text() {
-                    true => (Chord::ctrl(Keysym::a), CLEARED),
+                    true => (Chord::shortcut(Keysym::a), CLEARED),
                     false => (Chord::plain(Keysym::space), FINISHED),
                 };
                 let unfocused =

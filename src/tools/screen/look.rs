@@ -6,8 +6,8 @@ use super::form::Form;
 use super::ops::{Awaited, Look, Part};
 use super::{Context, Step, outline, windows};
 use crate::config::Bucket;
-use crate::desktop::{Print, Rect, View};
-use crate::outcome::{Reply, Result, Status};
+use crate::desktop::{Frame, Print, Rect, View};
+use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::text::quoted;
 
 /// The screen has settled once it has been the same for this long.
@@ -62,35 +62,47 @@ pub fn print(cx: &Context, ignored: Option<Rect>) -> Result<Print> {
 }
 
 fn screenshot(cx: &Context, part: &Part, reply: &mut Reply) -> Result<()> {
-    let scene = cx.scene()?;
-    let view = View::of(scene.screen);
-    let area = if let Some(region) = part.region {
-        Some(view.rect(region)?)
-    } else if let Some(wanted) = &part.window {
-        Some(windows::find(cx, &scene, wanted)?).filter(|window| window.shown).map(|window| window.outer)
-    } else if let Some(nth) = part.monitor {
-        let monitors = Some(cx.desk().monitors()?).filter(|all| !all.is_empty()).unwrap_or_else(|| vec![scene.screen]);
-        let missing = || {
-            Status::NotFound
-                .because(format!("There is no monitor {nth}: there are {}, counted from 0.", monitors.len()))
-        };
-        Some(*monitors.get(nth).ok_or_else(missing)?)
-    } else {
-        Some(scene.screen)
+    let is_wayland = |refusal: &Refusal| refusal.details.get("reason").is_some_and(|reason| reason == "wayland");
+    let (picture, area, screen) = match cx.scene() {
+        Err(refusal) if is_wayland(&refusal) && cx.settings.unmasked_on_wayland && part.window.is_none() => {
+            reply.set("masked", false);
+            cx.desk().capture_unmasked(|whole, monitors| {
+                let area = area_of(part, whole.area, || Ok(monitors.to_vec()))?;
+                Ok((Frame { area, pixels: &mut whole.cut(area) }.picture()?, area, whole.area))
+            })?
+        }
+        scene => {
+            let scene = scene?;
+            let away = || Status::NotFound.because("That window is minimised or off the screen. Use the focus action.");
+            let area = match part.window.as_ref().map(|wanted| windows::find(cx, &scene, wanted)).transpose()? {
+                Some(window) => window.outer.overlap(scene.screen).filter(|_| window.shown).ok_or_else(away)?,
+                None => area_of(part, scene.screen, || cx.desk().monitors())?,
+            };
+            let picture = cx.desk().capture(area, &cx.settings.policy.apps, |frame| frame.picture())?;
+            cx.saw(&scene);
+            (picture, area, scene.screen)
+        }
     };
-    let area = area.and_then(|area| area.overlap(scene.screen));
-    let area = area
-        .ok_or_else(|| Status::NotFound.because("That window is minimised or off the screen. Use the focus action."))?;
-    let picture = cx.desk().capture(area, &cx.settings.policy.apps, |frame| frame.picture())?;
-    cx.saw(&scene);
     reply.set("width", picture.width);
     reply.set("height", picture.height);
-    if area != scene.screen {
-        reply.set("region", view.region(area));
+    if area != screen {
+        reply.set("region", View::of(screen).region(area));
     }
     // One picture a result keeps it under what clients accept.
     reply.blocks = vec![picture.block];
     Ok(())
+}
+
+/// The region, the monitor, or else all of the screen.
+fn area_of(part: &Part, screen: Rect, monitors: impl FnOnce() -> Result<Vec<Rect>>) -> Result<Rect> {
+    let Some(nth) = part.monitor.filter(|_| part.region.is_none()) else {
+        return part.region.map_or(Ok(screen), |region| View::of(screen).rect(region));
+    };
+    let monitors = Some(monitors()?).filter(|all| !all.is_empty()).unwrap_or_else(|| vec![screen]);
+    let missing = || {
+        Status::NotFound.because(format!("There is no monitor {nth}: there are {}, counted from 0.", monitors.len()))
+    };
+    monitors.get(nth).and_then(|monitor| monitor.overlap(screen)).ok_or_else(missing)
 }
 
 /// False if the screen was still changing when `limit` was up.

@@ -288,7 +288,7 @@ fn judge_drop(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>) 
 /// The title bar is the window manager's, and in no tree. A close button sits at one of its ends.
 fn judge_frame(step: &mut Step, aim: &Aim, point: Point, gesture: Gesture) {
     let (inner, bar) = (aim.window.bounds, aim.window.bounds.y - aim.window.outer.y);
-    let at_an_end = point.y < inner.y && (point.x - inner.x).min(inner.right() - point.x) < bar * 3 / 2;
+    let at_an_end = aim.on_close || point.y < inner.y && (point.x - inner.x).min(inner.right() - point.x) < bar * 3 / 2;
     step.subject.object = if at_an_end { "the title bar's close button" } else { "the window's frame" }.into();
     step.subject.binding.push(step.subject.object.clone());
     step.facts.findings.extend(match gesture {
@@ -336,7 +336,7 @@ fn with_keys(held: Modifiers, verb: &str) -> String {
 fn refuse_system_keys(held: Modifiers) -> Result<()> {
     let refusal =
         || Status::AppNotAllowed.because("With Super held, the input would go to the desktop and not to the app.");
-    if held.logo { Err(refusal()) } else { Ok(()) }
+    if held.logo && !cfg!(target_os = "macos") { Err(refusal()) } else { Ok(()) }
 }
 
 fn still_down() -> crate::outcome::Refusal {

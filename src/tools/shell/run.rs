@@ -1,12 +1,11 @@
 //! Runs a command until it ends or has to, and keeps the two ends of what it prints.
 
 use std::collections::VecDeque;
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::process::Command;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use super::sandbox::{self, Sandbox};
 use crate::config::Settings;
 use crate::desktop::keeper::{self, Kept};
 use crate::outcome::{Block, Reply, Result, Status};
@@ -15,26 +14,10 @@ use crate::tools::files::decode_lossy;
 
 /// How much is kept of the beginning of the output, and of its end.
 const KEPT: usize = 20_000;
-const MOST_NAMED: usize = 20;
 
-pub fn run(cx: &Context, sandbox: Option<Sandbox>, cwd: &Path, script: &str) -> Result<Reply> {
-    let bash = on_path(cx.settings, "bash").ok_or_else(|| Status::Unavailable.because("bash is not installed."))?;
-    let mut filter = tempfile::NamedTempFile::new_in(cx.home.folder("")?)?;
-    if sandbox.as_ref().is_some_and(|sandbox| sandbox.network) {
-        filter.write_all(&sandbox::socket_filter()?)?;
-    }
-    // The keeper's own input is its lifeline, and bubblewrap takes the filter only as an open descriptor.
-    let redirections = if sandbox.as_ref().is_some_and(|sandbox| sandbox.network) { r#"3<"$0""# } else { "" };
-    let mut command = keeper::attached("/bin/sh", false);
-    command.args(["-c", &format!(r#"exec "$@" </dev/null {redirections}"#)]).arg(filter.path());
-    let mut closed = Vec::new();
-    if let Some(sandbox) = &sandbox {
-        let layout = sandbox.layout(cx.settings, cwd);
-        command.arg(&sandbox.program).args(layout.arguments);
-        closed = vec![("hidden", layout.hidden), ("read_only", layout.read_only)];
-    }
+/// `command` is that of an attached keeper.
+pub fn run(cx: &Context, mut command: Command, sandboxed: bool) -> Result<Reply> {
     let (output, sink) = std::io::pipe()?;
-    command.arg(bash).args(["--noprofile", "--norc", "-c", "--", script]).current_dir(cwd);
     command.env_clear().envs(environment(cx.settings)).stdout(sink.try_clone()?).stderr(sink);
     (cx.check)()?;
     let mut child = Kept(command.spawn()?);
@@ -63,11 +46,7 @@ pub fn run(cx: &Context, sandbox: Option<Sandbox>, cwd: &Path, script: &str) -> 
     if reply.status == Status::Ok {
         reply.set("exit_code", code);
     }
-    reply.set("sandboxed", sandbox.is_some());
-    // That is where an agent would otherwise look for the cause in vain.
-    for (name, paths) in closed.iter().filter(|(_, paths)| code != Some(0) && !paths.is_empty()) {
-        reply.set(name, paths.iter().take(MOST_NAMED).map(|path| path.to_string_lossy()).collect::<Vec<_>>());
-    }
+    reply.set("sandboxed", sandboxed);
     let printed = printed.unwrap_or_default();
     if printed.dropped > 0 {
         reply.set("truncated", true);
@@ -82,10 +61,10 @@ pub fn environment(settings: &Settings) -> Vec<(String, String)> {
 }
 
 /// A program that an agent cannot have put there.
-pub fn on_path(settings: &Settings, name: &str) -> Option<PathBuf> {
+pub fn on_path(settings: &Settings, name: &str) -> Option<std::path::PathBuf> {
     let path = std::env::var_os("PATH")?;
     let found = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    let mut found = found.filter_map(|folder| folder.join(name).canonicalize().ok());
+    let mut found = found.filter_map(|folder| crate::links::real(&folder.join(name)).ok());
     found.find(|program| program.starts_with("/usr") || !settings.policy.files.contains(program))
 }
 

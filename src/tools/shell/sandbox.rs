@@ -1,18 +1,13 @@
 //! What a command sees: the system read-only, the roots writable, and nothing else of this computer.
 
 use std::collections::VecDeque;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
-};
-
+use super::confiner::{PROGRAM, TRIAL, arguments};
 use crate::config::Settings;
 use crate::links;
-use crate::outcome::{Result, Status};
 use crate::policy::shell::KNOWN_COMMANDS;
 use crate::policy::{Level, Policy};
 use crate::tools::files::{is_open, stands_out};
@@ -28,14 +23,13 @@ pub struct Sandbox {
     pub named: Vec<PathBuf>,
 }
 
-/// bubblewrap, if it is installed and the kernel lets it work.
+/// The program that confines commands, if there is one and it works.
 pub fn find(settings: &Settings) -> Option<PathBuf> {
     static WORKING: OnceLock<PathBuf> = OnceLock::new();
     if WORKING.get().is_none() {
-        let program = super::run::on_path(settings, "bwrap")?;
-        let mut trial = Command::new(&program);
-        trial.args(["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"]);
-        if trial.stdin(Stdio::null()).output().is_ok_and(|output| output.status.success()) {
+        let program = super::run::on_path(settings, PROGRAM)?;
+        if Command::new(&program).args(TRIAL).stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
+        {
             let _ = WORKING.set(program);
         }
     }
@@ -44,20 +38,31 @@ pub fn find(settings: &Settings) -> Option<PathBuf> {
 
 /// Runs an empty command in the sandbox that these settings give.
 pub fn try_sandbox(settings: &Settings) -> Result<(), String> {
-    let program = super::run::on_path(settings, "bwrap").ok_or("bubblewrap is not installed")?;
-    let layout = Sandbox { program: program.clone(), network: false, unasked: true, named: Vec::new() }
-        .layout(settings, Path::new("/tmp"));
-    let output = Command::new(program)
-        .args(layout.arguments)
-        .args(["bash", "-c", ":"])
-        .output()
-        .map_err(|error| error.to_string())?;
+    let program = super::run::on_path(settings, PROGRAM).ok_or(format!("{PROGRAM} is not installed"))?;
+    let (cwd, scratch) = (Path::new("/tmp"), tempfile::tempdir().map_err(|error| error.to_string())?);
+    let layout =
+        Sandbox { program: program.clone(), network: false, unasked: true, named: Vec::new() }.layout(settings, cwd);
+    let arguments = arguments(&layout, false, cwd, scratch.path()).map_err(|refusal| refusal.what)?;
+    let output =
+        Command::new(program).args(arguments).args(["bash", "-c", ":"]).output().map_err(|error| error.to_string())?;
     if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()) }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// It is there, with nothing in it but what is added later.
+    Empty,
+    Read,
+    Write,
+    /// It cannot be renamed, which would take deskgate's own files out from under their cover.
+    Pinned,
+    Hidden,
 }
 
 #[derive(Default)]
 pub struct Layout {
-    pub arguments: Vec<OsString>,
+    /// Each holds for all that is in its path, unless a later one says otherwise.
+    pub access: Vec<(Access, PathBuf)>,
     /// The secrets in the roots that the command cannot open.
     pub hidden: Vec<PathBuf>,
     pub read_only: Vec<PathBuf>,
@@ -66,24 +71,19 @@ pub struct Layout {
 impl Sandbox {
     pub fn layout(&self, settings: &Settings, cwd: &Path) -> Layout {
         let (files, mut layout) = (&settings.policy.files, Layout::default());
-        layout.words(&["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--tmpfs", "/tmp"]);
-        if self.network {
-            layout.words(&["--share-net", "--seccomp", "3"]);
-        }
         let home = std::env::home_dir().filter(|home| home.parent().is_some());
-        home.iter().for_each(|home| layout.mount("--tmpfs", &[home]));
+        layout.add(Access::Empty, &home);
 
         let in_root = |path: &Path| files.roots.iter().any(|root| path.starts_with(root));
         let extra: Vec<PathBuf> =
             home.iter().flat_map(|home| toolchains(home)).chain(settings.shell.read.clone()).collect();
         let mut seen: Vec<PathBuf> = KNOWN_COMMANDS.system.iter().map(PathBuf::from).chain(extra.clone()).collect();
         seen.retain(|path| path.exists() && !in_root(path));
-        seen.iter().for_each(|path| layout.mount("--ro-bind", &[path, path]));
+        layout.add(Access::Read, &seen);
         // A root inside another could have been swapped for a link by an earlier command.
         let is_outermost = |root: &&PathBuf| root.is_dir() && !root.parent().is_some_and(in_root);
         let roots: Vec<&PathBuf> = files.roots.iter().filter(is_outermost).collect();
-        roots.iter().for_each(|root| layout.mount("--bind", &[root, root]));
-        layout.words(&["--proc", "/proc", "--dev", "/dev"]);
+        layout.add(Access::Write, &roots);
 
         let closed = KNOWN_COMMANDS.closed.iter().filter_map(|path| match path.strip_prefix('$') {
             Some(variable) => links::resolve(Path::new(&std::env::var_os(variable)?)).ok(),
@@ -92,36 +92,21 @@ impl Sandbox {
         let mut hidden: Vec<PathBuf> = closed.chain(files.own.iter().cloned()).collect();
         let is_seen = |path: &Path| in_root(path) || seen.iter().any(|seen| path.starts_with(seen));
         hidden.retain(|path| is_seen(path) && path.exists() && !roots.iter().any(|root| root.starts_with(path)));
-        // A folder that is a mount cannot be renamed, which would take deskgate's own files out from under their cover.
         let mut pinned: Vec<&Path> = files.own.iter().flat_map(|own| own.ancestors().skip(1)).collect();
         pinned.retain(|folder| folder.is_dir() && folder.parent().is_some_and(in_root));
         pinned.sort();
         pinned.dedup();
-        pinned.into_iter().for_each(|folder| layout.mount("--bind", &[folder, folder]));
+        layout.add(Access::Pinned, pinned);
 
         let starts = [cwd].into_iter().filter(|cwd| in_root(cwd)).chain(roots.iter().map(|root| root.as_path()));
         let (secrets, fixed) = self.search(settings, starts, &extra, &hidden);
-        fixed.iter().for_each(|path| layout.mount("--ro-bind", &[path, path]));
+        layout.add(Access::Read, &fixed);
         layout.read_only = fixed;
         layout.hidden = secrets.iter().filter(|path| in_root(path)).cloned().collect();
         hidden.extend(secrets);
         hidden.sort();
         hidden.dedup_by(|inner, outer| inner.starts_with(outer));
-        for path in hidden {
-            // Opening a device fails there, which is safer than an empty file that could be committed or copied.
-            if path.is_dir() {
-                layout.mount("--tmpfs", &[&path])
-            } else {
-                layout.mount("--ro-bind", &[Path::new("/dev/null"), &path])
-            }
-            if path.is_dir() {
-                layout.mount("--remount-ro", &[&path]);
-            }
-        }
-        if !in_root(Path::new("/")) {
-            layout.words(&["--remount-ro", "/"]);
-        }
-        layout.mount("--chdir", &[cwd]);
+        layout.add(Access::Hidden, hidden);
         layout
     }
 
@@ -171,12 +156,8 @@ impl Sandbox {
 }
 
 impl Layout {
-    fn words(&mut self, words: &[&str]) {
-        self.arguments.extend(words.iter().map(OsString::from));
-    }
-
-    fn mount(&mut self, option: &str, paths: &[&Path]) {
-        self.arguments.extend([option.into()].into_iter().chain(paths.iter().map(OsString::from)));
+    fn add(&mut self, access: Access, paths: impl IntoIterator<Item = impl AsRef<Path>>) {
+        self.access.extend(paths.into_iter().map(|path| (access, path.as_ref().to_owned())));
     }
 }
 
@@ -201,25 +182,4 @@ fn toolchains(home: &Path) -> Vec<PathBuf> {
         .chain(&KNOWN_COMMANDS.home)
         .map(|name| home.join(name))
         .collect()
-}
-
-/// A seccomp program that refuses Unix sockets. Sharing the network also shares the abstract ones, which no mount
-/// hides, and the X server listens on one of those.
-pub fn socket_filter() -> Result<Vec<u8>> {
-    let build = || -> Result<BpfProgram, seccompiler::BackendError> {
-        let unix = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, libc::AF_UNIX as u64)?;
-        let rule = SeccompRule::new(vec![unix])?;
-        // The second number of each is the same call in the x32 ABI. io_uring can make sockets too.
-        let calls = [(libc::SYS_socket, vec![rule]), (libc::SYS_io_uring_setup, Vec::new())];
-        let rules = calls.into_iter().flat_map(|(call, rules)| [(call, rules.clone()), (call | 0x4000_0000, rules)]);
-        let refuse = SeccompAction::Errno(libc::EACCES as u32);
-        SeccompFilter::new(rules.collect(), SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?
-            .try_into()
-    };
-    let program = build()
-        .map_err(|error| Status::Unavailable.because(format!("The network cannot be shared safely: {error}.")))?;
-    let bytes = |step: &seccompiler::sock_filter| {
-        [&step.code.to_ne_bytes()[..], &[step.jt, step.jf], &step.k.to_ne_bytes()].concat()
-    };
-    Ok(program.iter().flat_map(bytes).collect())
 }

@@ -6,15 +6,13 @@ use futures_util::future::join_all;
 use zbus::OwnedVariant;
 
 use super::bus::{ACCESSIBLE, ACTION, Asker, PROPERTIES, Reference, SELECTION, TABLE, TEXT, node_id};
-use super::locate::{Toolkit, Top};
 use super::roles::{self, State};
+use super::top::{Toolkit, Top};
 use super::tree::{Node, NodeId};
-use super::walk::{MANY, Scope, Wish};
+use crate::desktop::a11y::{LONGEST, MANY, Scope, Wish};
 use crate::policy::Role;
 use crate::text::clip;
 
-/// The most characters that are read of any one text.
-const LONGEST: i32 = 2000;
 const LABELLED_BY: u32 = 2;
 
 impl Asker<'_> {

@@ -1,15 +1,16 @@
-//! The `portable` back end: enigo sends, xcap captures, and active-win-pos-rs names the foreground window.
+//! The `portable` back end on X11: enigo sends, xcap captures, and active-win-pos-rs names the foreground window.
 //!
-//! The three cannot see menus, grabs or who really owns a window, so those facts come from the OS: on Linux, from the
+//! The three cannot see menus, grabs or who really owns a window, so those facts come from the OS, through the
 //! same code as in `x11`. That code also picks the keycodes, because enigo's own text entry loses characters.
 
 use enigo::{Coordinate, Enigo, Keyboard, Mouse};
 use x11rb::protocol::xproto::{BUTTON_PRESS_EVENT, KEY_PRESS_EVENT, KEY_RELEASE_EVENT};
 use xkeysym::Keysym;
 
-use super::x11::{Order, X11};
-use super::{Aim, Desktop, Event, Frame, Guard, Point, Rect, Scene, Seat, Window};
-use crate::outcome::{Refusal, Result, Status};
+use super::{broken, paint};
+use crate::desktop::x11::{Order, X11};
+use crate::desktop::{Aim, Desktop, Event, Frame, Guard, Point, Rect, Scene, Seat, Window};
+use crate::outcome::{Result, Status};
 use crate::policy::Chord;
 
 pub struct Portable {
@@ -27,35 +28,6 @@ impl Portable {
         let settings =
             enigo::Settings { linux_delay: 0, x11_display: Some(seat.display.clone()), ..Default::default() };
         Ok(Self { os, enigo: Enigo::new(&settings).map_err(broken)?, pixels: Vec::new() })
-    }
-
-    fn paint(&mut self, area: Rect) -> Result<()> {
-        self.pixels.clear();
-        self.pixels.resize(area.area() as usize * 4, 0);
-        let known = self.os.monitors()?;
-        for monitor in xcap::Monitor::all().map_err(broken)? {
-            let image = monitor.capture_image().map_err(broken)?;
-            // xcap gives positions in scaled units and pictures in real pixels. A mask must not be off by the rounding.
-            let real = |scaled: xcap::XCapResult<i32>| {
-                Ok::<_, Refusal>((scaled.map_err(broken)? as f32 * monitor.scale_factor().map_err(broken)?) as i32)
-            };
-            let rough = Rect::new(real(monitor.x())?, real(monitor.y())?, image.width() as i32, image.height() as i32);
-            let same =
-                |known: &&Rect| (known.w, known.h) == (rough.w, rough.h) && known.centre().is_near(rough.centre(), 4);
-            let place = *known.iter().find(same).ok_or_else(|| broken("a monitor is not where the display says"))?;
-            let Some(part) = place.overlap(area) else { continue };
-            let rows =
-                self.pixels.as_chunks_mut::<4>().0.chunks_exact_mut(area.w as usize).skip((part.y - area.y) as usize);
-            let source = image.as_chunks::<4>().0.chunks_exact(place.w as usize).skip((part.y - place.y) as usize);
-            for (row, source) in rows.zip(source).take(part.h as usize) {
-                let pairs = row
-                    .iter_mut()
-                    .skip((part.x - area.x) as usize)
-                    .zip(source.iter().skip((part.x - place.x) as usize));
-                pairs.take(part.w as usize).for_each(|(pixel, [r, g, b, a])| *pixel = [*b, *g, *r, *a]);
-            }
-        }
-        Ok(())
     }
 }
 
@@ -90,7 +62,7 @@ impl Desktop for Portable {
     fn capture(&mut self, area: Rect) -> Result<(Vec<Scene>, Frame<'_>)> {
         // Windows can move while the picture is taken, so it is masked for where they were before and after.
         let before = self.os.scene()?;
-        self.paint(area)?;
+        paint(area, &self.os.monitors()?, &mut self.pixels)?;
         Ok((vec![before, self.os.scene()?], Frame { area, pixels: &mut self.pixels }))
     }
 
@@ -133,6 +105,24 @@ impl Desktop for Portable {
     }
 }
 
+/// See [`crate::desktop::Desk::capture_unmasked`].
+pub fn capture_wayland<T>(look: impl FnOnce(Frame, &[Rect]) -> Result<T>) -> Result<T> {
+    // Otherwise xcap would take XWayland's picture, which has only some of the windows.
+    let says = |name| std::env::var(name).is_ok_and(|value| value.contains("wayland"));
+    if !says("XDG_SESSION_TYPE") && !says("WAYLAND_DISPLAY") {
+        return Err(
+            Status::Unavailable.because("The compositor cannot be found: pass WAYLAND_DISPLAY in the client's `env`.")
+        );
+    }
+    let all =
+        xcap::Monitor::all().map_err(|error| broken(format!("it finds the monitors through XWayland, and {error}")))?;
+    let mut monitors = all.iter().map(super::place).collect::<Result<Vec<_>>>()?;
+    monitors.sort_by_key(|monitor| (monitor.x, monitor.y));
+    let (area, mut pixels) = (Rect::around(&monitors).ok_or_else(|| broken("there is no monitor"))?, Vec::new());
+    paint(area, &monitors, &mut pixels)?;
+    look(Frame { area, pixels: &mut pixels }, &monitors)
+}
+
 fn direction(down: bool) -> enigo::Direction {
     if down { enigo::Direction::Press } else { enigo::Direction::Release }
 }
@@ -148,8 +138,4 @@ fn button(number: u8) -> enigo::Button {
         6 => ScrollLeft,
         _ => ScrollRight,
     }
-}
-
-fn broken(error: impl std::fmt::Display) -> Refusal {
-    Status::Unavailable.because(format!("The portable back end failed: {error}."))
 }

@@ -1,6 +1,6 @@
 //! The accessibility bus: calls with a deadline, and the few events that say where to look.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -18,6 +18,7 @@ use super::tree::NodeId;
 
 pub const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
 pub const ACTION: &str = "org.a11y.atspi.Action";
+pub const APPLICATION: &str = "org.a11y.atspi.Application";
 pub const COMPONENT: &str = "org.a11y.atspi.Component";
 pub const SELECTION: &str = "org.a11y.atspi.Selection";
 pub const TABLE: &str = "org.a11y.atspi.Table";
@@ -40,6 +41,9 @@ pub struct Hints {
 
 pub struct Bus {
     connection: Connection,
+    address: String,
+    /// Connections straight to apps, by their name on the bus. Each saves two hops of every call.
+    direct: RefCell<HashMap<String, Connection>>,
     hints: Arc<Mutex<HashMap<String, Hints>>>,
     _listener: AbortOnDropHandle<()>,
 }
@@ -47,13 +51,12 @@ pub struct Bus {
 impl Bus {
     /// `known` is the address that the display gives; `session` the session bus to ask otherwise.
     pub async fn open(known: Option<String>, session: Option<String>) -> zbus::Result<Self> {
-        let connect = async |address: &str| zbus::connection::Builder::address(address).build().await;
         let direct = match known {
-            Some(address) => connect(&address).await.ok(),
+            Some(address) => connect(&address).await.ok().zip(Some(address)),
             None => None,
         };
-        let connection = match direct {
-            Some(connection) => connection,
+        let (connection, address) = match direct {
+            Some(found) => found,
             None => {
                 let session = match session {
                     Some(address) => connect(&address).await?,
@@ -62,7 +65,8 @@ impl Bus {
                 let reply = session
                     .call_method(Some("org.a11y.Bus"), "/org/a11y/bus", Some("org.a11y.Bus"), "GetAddress", &())
                     .await?;
-                connect(&reply.body().deserialize::<String>()?).await?
+                let address: String = reply.body().deserialize()?;
+                (connect(&address).await?, address)
             }
         };
 
@@ -74,7 +78,7 @@ impl Bus {
         }
         let hints = Arc::default();
         let listener = tokio::spawn(listen(futures_util::stream::select_all(streams), Arc::clone(&hints)));
-        Ok(Self { connection, hints, _listener: AbortOnDropHandle::new(listener) })
+        Ok(Self { connection, address, direct: RefCell::default(), hints, _listener: AbortOnDropHandle::new(listener) })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -88,6 +92,10 @@ impl Bus {
     pub fn asker(&self, limit: Duration) -> Asker<'_> {
         Asker { bus: self, deadline: Instant::now() + limit, late: Cell::new(false) }
     }
+}
+
+async fn connect(address: &str) -> zbus::Result<Connection> {
+    zbus::connection::Builder::address(address).build().await
 }
 
 async fn listen(
@@ -141,7 +149,8 @@ impl Asker<'_> {
         if self.is_late() {
             return None;
         }
-        let call = self.bus.connection.call_method(
+        let direct = self.bus.direct.borrow().get(&node.owner).filter(|direct| !direct.is_closed()).cloned();
+        let call = direct.as_ref().unwrap_or(&self.bus.connection).call_method(
             Some(node.owner.as_str()),
             node.path.as_str(),
             Some(interface),
@@ -155,6 +164,8 @@ impl Asker<'_> {
             // A broken bus, like a silent app, must not read as a control that has nothing to say.
             _ => {
                 self.late.set(true);
+                // Half a message may have gone out.
+                self.bus.direct.borrow_mut().remove(&node.owner);
                 None
             }
         }
@@ -194,6 +205,30 @@ impl Asker<'_> {
         }
     }
 
+    /// From now on, calls go straight to this app, if it has a socket of its own and the OS says that it is `pid`'s.
+    pub async fn go_direct(&self, root: &NodeId, pid: u32) {
+        let connecting = async {
+            // For as long as whoever has asked is on the bus, GTK 3 reports every key, which slows typing down.
+            let passing = connect(&self.bus.address).await.ok()?;
+            let asking = passing.call_method(
+                Some(root.owner.as_str()),
+                root.path.as_str(),
+                Some(APPLICATION),
+                "GetApplicationBusAddress",
+                &(),
+            );
+            let address: String = asking.await.ok()?.body().deserialize().ok()?;
+            passing.close().await.ok()?;
+            let socket =
+                address.starts_with("unix:path=").then(|| zbus::connection::Builder::address(address.as_str()))?;
+            let direct = socket.p2p().build().await.ok()?;
+            (direct.peer_creds().await.ok()?.process_id() == Some(pid)).then_some(direct)
+        };
+        if let Ok(Some(direct)) = timeout_at(self.deadline, connecting).await {
+            self.bus.direct.borrow_mut().insert(root.owner.clone(), direct);
+        }
+    }
+
     /// The root of each app on the bus, by pid. The bus itself says whose connection it is, so a frozen app stops nothing.
     pub async fn apps(&self) -> HashMap<u32, NodeId> {
         let roots = self.children(&NodeId { owner: REGISTRY.into(), path: ROOT.into() }).await;
@@ -201,6 +236,7 @@ impl Asker<'_> {
         let pids =
             roots.iter().map(|root| self.call::<u32>(&bus, &bus.owner, "GetConnectionUnixProcessID", &root.owner));
         let pids = futures_util::future::join_all(pids).await;
+        self.bus.direct.borrow_mut().retain(|owner, _| roots.iter().any(|root| root.owner == *owner));
         self.bus
             .hints
             .lock()

@@ -6,47 +6,15 @@ use futures_util::future::{LocalBoxFuture, join_all};
 use tokio::sync::Semaphore;
 
 use super::bus::{ACCESSIBLE, Asker, COMPONENT, TABLE};
-use super::locate::{Toolkit, Top};
 use super::roles::{self, State};
+use super::top::{Toolkit, Top};
 use super::tree::{Node, NodeId, Tree};
+use crate::desktop::a11y::{DEEPEST, MANY, MOST_NODES, Scope, Wish};
 use crate::desktop::{Point, Rect};
 use crate::policy::Role;
 
-const MOST_NODES: usize = 4000;
-const DEEPEST: usize = 80;
-/// A node with more children than this is never asked for all of them.
-pub const MANY: i32 = 200;
 /// Nodes being read at once. It bounds what an app still has to answer after we have given up.
 const IN_FLIGHT: usize = 24;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    /// What lies under a point, and what is inside the control there.
-    At(Point),
-    /// What is on the screen.
-    Shown,
-    /// Also what is scrolled out of view.
-    Present,
-    /// Also what is in closed menus and lists.
-    Folded,
-}
-
-#[derive(Clone, Copy)]
-pub struct Wish {
-    pub scope: Scope,
-    /// Mnemonics and shortcuts.
-    pub keys: bool,
-    /// The contents of fields, and the rows of tables.
-    pub contents: bool,
-    /// What is inside web pages.
-    pub pages: bool,
-}
-
-impl Wish {
-    pub const fn just(scope: Scope) -> Self {
-        Self { scope, keys: false, contents: false, pages: true }
-    }
-}
 
 struct Branch(Node, Vec<Branch>);
 
@@ -233,13 +201,6 @@ impl Walk<'_> {
             .into_iter()
             .flatten()
             .collect()
-    }
-}
-
-impl Top {
-    /// GTK 4 reports a widget without its padding, which takes clicks all the same.
-    pub(super) fn reach(&self, bounds: Rect) -> Rect {
-        if self.toolkit == Toolkit::Gtk4 { bounds.grown(32, 12) } else { bounds }
     }
 }
 

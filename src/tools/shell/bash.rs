@@ -1,0 +1,79 @@
+//! A bash script: each part of it is judged, and it runs in a sandbox.
+
+use std::path::{Path, PathBuf};
+
+use super::run::{on_path, run};
+use super::sandbox::{self, Sandbox};
+use super::touched::Touched;
+use super::{Order, TOOL, confiner, subject};
+use crate::desktop::keeper;
+use crate::outcome::{Reply, Result, Status};
+use crate::policy::{Facts, Finding, Kind, Level, Verdict, decide, shell};
+use crate::secrets::without_values;
+use crate::tools::errand::Deed;
+use crate::tools::{Context, Ground, Step};
+
+const MOST_NAMED: usize = 20;
+
+pub fn plan(
+    ground: &Ground,
+    Order { command, network, .. }: Order,
+    cwd: Option<PathBuf>,
+    assume_sandbox: bool,
+) -> Result<Step<Deed>> {
+    let (settings, policy) = (ground.settings, &ground.settings.policy);
+    let confiner = sandbox::find(settings);
+    let (script, confined) = (shell::judge(&command), confiner.is_some() || assume_sandbox);
+    let network = network || settings.shell.network;
+    let mut touched = Touched {
+        ground,
+        confined,
+        cwd: cwd.clone().unwrap_or_else(|| "/tmp".into()),
+        facts: Facts { tool: TOOL.into(), files: cwd.iter().cloned().collect(), ..Facts::default() },
+        subject: subject(&command, cwd.as_deref(), format!("{network} {confined}")),
+        named: Vec::new(),
+    };
+    script.paths.iter().try_for_each(|mention| touched.add(mention))?;
+    let Touched { mut facts, mut subject, named, cwd, .. } = touched;
+    facts.findings.splice(0..0, script.findings);
+    if !confined {
+        let reason = "it is unconfined: there is no working sandbox, so it can reach all that you can";
+        facts.findings.insert(0, Finding::grave(Kind::System, reason));
+    } else if network && !settings.shell.network {
+        facts.findings.push(Finding::new(Level::L3, Some(Kind::Send), "it asks for the network"));
+    }
+    subject.object += if network && confined { ", with the network" } else { "" };
+
+    if subject.secret {
+        let reasons = facts.findings.iter_mut().map(|finding| &mut finding.reason);
+        reasons.chain([&mut subject.label, &mut subject.detail]).for_each(|text| *text = without_values(text));
+    }
+
+    let unasked = decide(policy, &facts).verdict() <= Verdict::Notify;
+    Ok(Step::doing(facts, subject, move |cx| {
+        let sandbox = confiner.map(|program| Sandbox { program, network, unasked, named });
+        start(cx, sandbox, &cwd, &command)
+    }))
+}
+
+fn start(cx: &Context, sandbox: Option<Sandbox>, cwd: &Path, script: &str) -> Result<Reply> {
+    let bash = on_path(cx.settings, "bash").ok_or_else(|| Status::Unavailable.because("bash is not installed."))?;
+    let (scratch, layout) =
+        (tempfile::tempdir_in(cx.home.folder("")?)?, sandbox.as_ref().map(|it| it.layout(cx.settings, cwd)));
+    // The keeper's own input is its lifeline, and bubblewrap takes a filter only as an open descriptor.
+    let mut command = keeper::attached("/bin/sh", false);
+    command.args(["-c", r#"[ ! -e "$0" ] || exec 3<"$0"; exec "$@" </dev/null"#]).arg(scratch.path().join("3"));
+    if let Some((sandbox, layout)) = sandbox.as_ref().zip(layout.as_ref()) {
+        command.arg(&sandbox.program).args(confiner::arguments(layout, sandbox.network, cwd, scratch.path())?);
+    }
+    command.arg(bash).args(["--noprofile", "--norc", "-c", "--", script]).current_dir(cwd);
+    let mut reply = run(cx, command, sandbox.is_some())?;
+    // That is where an agent would otherwise look for the cause in vain.
+    let failed = layout.filter(|_| reply.fields.get("exit_code").is_none_or(|code| code != 0)).unwrap_or_default();
+    for (name, paths) in
+        [("hidden", failed.hidden), ("read_only", failed.read_only)].iter().filter(|(_, paths)| !paths.is_empty())
+    {
+        reply.set(name, paths.iter().take(MOST_NAMED).map(|path| path.to_string_lossy()).collect::<Vec<_>>());
+    }
+    Ok(reply)
+}

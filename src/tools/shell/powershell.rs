@@ -1,0 +1,56 @@
+//! A PowerShell script. Nothing here can parse or confine one, so it always asks.
+
+use std::path::PathBuf;
+
+use base64::Engine;
+
+use super::run::{on_path, run};
+use super::{Order, TOOL, subject};
+use crate::config::Settings;
+use crate::desktop::keeper;
+use crate::outcome::{Result, Status};
+use crate::policy::{Facts, Finding, Kind};
+use crate::tools::errand::Deed;
+use crate::tools::{Ground, Step};
+
+/// A command line has 32,767 characters, and this takes 8 for every 3.
+const LONGEST: usize = 11_000;
+
+pub fn plan(_: &Ground, Order { command, .. }: Order, cwd: Option<PathBuf>, _: bool) -> Result<Step<Deed>> {
+    if command.encode_utf16().count() > LONGEST {
+        return Err(Status::TooLarge
+            .because(format!("A command has at most {LONGEST} characters. Write it to a file, and run that.")));
+    }
+    let finding = Finding::grave(Kind::Execute, "it runs in PowerShell, unconfined, so it can reach all that you can");
+    let facts =
+        Facts { tool: TOOL.into(), files: cwd.iter().cloned().collect(), findings: vec![finding], ..Facts::default() };
+    Ok(Step::doing(facts, subject(&command, cwd.as_deref(), String::new()), move |cx| {
+        let program = ["pwsh.exe", "powershell.exe"].into_iter().find_map(|name| on_path(cx.settings, name));
+        let mut keeper = keeper::attached(
+            program.ok_or_else(|| Status::Unavailable.because("PowerShell is not installed."))?,
+            false,
+        );
+        // Encoded, no quote in it can mean something else on the way.
+        let script = format!(
+            "$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n{command}"
+        );
+        let bytes: Vec<u8> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        keeper.args([
+            "-NoProfile",
+            "-NonInteractive",
+            "-InputFormat",
+            "None",
+            "-OutputFormat",
+            "Text",
+            "-EncodedCommand",
+        ]);
+        keeper
+            .arg(base64::engine::general_purpose::STANDARD.encode(bytes))
+            .current_dir(cwd.unwrap_or_else(std::env::temp_dir));
+        run(cx, keeper, false)
+    }))
+}
+
+pub fn try_sandbox(_: &Settings) -> Result<(), String> {
+    Err("Windows has no sandbox for commands".into())
+}

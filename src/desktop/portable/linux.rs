@@ -91,7 +91,7 @@ impl Desktop for Portable {
                 Order::Fake(kind, number) => {
                     enigo.button(button(number), direction(kind == BUTTON_PRESS_EVENT)).map_err(broken)
                 }
-                Order::Lock(_) => link.carry_out(order).and_then(|()| link.sync()),
+                Order::Lock(_) | Order::Catch(_) | Order::Pass => link.carry_out(order).and_then(|()| link.sync()),
             })
         })
     }

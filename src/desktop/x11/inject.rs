@@ -1,8 +1,9 @@
 //! Turns events into XTEST requests, so that each key gives its symbol under any layout, group and lock.
 
 use x11rb::protocol::xkb::{self, GetStateReply};
-use x11rb::protocol::xproto::{self, ModMask};
+use x11rb::protocol::xproto::{self, Allow, ConnectionExt as _, EventMask, GrabMode, ModMask};
 use x11rb::protocol::xtest;
+use x11rb::{CURRENT_TIME, NONE};
 use xkeysym::Keysym;
 
 use super::journal::Change;
@@ -24,12 +25,16 @@ impl From<GetStateReply> for Locks {
     }
 }
 
-/// One XTEST or XKB request.
+/// One thing that the server is told to do.
 #[derive(Clone, Copy)]
 pub enum Order {
     Move(Point),
     Fake(u8, u8),
     Lock(Locks),
+    /// Catches the next press of a button in this window.
+    Catch(u32),
+    /// Has the caught press delivered, past every grab on that window and those around it.
+    Pass,
 }
 
 /// The keys and buttons that are down, with the keycodes that hold them.
@@ -52,8 +57,8 @@ impl Held {
             .collect()
     }
 
-    /// The requests for `events`, which leave the locks as they were found. `direct` sends clicks past the window manager.
-    pub fn plan(&mut self, events: &[Event], keymap: &Keymap, found: Locks, direct: bool) -> Result<Vec<Order>> {
+    /// The requests for `events`, which leave the locks as they were found. Clicks go straight `into` an app's window.
+    pub fn plan(&mut self, events: &[Event], keymap: &Keymap, found: Locks, into: Option<u32>) -> Result<Vec<Order>> {
         let (mut orders, mut locks) = (Vec::new(), found);
         let mut lock = |orders: &mut Vec<Order>, wanted: Locks| {
             if std::mem::replace(&mut locks, wanted) != wanted {
@@ -65,7 +70,13 @@ impl Held {
                 || Status::Failed.because("The keyboard layout lacks a key, and has no spare keycode for it.");
             keymap.stroke(key, found.group).ok_or_else(missing)
         };
-        let [shift, caps, mod3] = [ModMask::SHIFT, ModMask::LOCK, ModMask::M3].map(u16::from);
+        // A window manager that grabs clicks replays them after the server grab has ended, onto whatever is there by
+        // then. Catching the press first, and replaying it at once, leaves the window manager out.
+        let press = |button: u8| {
+            let press = Order::Fake(xproto::BUTTON_PRESS_EVENT, button);
+            into.map_or_else(|| vec![press], |window| vec![Order::Catch(window), press, Order::Pass])
+        };
+        let [shift, caps] = [ModMask::SHIFT, ModMask::LOCK].map(u16::from);
         for event in events {
             match *event {
                 Event::Move(at) => {
@@ -73,13 +84,8 @@ impl Held {
                     orders.push(Order::Move(at));
                 }
                 Event::Press(button) => {
-                    // A window manager that grabs clicks replays them later, onto whatever is there by then. Its
-                    // grabs name the modifiers that they apply to, and an unused one is never among them.
-                    if direct && keymap.mod3_unused {
-                        lock(&mut orders, Locks { modifiers: found.modifiers | mod3, ..found });
-                    }
                     self.buttons.push((number(button), self.pointer));
-                    orders.push(Order::Fake(xproto::BUTTON_PRESS_EVENT, number(button)));
+                    orders.extend(press(number(button)));
                 }
                 Event::Release(button) => {
                     self.buttons.retain(|(held, _)| *held != number(button));
@@ -92,13 +98,8 @@ impl Held {
                         Direction::Left => 6,
                         Direction::Right => 7,
                     };
-                    if direct && keymap.mod3_unused {
-                        lock(&mut orders, Locks { modifiers: found.modifiers | mod3, ..found });
-                    }
-                    orders.extend(
-                        [xproto::BUTTON_PRESS_EVENT, xproto::BUTTON_RELEASE_EVENT]
-                            .map(|kind| Order::Fake(kind, button)),
-                    );
+                    orders.extend(press(button));
+                    orders.push(Order::Fake(xproto::BUTTON_RELEASE_EVENT, button));
                 }
                 Event::KeyDown(key) => {
                     let Stroke { keycode, group, modifiers, matter } = stroke(key)?;
@@ -144,11 +145,23 @@ impl Link {
                 xkb::latch_lock_state(&self.x, keyboard, all, modifiers.into(), true, group.into(), none, false, 0)?;
                 Ok(())
             }
+            // While the app has a grab of its own, as in a menu, these do nothing, and no window manager's grab applies.
+            Order::Catch(window) => {
+                let (mask, freezing, free) = (EventMask::BUTTON_PRESS, GrabMode::SYNC, GrabMode::ASYNC);
+                self.x.grab_pointer(false, window, mask, freezing, free, NONE, NONE, CURRENT_TIME)?;
+                self.x.allow_events(Allow::SYNC_POINTER, CURRENT_TIME)?;
+                Ok(())
+            }
+            Order::Pass => {
+                self.x.allow_events(Allow::REPLAY_POINTER, CURRENT_TIME)?;
+                self.x.ungrab_pointer(CURRENT_TIME)?;
+                Ok(())
+            }
         }
     }
 
     pub fn fake(&self, kind: u8, detail: u8) -> Result<()> {
-        xtest::fake_input(&self.x, kind, detail, x11rb::CURRENT_TIME, x11rb::NONE, 0, 0, 0)?;
+        xtest::fake_input(&self.x, kind, detail, CURRENT_TIME, NONE, 0, 0, 0)?;
         Ok(())
     }
 
@@ -157,7 +170,7 @@ impl Link {
             &self.x,
             xproto::MOTION_NOTIFY_EVENT,
             0,
-            x11rb::CURRENT_TIME,
+            CURRENT_TIME,
             self.root,
             at.x as i16,
             at.y as i16,

@@ -28,17 +28,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn open(link: &Link) -> Result<Self> {
-        let properties = link.x.list_properties(link.root)?.reply()?.atoms;
-        let names: Vec<_> = properties.iter().map(|atom| link.x.get_atom_name(*atom)).collect::<Result<_, _>>()?;
-        for (atom, name) in properties.into_iter().zip(names) {
-            if name.reply()?.name.starts_with(PREFIX.as_bytes())
-                && link.x.get_selection_owner(atom)?.reply()?.owner == NONE
-            {
-                let changes = numbers(link.property(link.root, atom)?)?;
-                undo(link, changes.as_chunks().0.iter().filter_map(decode))?;
-                link.x.delete_property(link.root, atom)?;
-            }
-        }
+        repair(link)?;
         let name = format!("{PREFIX}{:x}", link.x.setup().resource_id_base);
         let name = link.x.intern_atom(false, name.as_bytes())?.reply()?.atom;
         link.x.set_selection_owner(link.own, name, CURRENT_TIME)?;
@@ -57,6 +47,21 @@ impl Journal {
         self.written = changes;
         Ok(())
     }
+}
+
+/// Undoes what connections that are gone have left.
+pub fn repair(link: &Link) -> Result<()> {
+    let properties = link.x.list_properties(link.root)?.reply()?.atoms;
+    let names: Vec<_> = properties.iter().map(|atom| link.x.get_atom_name(*atom)).collect::<Result<_, _>>()?;
+    for (atom, name) in properties.into_iter().zip(names) {
+        if name.reply()?.name.starts_with(PREFIX.as_bytes()) && link.x.get_selection_owner(atom)?.reply()?.owner == NONE
+        {
+            let changes = numbers(link.property(link.root, atom)?)?;
+            undo(link, changes.as_chunks().0.iter().filter_map(decode))?;
+            link.x.delete_property(link.root, atom)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn undo(link: &Link, changes: impl IntoIterator<Item = Change>) -> Result<()> {

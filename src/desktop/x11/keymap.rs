@@ -24,8 +24,6 @@ pub struct Keymap {
     strokes: HashMap<u32, Vec<Stroke>>,
     /// Keycodes that have no symbol.
     pub spare: Vec<u8>,
-    /// No key works Mod3, so locking it changes no app's idea of a click.
-    pub mod3_unused: bool,
 }
 
 impl Keymap {
@@ -67,8 +65,7 @@ impl Keymap {
                 }
             }
         }
-        let mod3 = modifier_keys.chunks((modifier_keys.len() / 8).max(1)).nth(5).unwrap_or_default();
-        Ok(Self { strokes, spare, mod3_unused: mod3.iter().all(|keycode| *keycode == 0) })
+        Ok(Self { strokes, spare })
     }
 
     /// The plainest way to get `key` while `group` is the active one.

@@ -23,7 +23,7 @@ use self::keymap::Keymap;
 pub(super) use self::link::Link;
 pub(super) use self::watch::Ear;
 use super::{Aim, Desktop, Event, Frame, Guard, Point, Rect, Scene, Seat, Window};
-use crate::outcome::Result;
+use crate::outcome::{Result, Status};
 use crate::policy::Chord;
 
 pub(super) struct X11 {
@@ -67,7 +67,8 @@ impl X11 {
         deliver: impl FnOnce(&Link, Vec<Order>) -> Result<()>,
     ) -> Result<()> {
         let before = self.held.clone();
-        let sent = self.plan(events, guard.is_some_and(|guard| !guard.aim.on_frame)).and_then(|orders| {
+        let into = guard.filter(|guard| !guard.aim.on_frame).map(|guard| guard.aim.window.id as u32);
+        let sent = self.plan(events, into).and_then(|orders| {
             self.note()?;
             deliver(&self.link, orders)
         });
@@ -103,7 +104,7 @@ impl X11 {
     }
 
     /// Binds the keys that the layout lacks to spare keycodes, and returns the requests for `events`.
-    fn plan(&mut self, events: &[Event], direct: bool) -> Result<Vec<Order>> {
+    fn plan(&mut self, events: &[Event], into: Option<u32>) -> Result<Vec<Order>> {
         let keys: Vec<Keysym> =
             events.iter().filter_map(|event| if let Event::KeyDown(key) = event { Some(*key) } else { None }).collect();
         // This waits for the server, so a change of the layout has been heard of by now.
@@ -126,7 +127,7 @@ impl X11 {
             locks = self.link.locks()?;
             keymap = self.take_keymap_heard()?;
         }
-        let orders = self.held.plan(events, &keymap, locks, direct);
+        let orders = self.held.plan(events, &keymap, locks, into);
         self.keymap = Some(keymap);
         orders
     }
@@ -169,7 +170,12 @@ impl Desktop for X11 {
     }
 
     fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<Aim>> {
-        self.link.aim(scene, at, self.held.is_dragging())
+        let aim = self.link.aim(scene, at, self.held.is_dragging());
+        if aim.as_ref().is_err_and(|refusal| refusal.status == Status::HumanActive) {
+            // The modifier may be that of another server, which was killed.
+            journal::repair(&self.link)?;
+        }
+        aim
     }
 
     fn pointer(&mut self) -> Result<Point> {

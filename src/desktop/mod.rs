@@ -4,6 +4,7 @@ pub mod a11y;
 mod desk;
 mod geometry;
 mod input;
+mod jpeg;
 pub mod keeper;
 mod launch;
 pub mod ocr;

@@ -5,8 +5,8 @@ use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer
 use image::ImageEncoder;
 use image::codecs::png::{CompressionType, FilterType as PngFilter, PngEncoder};
 
-use super::{Rect, view};
-use crate::outcome::{Block, Refusal, Result, Status};
+use super::{Rect, jpeg, view};
+use crate::outcome::{Block, Result, Status};
 
 /// Base64 makes this about 930 kB, under the 1 MB that some clients take for a whole result.
 const LARGEST: usize = 700_000;
@@ -47,20 +47,18 @@ impl Frame<'_> {
 
     pub fn picture(&self) -> Result<Picture> {
         let (width, height) = view::fitted(self.area);
-        let scaled;
-        let pixels: &[u8] = if (width, height) == (self.area.w, self.area.h) {
-            self.pixels
-        } else {
-            scaled = self.scaled(width as u32, height as u32)?;
-            &scaled
-        };
-        let exact =
-            if is_flat(pixels, width as usize) { Some(png(pixels, width as u32, height as u32)?) } else { None };
-        let block = match exact.filter(|bytes| bytes.len() <= LARGEST) {
-            Some(bytes) => Block::Image { bytes, mime: "image/png" },
-            None => Block::Image { bytes: jpeg(pixels, width as u16, height as u16)?, mime: "image/jpeg" },
-        };
-        Ok(Picture { width, height, block })
+        let size = (width as u32, height as u32);
+        let rows = |top, count| self.scaled(size, top, count);
+        let exact = is_flat(self.pixels, self.area.w as usize).then(|| Some((png(size, rows)?, "image/png")));
+        let lossy =
+            [80, 60, 40, 20].map(|quality| move || Some((jpeg::encode(size.0, size.1, quality, rows)?, "image/jpeg")));
+        for made in exact.into_iter().chain(lossy.into_iter().map(|make| make())) {
+            let (bytes, mime) = made.ok_or_else(|| Status::Failed.because("The picture could not be made."))?;
+            if bytes.len() <= LARGEST {
+                return Ok(Picture { width, height, block: Block::Image { bytes, mime } });
+            }
+        }
+        Err(Status::TooLarge.because("The picture does not fit into a result; take a region."))
     }
 
     pub fn print(&self) -> Print {
@@ -73,13 +71,17 @@ impl Frame<'_> {
         Print(columns)
     }
 
-    fn scaled(&self, width: u32, height: u32) -> Result<Vec<u8>> {
-        let source =
-            ImageRef::new(self.area.w as u32, self.area.h as u32, self.pixels, PixelType::U8x4).map_err(broken)?;
-        let mut target = Image::new(width, height, PixelType::U8x4);
+    /// So many rows from `top` of the frame scaled to this size.
+    fn scaled(&self, (width, height): (u32, u32), top: u32, count: u32) -> Option<Vec<u8>> {
+        let (own_width, own_height) = (f64::from(self.area.w), f64::from(self.area.h));
+        let source = ImageRef::new(self.area.w as u32, self.area.h as u32, self.pixels, PixelType::U8x4).ok()?;
+        let [from, to] = [top, top + count].map(|row| f64::from(row) * own_height / f64::from(height));
         let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Hamming)).use_alpha(false);
-        Resizer::new().resize(&source, &mut target, &options).map_err(broken)?;
-        Ok(target.into_vec())
+        // Rounding must not take the last strip beyond the frame.
+        let span = if from + (to - from) > own_height { (to - from).next_down() } else { to - from };
+        let mut target = Image::new(width, count, PixelType::U8x4);
+        Resizer::new().resize(&source, &mut target, &options.crop(0.0, from, own_width, span)).ok()?;
+        Some(target.into_vec())
     }
 }
 
@@ -103,29 +105,15 @@ fn is_flat(pixels: &[u8], width: usize) -> bool {
     changes * 5 < rows().count() * width
 }
 
-fn png(pixels: &[u8], width: u32, height: u32) -> Result<Vec<u8>> {
-    let pixels = pixels.as_chunks::<4>().0;
-    let rgb: Vec<[u8; 3]> = pixels.iter().map(|[b, g, r, _]| [*r, *g, *b]).collect();
-    let mut bytes = Vec::new();
-    let encoder = PngEncoder::new_with_quality(&mut bytes, CompressionType::Fast, PngFilter::Up);
-    encoder.write_image(rgb.as_flattened(), width, height, image::ExtendedColorType::Rgb8).map_err(broken)?;
-    Ok(bytes)
-}
-
-fn jpeg(pixels: &[u8], width: u16, height: u16) -> Result<Vec<u8>> {
-    for quality in [80, 60, 40, 20] {
-        let mut bytes = Vec::new();
-        let encoder = jpeg_encoder::Encoder::new(&mut bytes, quality);
-        encoder.encode(pixels, width, height, jpeg_encoder::ColorType::Bgra).map_err(broken)?;
-        if bytes.len() <= LARGEST {
-            return Ok(bytes);
-        }
+fn png((width, height): (u32, u32), rows: impl Fn(u32, u32) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
+    const STRIP: u32 = 64;
+    let (mut rgb, mut bytes) = (Vec::with_capacity((width * height) as usize), Vec::new());
+    for top in (0..height).step_by(STRIP as usize) {
+        rgb.extend(rows(top, STRIP.min(height - top))?.as_chunks::<4>().0.iter().map(|[b, g, r, _]| [*r, *g, *b]));
     }
-    Err(Status::TooLarge.because("The picture does not fit into a result; take a region."))
-}
-
-fn broken(error: impl std::fmt::Display) -> Refusal {
-    Status::Failed.because(format!("The picture could not be made: {error}."))
+    let encoder = PngEncoder::new_with_quality(&mut bytes, CompressionType::Fast, PngFilter::Up);
+    encoder.write_image(rgb.as_flattened(), width, height, image::ExtendedColorType::Rgb8).ok()?;
+    Some(bytes)
 }
 
 #[cfg(test)]
@@ -142,6 +130,18 @@ mod tests {
         let mut pixels: Vec<u8> = (0..1280 * 900 * 4).map(|_| next()).collect();
         let picture = Frame { area: Rect::new(0, 0, 1280, 900), pixels: &mut pixels }.picture().unwrap();
         assert!(matches!(picture.block, Block::Image { bytes, .. } if bytes.len() <= LARGEST));
+    }
+
+    #[test]
+    fn strips_are_the_rows_of_the_whole_at_any_scale() {
+        for (own, scaled) in [(1080, 819), (1050, 866), (777, 500), (300, 300), (2160, 819)] {
+            let mut pixels: Vec<u8> = (0..8 * own * 4).map(|at| (at / 32 * 37 % 256) as u8).collect();
+            let frame = Frame { area: Rect::new(0, 0, 8, own), pixels: &mut pixels };
+            let strip = |top: u32| frame.scaled((8, scaled), top, 64.min(scaled - top)).unwrap();
+            let (strips, whole) =
+                ((0..scaled).step_by(64).flat_map(strip), frame.scaled((8, scaled), 0, scaled).unwrap());
+            assert!(strips.zip(whole).all(|(a, b)| a.abs_diff(b) <= 1), "{own} to {scaled}");
+        }
     }
 
     #[test]

@@ -6,15 +6,13 @@ mod logs;
 mod news;
 mod relay;
 mod results;
+mod stdio;
 
-use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use rmcp::ServiceExt;
-use tokio::io::{AsyncRead, ReadBuf};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -26,6 +24,8 @@ use crate::skills::Skills;
 
 /// How long a call that is out of time, or shutting down, gets to say how far it got.
 const GRACE: Duration = Duration::from_millis(1500);
+/// As large as what `file_write` takes, with room for escapes.
+const LARGEST_REQUEST: usize = 40 << 20;
 
 /// What all clients of a server share.
 struct Shared {
@@ -50,7 +50,7 @@ pub async fn serve(router: Arc<Router>, listener: Option<Listener>) -> std::io::
     let mut serving = match listener {
         Some(listener) => tokio::spawn(listener.serve(shared)?),
         None => {
-            let transport = (Watched { input: tokio::io::stdin(), ended: hung_up.clone() }, tokio::io::stdout());
+            let transport = stdio::transport(hung_up.clone());
             tokio::spawn(async move {
                 if let Ok(running) = Handler::new(shared, false).serve(transport).await {
                     let _ = running.waiting().await;
@@ -107,26 +107,5 @@ impl Shared {
                 watching.store(false, Ordering::Relaxed);
             });
         }
-    }
-}
-
-/// Says when its input ends. rmcp lets running calls go on for seconds after that, and they must stop at once.
-struct Watched<R> {
-    input: R,
-    ended: CancellationToken,
-}
-
-impl<R: AsyncRead + Unpin> AsyncRead for Watched<R> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<std::io::Result<()>> {
-        let room = buffer.remaining();
-        let read = Pin::new(&mut self.input).poll_read(context, buffer);
-        if read.is_ready() && room > 0 && buffer.remaining() == room {
-            self.ended.cancel();
-        }
-        read
     }
 }

@@ -1,0 +1,85 @@
+//! Encodes one JPEG on several cores: each makes strips, which are joined with restart markers.
+
+use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+
+/// The side of the blocks that are encoded as one.
+const BLOCK: u32 = 16;
+/// Small enough that a strip stays in the cache between being scaled and being encoded.
+const STRIP: u32 = BLOCK * 4;
+const MOST_THREADS: usize = 4;
+
+const FRAME: u8 = 0xc0;
+const RESTART: u8 = 0xd0;
+const END: u8 = 0xd9;
+const SCAN: u8 = 0xda;
+
+/// `rows` gives the pixels, as BGRA, of so many rows from a first one.
+pub fn encode(
+    width: u32,
+    height: u32,
+    quality: u8,
+    rows: impl Fn(u32, u32) -> Option<Vec<u8>> + Sync,
+) -> Option<Vec<u8>> {
+    let strip = |top: &u32| {
+        let (mut bytes, count) = (Vec::new(), STRIP.min(height - top));
+        let mut encoder = Encoder::new(&mut bytes, quality);
+        encoder.set_sampling_factor(SamplingFactor::F_2_2);
+        encoder.set_restart_interval(u16::try_from(width.div_ceil(BLOCK) * (STRIP / BLOCK)).ok()?);
+        encoder.encode(&rows(*top, count)?, width.try_into().ok()?, count as u16, ColorType::Bgra).ok()?;
+        Some(bytes)
+    };
+    let strips = |tops: &[u32]| tops.iter().map(strip).collect::<Option<Vec<_>>>();
+    let tops: Vec<u32> = (0..height).step_by(STRIP as usize).collect();
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let mut shares = tops.chunks(tops.len().div_ceil(threads).max(1));
+    let all = std::thread::scope(|scope| {
+        let own = shares.next()?;
+        let others: Vec<_> = shares.map(|share| scope.spawn(|| strips(share))).collect();
+        [strips(own)].into_iter().chain(others.into_iter().map(|other| other.join().ok()?)).collect::<Option<Vec<_>>>()
+    })?;
+    join(&all.into_iter().flatten().collect::<Vec<_>>(), height.try_into().ok()?)
+}
+
+/// All strips have the same tables, so the first one's header serves the whole.
+fn join(strips: &[Vec<u8>], height: u16) -> Option<Vec<u8>> {
+    let first = strips.first()?;
+    let ((frame, _), (_, data)) = (segment(first, FRAME)?, segment(first, SCAN)?);
+    let mut whole = first.get(..data)?.to_vec();
+    whole.get_mut(frame + 5..frame + 7)?.copy_from_slice(&height.to_be_bytes());
+    for (nth, strip) in strips.iter().enumerate() {
+        whole.extend_from_slice(strip.get(data..)?.strip_suffix(&[0xff, END])?);
+        whole.extend([0xff, if nth + 1 == strips.len() { END } else { RESTART + (nth % 8) as u8 }]);
+    }
+    Some(whole)
+}
+
+/// Where the header's segment with this marker starts and ends.
+fn segment(jpeg: &[u8], wanted: u8) -> Option<(usize, usize)> {
+    let mut start = 2;
+    loop {
+        let [_, marker, high, low] = *jpeg.get(start..)?.first_chunk()?;
+        let end = start + 2 + usize::from(u16::from_be_bytes([high, low]));
+        if marker == wanted {
+            return Some((start, end));
+        }
+        start = end;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_strips_decode_to_what_one_encoder_gives() {
+        for (width, height) in [(1, 1), (33, 64), (50, 65), (131, 700)] {
+            let pixels: Vec<u8> = (0..width * height * 4).map(|at| (at * 7 / 5 % 251) as u8).collect();
+            let rows = |top, count| Some(pixels[(top * width * 4) as usize..][..(count * width * 4) as usize].to_vec());
+            let mut whole = Vec::new();
+            Encoder::new(&mut whole, 80).encode(&pixels, width as u16, height as u16, ColorType::Bgra).unwrap();
+            let [joined, whole] = [encode(width, height, 80, rows).unwrap(), whole]
+                .map(|bytes| image::load_from_memory(&bytes).unwrap().into_rgb8());
+            assert!(joined == whole, "{width}x{height}");
+        }
+    }
+}

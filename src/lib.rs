@@ -6,6 +6,8 @@
 mod cli;
 mod config;
 mod desktop;
+#[cfg(test)]
+mod fuzz;
 mod handoff;
 mod http;
 mod links;

@@ -1,7 +1,7 @@
 //! Hands work on to another agent, through its OpenAI-compatible chat endpoint.
 
 mod post;
-mod scrub;
+pub mod scrub;
 
 use std::time::Duration;
 

@@ -13,7 +13,7 @@ use crate::secrets::{self, REMOVED};
 
 const NAMES: &str = r"pass(?:word|wd|phrase|wort)|\bpass\b|\bpwd\b|\bpin\b|secret|token|credentials?|(?:api|access|private|secret|server|session)[ _-]?key|_key|密码|口令|密钥|令牌";
 /// What may stand before an absolute path. After a letter, a slash is part of a URL, a date or an "and/or".
-const BEFORE_PATH: &str = r#"(?:^|[\s"'`=(\[{>,;|]|[^\x00-\x7f\pL]|\p{Han}|[^/\s]:|file://)"#;
+const BEFORE_PATH: &str = r#"(?:^|[\s"'`=(\[{>,;|:]|[^\x00-\x7f\pL]|\p{Han}|file://)"#;
 const NAME_PART: &str = r#"[^\s"'`<>|,;:()\[\]{}/\\，。；、）]"#;
 
 /// In the order in which they are applied. The first group that matches is what goes.
@@ -52,7 +52,9 @@ pub fn scrub(text: &str) -> Scrubbed {
             let whole = found.get_match();
             let Some(part) = found.iter().skip(1).flatten().next() else { return whole.as_str().to_owned() };
             let thing = if *kind == "path" { part.as_str().trim_end_matches(['.', '!', '?']) } else { part.as_str() };
-            if is_placeholder(thing) || is_harmless(kind, thing) {
+            let names_placeholder = whole.as_str().starts_with("credential ")
+                && text.get(..whole.start()).is_some_and(|before| before.ends_with('['));
+            if names_placeholder || is_placeholder(thing) || is_harmless(kind, thing) {
                 return whole.as_str().to_owned();
             }
             let known = seen.entry(kind).or_default();

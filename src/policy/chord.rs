@@ -196,8 +196,9 @@ fn squeeze(name: &str) -> String {
     name.to_lowercase().replace(['_', ' '], "")
 }
 
+/// A key that stands for a Unicode character is written as that.
 fn name_of(key: Keysym) -> Option<&'static str> {
-    key.name().map(|name| name.strip_prefix("XK_").unwrap_or(name))
+    key.name().filter(|_| key.raw() >> 24 != 1).map(|name| name.strip_prefix("XK_").unwrap_or(name))
 }
 
 fn keysym(name: &str) -> Option<Keysym> {

@@ -14,6 +14,7 @@ use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::{Facts, Finding, Level, Permit, Verdict, decide};
 use crate::tools::{Errand, Job, Realm, ScreenJob, Step};
 
+const DEEPEST: usize = 64;
 /// How often a step is observed again because the windows changed under it.
 const MOST_RETRIES: u32 = 4;
 /// How long a call waits for a person who goes on working, and for one who holds a modifier key.
@@ -143,6 +144,9 @@ impl Call<'_> {
     }
 
     fn admit(&mut self) -> Result<()> {
+        if depth(&self.arguments) > DEEPEST {
+            return Err(Status::TooLarge.because(format!("The arguments are nested more than {DEEPEST} deep.")));
+        }
         // `status` is how an agent learns that it is stopped or out of budget.
         if self.tool != "status" {
             self.check()?;
@@ -226,4 +230,9 @@ impl Call<'_> {
     pub(super) fn argument(&self, name: &str) -> &Value {
         self.arguments.get(name).unwrap_or(&Value::Null)
     }
+}
+
+fn depth(value: &Value) -> usize {
+    let inside = value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|it| it.values()));
+    inside.map(|inner| 1 + depth(inner)).max().unwrap_or(0)
 }

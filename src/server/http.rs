@@ -15,14 +15,13 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
 
-use super::Shared;
 use super::handler::Handler;
+use super::{LARGEST_REQUEST, Shared};
 use crate::text::digest;
 
-/// As large as what `file_write` takes, with room for escapes.
-const LARGEST_REQUEST: usize = 40 << 20;
 /// An agent may sit idle for a working day and keep its session.
 const IDLE_SESSION: Duration = Duration::from_secs(12 * 3600);
+const MOST_SESSIONS: usize = 5000;
 
 type Answer = Response<BoxBody<Bytes, Infallible>>;
 
@@ -53,8 +52,12 @@ impl Listener {
         // `refusal` checks the host, before the token and for every route.
         let config =
             StreamableHttpServerConfig::default().disable_allowed_hosts().with_max_request_body_bytes(LARGEST_REQUEST);
-        let mcp =
-            StreamableHttpService::new(move || Ok(Handler::new(Arc::clone(&shared), true)), Arc::new(sessions), config);
+        // Each session's handler holds one reference.
+        let handler = move || match Arc::strong_count(&shared) > MOST_SESSIONS {
+            true => Err(io::Error::other(format!("{MOST_SESSIONS} sessions are open already"))),
+            false => Ok(Handler::new(Arc::clone(&shared), true)),
+        };
+        let mcp = StreamableHttpService::new(handler, Arc::new(sessions), config);
         let door = Arc::new((self, mcp));
         Ok(crate::http::serve(socket, move |request| {
             let door = Arc::clone(&door);

@@ -18,6 +18,9 @@ use crate::router::{Clock, Incoming};
 use crate::text::clip;
 use crate::upstream::{Caller, Era, Relayed, text};
 
+/// Each call that runs or waits has a thread.
+const MOST_CALLS: usize = 256;
+
 type Context = RequestContext<RoleServer>;
 
 pub fn era(context: &Context) -> Era {
@@ -33,6 +36,10 @@ impl Handler {
         again: (Option<InputResponses>, Option<String>),
         context: &Context,
     ) -> Reply {
+        if self.shared.calls.len() >= MOST_CALLS {
+            let refusal = Status::RateLimited.because(format!("{MOST_CALLS} calls are under way already."));
+            return refusal.with("retry_after_ms", 1000).into();
+        }
         let (router, (relay, mut relayed)) = (Arc::clone(&self.shared.router), mpsc::channel(256));
         let caller = self.caller(context, again, relay);
         router.upstreams.begin(caller.era);

@@ -221,6 +221,14 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn fuzzed_text_that_is_escaped_comes_back_as_it_was() {
+        crate::fuzz::texts(&["echo \"{{a}}\" '{{ b.c }}' $(x {{d}}) {{{{e}}"], |text| {
+            let _ = names("command", text);
+            assert_eq!(fill_words(&escaped(text), &Values::default()).as_deref(), Ok(text));
+        });
+    }
+
     fn filled(with: Value, value: &str) -> Result<Value, String> {
         let mut values = Values::default();
         values.add_result("a", value.into(), json!({"n": [7]}));

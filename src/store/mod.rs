@@ -3,6 +3,7 @@
 mod accepted;
 mod board;
 mod conversations;
+mod database;
 mod definitions;
 mod record;
 mod requests;
@@ -14,11 +15,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
+use rusqlite::Connection;
 
 pub use self::accepted::Change;
 pub use self::board::Gaze;
 pub use self::conversations::Conversation;
+use self::database::Database;
 pub use self::definitions::Drift;
 pub use self::record::{Entry, RecordedStep};
 pub use self::requests::{Card, Request, State};
@@ -26,12 +28,10 @@ pub use self::rows::{RowNote, RowState};
 pub use self::suggestions::Suggestion;
 use crate::outcome::{Refusal, Result, Status};
 
-/// Entry `n` takes the file from format `n` to `n + 1`. A released entry never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
-const BUSY: Duration = Duration::from_secs(3);
+const FILE: &str = "deskgate.db";
 
 pub struct Store {
-    connection: Mutex<Connection>,
+    database: Mutex<Database>,
     folder: PathBuf,
 }
 
@@ -55,10 +55,20 @@ impl Drop for Presence {
     }
 }
 
-impl From<rusqlite::Error> for Refusal {
-    fn from(error: rusqlite::Error) -> Self {
-        Status::Unavailable
-            .because(format!("deskgate's database cannot be used ({error}), and nothing runs without it."))
+/// The connection, for as long as this thread has it.
+struct Db<'a>(MutexGuard<'a, Database>);
+
+impl std::ops::Deref for Db<'_> {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        &self.0.connection
+    }
+}
+
+impl std::ops::DerefMut for Db<'_> {
+    fn deref_mut(&mut self) -> &mut Connection {
+        &mut self.0.connection
     }
 }
 
@@ -70,32 +80,17 @@ impl From<serde_json::Error> for Refusal {
 
 impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
-        let path = folder.join("deskgate.db");
-        // SQLite gives its side files the mode of this one.
-        if !path.exists() {
-            private_file(&path)?;
-        }
-        let mut connection = Connection::open(&path)?;
-        connection.busy_timeout(BUSY)?;
-        // Switching to WAL does not wait for a lock, so two first starts at once have to take turns here.
-        for turns_left in (0..100).rev() {
-            match connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL") {
-                Err(error) if turns_left > 0 && error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
-                    std::thread::sleep(Duration::from_millis(10));
-                }
-                done => {
-                    done?;
-                    break;
-                }
-            }
-        }
-        migrate(&mut connection, &path)?;
-        Ok(Self { connection: Mutex::new(connection), folder: folder.to_owned() })
+        Ok(Self { database: Mutex::new(Database::open(&folder.join(FILE))?), folder: folder.to_owned() })
     }
 
+    /// Also takes up a database that has been put in the place of the open one.
     pub fn flags(&self) -> Result<Flags> {
+        let (mut db, path) = (self.db(), self.folder.join(FILE));
+        if !db.0.is_at(&path) {
+            *db.0 = Database::open(&path)?;
+        }
         let read = |row: &rusqlite::Row| Ok(Flags { stopped: row.get(0)?, generation: row.get(1)? });
-        Ok(self.db().prepare_cached("SELECT stopped, generation FROM flags")?.query_row([], read)?)
+        Ok(db.prepare_cached("SELECT stopped, generation FROM flags")?.query_row([], read)?)
     }
 
     pub fn set_stopped(&self, stopped: bool) -> Result<()> {
@@ -147,8 +142,8 @@ impl Store {
         self.folder.join(format!("server-{server}.lock"))
     }
 
-    fn db(&self) -> MutexGuard<'_, Connection> {
-        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    fn db(&self) -> Db<'_> {
+        Db(self.database.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Every write survives a killed process. These also survive a power cut, at the price of a disk flush.
@@ -159,24 +154,6 @@ impl Store {
         db.pragma_update(None, "synchronous", "NORMAL")?;
         Ok(written?)
     }
-}
-
-fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
-    let format = |db: &Connection| db.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0)).optional();
-    if format(connection)? == Some(MIGRATIONS.len() as u32) {
-        return Ok(());
-    }
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let from = format(&transaction)?.unwrap_or_default();
-    let Some(steps) = MIGRATIONS.get(from as usize..) else {
-        let what = format!("{} has format {from}, from a newer deskgate. Upgrade this one.", path.display());
-        return Err(Status::Unavailable.because(what));
-    };
-    for step in steps {
-        transaction.execute_batch(step)?;
-    }
-    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
-    Ok(transaction.commit()?)
 }
 
 fn try_lock(path: &Path) -> Result<Option<File>> {

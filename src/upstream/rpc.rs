@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
 use super::lock;
-use super::wire::{Heard, Outgoing, Wire};
+use super::wire::{Heard, Outgoing, Pace, Wire};
 
 /// Notifications beyond this many that a slow client has not taken are dropped.
 const BACKLOG: usize = 256;
@@ -41,7 +41,7 @@ pub enum Event {
 }
 
 pub struct Rpc {
-    out: mpsc::UnboundedSender<Outgoing>,
+    out: mpsc::Sender<Outgoing>,
     /// The last id, and the requests that have no answer yet.
     open: Mutex<(u64, BTreeMap<u64, Open>)>,
     broken: watch::Sender<Option<String>>,
@@ -75,9 +75,14 @@ impl Rpc {
         });
         let weak: Weak<Self> = Arc::downgrade(&rpc);
         tokio::spawn(alive.run_until_cancelled_owned(async move {
+            let pace = Pace::new();
             while let Some((heard, rpc)) = heard.recv().await.zip(weak.upgrade()) {
                 match heard {
-                    Heard::Message(message) => rpc.dispatch(message, &notes),
+                    Heard::Message(message) if rpc.is_answer(&message) => rpc.dispatch(message, &notes),
+                    Heard::Message(message) => {
+                        rpc.dispatch(message, &notes);
+                        pace.step().await;
+                    }
                     Heard::TurnedAway(id, why) => rpc.lose(Some(&id), why, false),
                     Heard::Undelivered(id, why) => rpc.lose(Some(&id), why, !id.is_null()),
                     Heard::Closed(why) => rpc.lose(None, why, true),
@@ -103,7 +108,9 @@ impl Rpc {
         }
         let message = json!({"jsonrpc": "2.0", "id": last, "method": method, "params": params});
         let broken = self.broken.borrow().clone();
-        match broken.or_else(|| self.out.send((message, encoding)).err().map(|_| "the connection was closed".into())) {
+        match broken
+            .or_else(|| self.out.try_send((message, encoding)).err().map(|_| "it takes no more messages".into()))
+        {
             Some(why) => drop(events.try_send(Event::Done(Err(Fault::Lost(why))))),
             None => drop(open.insert(*last, Open { client: from.map(|(client, _)| client.to_owned()), events })),
         }
@@ -116,13 +123,13 @@ impl Rpc {
     }
 
     pub fn notify(&self, method: &str, params: Value) {
-        let _ = self.out.send((json!({"jsonrpc": "2.0", "method": method, "params": params}), None));
+        let _ = self.out.try_send((json!({"jsonrpc": "2.0", "method": method, "params": params}), None));
     }
 
     /// Answers a request of the server's. The error is a JSON-RPC error object.
     pub fn respond(&self, ask: &Value, answer: Result<Value, Value>) {
         let (key, value) = answer.map_or_else(|error| ("error", error), |result| ("result", result));
-        let _ = self.out.send((json!({"jsonrpc": "2.0", "id": ask.get("id"), key: value}), None));
+        let _ = self.out.try_send((json!({"jsonrpc": "2.0", "id": ask.get("id"), key: value}), None));
     }
 
     pub fn decline(&self, ask: &Value, why: &str) {
@@ -140,8 +147,12 @@ impl Rpc {
         why.ok().and_then(|why| why.clone()).unwrap_or_default()
     }
 
+    fn is_answer(&self, message: &Value) -> bool {
+        let id = message.get("id").and_then(number).filter(|_| message.get("method").is_none());
+        id.is_some_and(|id| lock(&self.open).1.contains_key(&id))
+    }
+
     fn dispatch(&self, mut message: Value, notes: &mpsc::Sender<Value>) {
-        let number = |value: &Value| value.as_u64().or_else(|| value.as_str()?.parse().ok());
         let open = &mut lock(&self.open).1;
         let Some(method) = message.get("method").and_then(Value::as_str) else {
             let Some(request) = message.get("id").and_then(number).and_then(|id| open.remove(&id)) else { return };
@@ -189,6 +200,10 @@ impl Rpc {
             self.broken.send_if_modified(|broken| broken.is_none() && broken.replace(why).is_none());
         }
     }
+}
+
+fn number(id: &Value) -> Option<u64> {
+    id.as_u64().or_else(|| id.as_str()?.parse().ok())
 }
 
 impl Pending {

@@ -12,6 +12,7 @@ mod apps;
 mod budgets;
 mod config;
 mod contract;
+mod endurance;
 mod files;
 mod gateway;
 mod handoff;

@@ -15,7 +15,10 @@ struct Sway {
 impl Sway {
     fn start() -> Self {
         let mut home = Home::new();
-        home.file("sway.conf", "output * resolution 1280x800\nexec env >~/env.new && mv ~/env.new ~/env\n");
+        home.file(
+            "sway.conf",
+            "output * resolution 1280x800\nexec xhost +si:localuser:root && env >~/env.new && mv ~/env.new ~/env\n",
+        );
         let mut command = home.command(&["sway", "--config", "sway.conf"]);
         // It will not run as root.
         if rustix::process::geteuid().is_root() {

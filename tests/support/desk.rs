@@ -1,10 +1,11 @@
 //! Xvfb with a window manager and buses of its own, taken down when dropped.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::sync::{PoisonError, RwLock};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
@@ -15,10 +16,16 @@ use x11rb::rust_connection::RustConnection;
 
 use super::{Gate, Home, Probe, eventually};
 
+/// Keeps other tests from taking the number of a display that is being restarted.
+static NUMBERING: RwLock<()> = RwLock::new(());
+
 pub struct Desk {
     pub home: Home,
     pub size: (i64, i64),
+    manager: &'static str,
     children: RefCell<Vec<Child>>,
+    x_server: Cell<u32>,
+    accessibility: Cell<u32>,
 }
 
 impl Desk {
@@ -28,24 +35,72 @@ impl Desk {
     }
 
     pub fn sized(width: i64, height: i64) -> Self {
-        let mut desk = Self { home: Home::new(), size: (width, height), children: RefCell::default() };
-        let screen = format!("{width}x{height}x24");
-        let display =
-            desk.first_line(&["Xvfb", "-displayfd", "1", "-screen", "0", &screen, "-nolisten", "tcp", "-noreset"]);
+        Self::under("openbox", width, height)
+    }
+
+    pub fn under(manager: &'static str, width: i64, height: i64) -> Self {
+        let (children, x_server, accessibility) = Default::default();
+        let mut desk = Self { home: Home::new(), size: (width, height), manager, children, x_server, accessibility };
+        let display = desk.start_x_server(&[]);
         desk.home.env.push(("DISPLAY".into(), format!(":{display}")));
         // A notification daemon is there only if a test starts one.
         let no_daemon = "[D-BUS Service]\nName=org.freedesktop.Notifications\nExec=/bin/false\n";
         desk.file("dbus-1/services/org.freedesktop.Notifications.service", no_daemon);
         let address = format!("--address=unix:path={}", desk.home.path(".bus").display());
-        let bus = desk.first_line(&["dbus-daemon", "--session", "--nofork", "--print-address", &address]);
+        let bus = desk.first_line(&["dbus-daemon", "--session", "--nofork", "--print-address", &address]).1;
         desk.home.env.push(("DBUS_SESSION_BUS_ADDRESS".into(), bus));
-        desk.spawn(&["/usr/libexec/at-spi-bus-launcher", "--launch-immediately", "--a11y=1"]);
-        desk.spawn(&["openbox"]);
-        eventually("the desktop starts", || {
-            let root = desk.run(&["xprop", "-root"]);
-            root.contains("_NET_CLIENT_LIST(") && root.contains("AT_SPI_BUS(")
-        });
+        desk.file(".config/i3/config", "# i3 config file (v4)\nfor_window [class=\".*\"] floating enable\n");
+        desk.start_accessibility();
+        desk.start_manager();
         desk
+    }
+
+    /// Ends the X server, and with it every app. What it returns starts another on the same display.
+    pub fn end_display(&self) -> impl FnOnce() {
+        let numbering = NUMBERING.write().unwrap_or_else(PoisonError::into_inner);
+        self.end(self.accessibility.get(), Signal::KILL);
+        self.end(self.x_server(), Signal::TERM);
+        move || {
+            let display = &self.home.env.iter().find(|(name, _)| name == "DISPLAY").unwrap().1;
+            self.start_x_server(&[display]);
+            drop(numbering);
+            self.start_accessibility();
+            self.start_manager();
+        }
+    }
+
+    /// The same for the accessibility bus.
+    pub fn end_accessibility(&self) -> impl FnOnce() {
+        self.end(self.accessibility.get(), Signal::KILL);
+        self.run(&["xprop", "-root", "-remove", "AT_SPI_BUS"]);
+        || self.start_accessibility()
+    }
+
+    fn start_x_server(&self, display: &[&str]) -> String {
+        let _numbering = display.is_empty().then(|| NUMBERING.read());
+        let screen = format!("{}x{}x24", self.size.0, self.size.1);
+        let options = ["-displayfd", "1", "-screen", "0", &screen, "-nolisten", "tcp", "-noreset"];
+        let (pid, number) = self.first_line(&[&["Xvfb"], display, &options].concat());
+        self.x_server.set(pid);
+        number
+    }
+
+    fn start_manager(&self) {
+        self.spawn(&[self.manager]);
+        let sign = if self.manager == "xfwm4" { "_NET_WORKAREA(" } else { "_NET_CLIENT_LIST(" };
+        eventually("the window manager starts", || self.run(&["xprop", "-root"]).contains(sign));
+    }
+
+    fn start_accessibility(&self) {
+        self.accessibility.set(self.spawn(&["/usr/libexec/at-spi-bus-launcher", "--launch-immediately", "--a11y=1"]));
+        eventually("the accessibility bus starts", || self.run(&["xprop", "-root"]).contains("AT_SPI_BUS("));
+    }
+
+    fn end(&self, pid: u32, signal: Signal) {
+        let mut children = self.children.borrow_mut();
+        let mut child = children.extract_if(.., |child| child.id() == pid).next().unwrap();
+        kill_process_group(Pid::from_child(&child), signal).unwrap();
+        child.wait().unwrap();
     }
 
     pub fn gate(&self, config: Value) -> Gate<'_> {
@@ -89,7 +144,7 @@ impl Desk {
     }
 
     pub fn x_server(&self) -> u32 {
-        self.children.borrow()[0].id()
+        self.x_server.get()
     }
 
     /// Whether any key or button is down.
@@ -137,21 +192,25 @@ impl Desk {
             .0
     }
 
-    fn first_line(&self, words: &[&str]) -> String {
-        let (mut line, mut output) =
-            (String::new(), self.keep(self.home.command(words).stdout(Stdio::piped())).2.unwrap());
+    /// Starts a program, and returns its pid and what it says first.
+    fn first_line(&self, words: &[&str]) -> (u32, String) {
+        let (pid, _, output) = self.keep(self.home.command(words).stdout(Stdio::piped()));
+        let (mut line, mut output) = (String::new(), output.unwrap());
         BufReader::new(&mut output).read_line(&mut line).unwrap();
         // What a bus starts later writes to the same pipe.
         std::thread::spawn(move || std::io::copy(&mut output, &mut std::io::sink()));
-        line.trim().to_owned()
+        (pid, line.trim().to_owned())
     }
 }
 
 impl Drop for Desk {
     fn drop(&mut self) {
-        for (nth, mut child) in self.children.take().into_iter().enumerate().rev() {
+        for mut child in self.children.take().into_iter().rev() {
             // The X server has a socket to remove.
-            let _ = kill_process_group(Pid::from_child(&child), if nth == 0 { Signal::TERM } else { Signal::KILL });
+            let _ = kill_process_group(
+                Pid::from_child(&child),
+                if child.id() == self.x_server() { Signal::TERM } else { Signal::KILL },
+            );
             let _ = kill_process_group(Pid::from_child(&child), Signal::CONT);
             let _ = child.wait();
         }

@@ -1,15 +1,22 @@
 //! A real X server with real apps on it, and the real binary as an MCP client and a person meet it.
 
+mod answer;
 mod desk;
 mod gate;
+mod home;
 mod probe;
+mod servers;
 mod site;
+pub mod usage;
 
 use std::time::{Duration, Instant};
 
+pub use answer::Answer;
 pub use desk::Desk;
-pub use gate::{Answer, Gate, Home};
+pub use gate::Gate;
+pub use home::Home;
 pub use probe::Probe;
+pub use servers::{Listening, hello, plain};
 pub use site::{Asked, Site};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_deskgate");
@@ -33,6 +40,12 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(start.elapsed() < Duration::from_secs(40), "never happened: {what}");
         pause(30);
     }
+}
+
+/// The config's `limits` for a run that no budget may slow down.
+pub fn unlimited() -> serde_json::Value {
+    let rate = serde_json::json!({"per_minute": 10_000_000, "burst": 1_000_000});
+    ["clicks", "keystrokes", "screenshots", "calls"].map(|budget| (budget, rate.clone())).into_iter().collect()
 }
 
 pub fn pause(millis: u64) {

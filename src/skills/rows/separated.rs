@@ -127,3 +127,26 @@ fn tidy(mut lines: Vec<Line>, wanted: &Wanted) -> Vec<Line> {
     }
     lines
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_rows_are_numbered_in_order_and_none_is_empty() {
+        let seeds = [
+            "Title\r\n\r\nname;zip\r\n\"a;\"\"b\";=\"007\"\r\n",
+            "sep=|\na|b\n1|\"2\n3\"\n",
+            "a, b\n1, \"2\"\n",
+            "a\tb\n\n1\t2",
+        ];
+        crate::fuzz::texts(&seeds, |text| {
+            let wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+            for bytes in [text.as_bytes(), &wide, wide.get(1..).unwrap_or_default()] {
+                if let Ok((lines, _)) = read(bytes, &Reading::default(), &Wanted(Vec::new()), &mut Vec::new()) {
+                    assert!(lines.is_sorted_by(|a, b| a.0 < b.0) && lines.iter().all(|(_, cells)| !cells.is_empty()));
+                }
+            }
+        });
+    }
+}

@@ -52,7 +52,7 @@ pub struct Row {
 }
 
 /// The inputs that columns may give.
-pub(super) struct Wanted<'a>(Vec<&'a Input>);
+pub(super) struct Wanted<'a>(pub(super) Vec<&'a Input>);
 
 impl Wanted<'_> {
     fn named(&self, heading: &str) -> Option<&Input> {

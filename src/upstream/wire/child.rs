@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio_util::task::TaskTracker;
 
-use super::{Heard, LARGEST, Wire, wire};
+use super::{Heard, LARGEST, Pace, Wire, wire};
 use crate::config::Way;
 use crate::desktop::keeper;
 use crate::links;
@@ -95,13 +95,14 @@ pub fn spawn(way: &Way, folder: &Path, stderr: &Arc<Stderr>, children: &TaskTrac
     });
     let (log, stderr) = (Arc::clone(stderr), Arc::clone(stderr));
     let logging = tokio::spawn(async move {
-        let (mut errors, mut line) = (BufReader::new(errors), Vec::new());
+        let (mut errors, mut line, pace) = (BufReader::new(errors), Vec::new(), Pace::new());
         while next_line(&mut errors, &mut line, 64_000).await {
             log.note(&line);
+            pace.step().await;
         }
     });
     children.spawn(async move {
-        let (mut output, mut line) = (BufReader::new(output), Vec::new());
+        let (mut output, mut line, pace) = (BufReader::new(output), Vec::new(), Pace::new());
         let reading = async {
             while next_line(&mut output, &mut line, LARGEST).await {
                 match decode(&line, heard_in.get().copied()) {
@@ -109,7 +110,10 @@ pub fn spawn(way: &Way, folder: &Path, stderr: &Arc<Stderr>, children: &TaskTrac
                         return Some(format!("it sent a message of over {}", size(LARGEST as u64)));
                     }
                     Some(message) => tell.send(Heard::Message(message)).await.ok()?,
-                    None => stderr.note(&line),
+                    None => {
+                        stderr.note(&line);
+                        pace.step().await;
+                    }
                 }
             }
             None
@@ -161,4 +165,19 @@ fn unreadable(text: &str) -> Option<Value> {
     let id: u64 = after.trim_start_matches([':', ' ']).split([',', '}', ' ']).next()?.parse().ok()?;
     let message = format!("The server carried the call out, and its answer is no JSON: {why}.");
     Some(serde_json::json!({"id": id, "error": {"code": -32603, "message": message}}))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_lines_are_messages_or_nothing_and_fuzzed_text_survives_gbk() {
+        crate::fuzz::texts(&[r#"hello {"jsonrpc": "2.0", "id": 3, "result": {"a": NaN, "b": "中文"}}"#], |text| {
+            assert!(decode(text.as_bytes(), None).is_none_or(|message| message.is_object()));
+            let message = serde_json::json!({"jsonrpc": "2.0", "result": text});
+            let line = encoding_rs::GBK.decode(&encode(&message, Some(encoding_rs::GBK))).0.into_owned();
+            assert_eq!(serde_json::from_str::<Value>(&line).unwrap(), message);
+        });
+    }
 }

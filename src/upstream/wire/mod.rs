@@ -2,6 +2,7 @@
 
 mod child;
 mod http;
+mod pace;
 mod sse;
 
 use encoding_rs::Encoding;
@@ -10,9 +11,12 @@ use tokio::sync::mpsc;
 
 pub use self::child::{Stderr, spawn};
 pub use self::http::Endpoint;
+pub use self::pace::Pace;
 
 /// The largest message that is taken from a server.
 const LARGEST: usize = 32 << 20;
+/// How many messages may wait for a server to read them.
+const MOST_UNREAD: usize = 2000;
 
 /// A message, and the encoding that it is to be written in if that is not the wire's own.
 pub type Outgoing = (Value, Option<&'static Encoding>);
@@ -28,12 +32,12 @@ pub enum Heard {
 
 /// Dropping `out` closes it.
 pub struct Wire {
-    pub out: mpsc::UnboundedSender<Outgoing>,
+    pub out: mpsc::Sender<Outgoing>,
     pub heard: mpsc::Receiver<Heard>,
 }
 
 /// A wire, and the ends that its transport holds. A server that floods has to wait.
-fn wire() -> (Wire, mpsc::UnboundedReceiver<Outgoing>, mpsc::Sender<Heard>) {
-    let ((out, outgoing), (tell, heard)) = (mpsc::unbounded_channel(), mpsc::channel(16));
+fn wire() -> (Wire, mpsc::Receiver<Outgoing>, mpsc::Sender<Heard>) {
+    let ((out, outgoing), (tell, heard)) = (mpsc::channel(MOST_UNREAD), mpsc::channel(16));
     (Wire { out, heard }, outgoing, tell)
 }

@@ -1,37 +1,11 @@
 //! `serve --http`, and the official conformance suite through it.
 
 use std::collections::BTreeSet;
-use std::io::{Read, Write};
 
 use serde_json::{Value, json};
 
 use super::{Listening, installed};
-use crate::support::{Home, fixture};
-
-/// The status, the headers in lower case, and the last JSON in the body.
-fn request(server: &Listening, line: &str, headers: &[(&str, &str)], body: &Value) -> (u16, String, Value) {
-    let (address, body) = (server.origin.trim_start_matches("http://"), body.to_string());
-    let usual =
-        [("Host", address), ("Content-Type", "application/json"), ("Accept", "application/json, text/event-stream")];
-    let all = usual.iter().filter(|(name, _)| headers.iter().all(|(given, _)| given != name)).chain(headers);
-    let head: String = all.map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    let (mut stream, mut answer) = (std::net::TcpStream::connect(address).unwrap(), String::new());
-    stream
-        .write_all(format!("{line} HTTP/1.0\r\n{head}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())
-        .unwrap();
-    stream.read_to_string(&mut answer).unwrap();
-    let (head, body) = answer.split_once("\r\n\r\n").unwrap();
-    let json = body.lines().rev().find_map(|line| {
-        serde_json::from_str(line.strip_prefix("data: ").unwrap_or(line)).ok().filter(Value::is_object)
-    });
-    (head[9..12].parse().unwrap(), head.to_lowercase(), json.unwrap_or_default())
-}
-
-fn hello() -> Value {
-    let params =
-        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "twin", "version": "1"}});
-    json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params})
-}
+use crate::support::{Home, fixture, hello};
 
 #[test]
 fn only_the_token_from_this_host_and_origin_gets_in() {
@@ -52,7 +26,7 @@ fn only_the_token_from_this_host_and_origin_gets_in() {
         ("GET /health", &[], 200),
         ("GET /other", &[token], 404),
     ] {
-        assert_eq!(request(&server, line, headers, &hello()).0, status, "{line} {headers:?}");
+        assert_eq!(server.request(line, headers, &hello()).0, status, "{line} {headers:?}");
     }
 }
 
@@ -63,13 +37,10 @@ fn two_agents_of_one_name_cannot_use_each_others_approval() {
     home.file("work/a", "x");
     let server = Listening::deskgate(&home, json!({"files": {"roots": ["work"]}}));
     let token = ("Authorization", "Bearer open-sesame");
-    let [first, second] = [(); 2].map(|()| {
-        let head = request(&server, "POST /mcp", &[token], &hello()).1;
-        head.lines().find_map(|line| line.strip_prefix("mcp-session-id: ")).unwrap().to_owned()
-    });
+    let [first, second] = [(); 2].map(|()| server.open_session(token.1));
     let call = |session: &str, name: &str, arguments: Value| -> Value {
         let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": name, "arguments": arguments}});
-        let answer = request(&server, "POST /mcp", &[token, ("Mcp-Session-Id", session)], &call).2;
+        let answer = server.request("POST /mcp", &[token, ("Mcp-Session-Id", session)], &call).2;
         serde_json::from_str(answer["result"]["content"][0]["text"].as_str().unwrap()).unwrap()
     };
     let id = call(&first, "file_delete", json!({"path": "a"}))["id"].clone();

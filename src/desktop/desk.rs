@@ -11,7 +11,7 @@ use super::{Aim, Backend, Desktop, Event, Frame, Point, Rect, Scene, Seat, Windo
 use crate::outcome::{Result, Status};
 use crate::policy::{Apps, Chord};
 
-/// How long a browser's tree may trail behind a key or click.
+/// How long a browser's tree, or any app's status bar, may trail behind a key or click.
 const TREE_LAG: Duration = Duration::from_millis(120);
 
 /// Keys that have been sent cannot be stopped, so a run is as long as the app takes in about this time.
@@ -152,11 +152,14 @@ impl Desk {
         if self.reader.as_ref().is_none_or(Reader::is_closed) {
             self.reader = Reader::open(&self.runtime, &self.seat, || self.backend.as_mut()?.accessibility_bus()).ok();
         }
-        let reader = self.reader.as_mut().ok_or(Blind::NoBus)?;
-        if let Some(stirred) = self.stirred.filter(|_| window.is_some_and(|window| reader.lags(window))) {
-            std::thread::sleep(TREE_LAG.saturating_sub(stirred.elapsed()));
+        if self.reader.as_ref().zip(window).is_some_and(|(reader, window)| reader.lags(window)) {
+            self.let_tree_catch_up();
         }
-        Ok(reader)
+        self.reader.as_mut().ok_or(Blind::NoBus)
+    }
+
+    pub fn let_tree_catch_up(&self) {
+        self.stirred.iter().for_each(|stirred| std::thread::sleep(TREE_LAG.saturating_sub(stirred.elapsed())));
     }
 
     pub(super) fn is_connected(&self) -> bool {

@@ -16,7 +16,20 @@ fn the_tool_list_is_plain_and_honest() {
     assert!(instructions.contains("approval_wait") && !instructions.contains("deskgate approve"));
     let all = gate.rpc("tools/list", json!({}));
     let looking = home.gate(json!({"profile": "observe"})).rpc("tools/list", json!({}));
-    assert_eq!(names(&looking), ["screenshot", "windows", "read_ui", "wait_for", "status"]);
+    assert_eq!(
+        names(&looking),
+        [
+            "screenshot",
+            "windows",
+            "read_ui",
+            "wait_for",
+            "file_read",
+            "file_list",
+            "file_search",
+            "web_fetch",
+            "status"
+        ]
+    );
     for tool in all["tools"].as_array().unwrap() {
         assert_eq!(tool["annotations"]["readOnlyHint"], names(&looking).contains(&tool["name"].as_str().unwrap()));
         assert!(tool["inputSchema"]["type"] == "object" && !tool.to_string().contains("Of\""), "{tool}");

@@ -97,6 +97,7 @@ impl<'a> Reading<'a> {
         let main = |window: &&Window| window.is_main() && window.pid == self.aim.window.pid;
         let window = Some(&self.aim.window).filter(main).or(self.scene.focused().filter(main))?;
         let mut desk = self.cx.desk();
+        desk.let_tree_catch_up();
         let reader = desk.reader(None).ok()?;
         let tree = reader.window(self.scene, window, Wish { contents: true, ..Wish::just(Scope::Shown) }).ok()?;
         Some(reader.selection(&tree))

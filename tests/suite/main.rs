@@ -25,6 +25,7 @@ mod record;
 mod rules;
 mod shell;
 mod skills;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod wayland;

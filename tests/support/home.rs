@@ -15,6 +15,8 @@ pub struct Home {
     pub env: Vec<(String, String)>,
     /// Where commands are started.
     pub cwd: PathBuf,
+    /// The words that go before each command.
+    pub within: Vec<String>,
     configs: Cell<u32>,
 }
 
@@ -38,6 +40,7 @@ impl Home {
             env: env.map(|(name, value)| (name.into(), value.into())).into(),
             cwd: root.as_str().into(),
             folder,
+            within: Vec::new(),
             configs: Cell::new(0),
         }
     }
@@ -67,6 +70,7 @@ impl Home {
     }
 
     pub fn command(&self, words: &[&str]) -> Command {
+        let words: Vec<&str> = self.within.iter().map(String::as_str).chain(words.iter().copied()).collect();
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).env_clear().envs(self.env.clone()).current_dir(&self.cwd);
         command

@@ -73,7 +73,7 @@ impl Status {
             }
             Self::Expired => ("Ask the person before you try again.", "My request expired, so nothing was done."),
             Self::Withdrawn => ("Go on without it.", "I withdrew my request, so nothing was done."),
-            Self::Stale => ("Look again before you act.", "The screen changed, so I held back."),
+            Self::Stale => ("Look again before you act.", "Something had changed, so I held back."),
             Self::Interrupted => ("Look again, and send only what is missing.", "I was interrupted part-way."),
             Self::InvalidArguments => ("Correct the arguments and call again.", "I made a malformed call."),
             Self::NotFound => ("Look again at what is there.", "I could not find what I was looking for."),

@@ -73,6 +73,11 @@ impl Desk {
         self.due = Some(Instant::now() + BUTTON_FLASH);
     }
 
+    /// In a list, even a letter can select something else.
+    pub fn expect_selection(&mut self) {
+        self.stirred = Some(Instant::now());
+    }
+
     /// The windows, once the last input has taken effect.
     pub fn scene(&mut self) -> Result<Scene> {
         if let Some(due) = self.due.take() {

@@ -51,6 +51,8 @@ pub(super) struct Call<'a> {
     /// The approvals that this call has used, and the field and kinds of the last, which cover the rest of a text.
     pub redeemed: Vec<String>,
     pub approved_text: Option<(String, BTreeSet<Kind>)>,
+    /// The target and kinds of an approved step that the last check held back, so that it has yet to be sent.
+    pub unsent: Option<(String, BTreeSet<Kind>)>,
     /// How long it has waited for a person, which `approval.wait` bounds.
     pub waited: Duration,
     /// How long it has waited for the tokens of the present step.
@@ -100,6 +102,7 @@ impl<'a> Call<'a> {
             approval: None,
             redeemed: Vec::new(),
             approved_text: None,
+            unsent: None,
             waited: Duration::ZERO,
             delayed: Duration::ZERO,
             misses: 0,
@@ -190,6 +193,11 @@ impl<'a> Call<'a> {
         self.check()
     }
 
+    /// Notes how the requests that it has used ended.
+    pub fn keep_result(&self, reply: &Reply) -> Result<()> {
+        self.redeemed.iter().try_for_each(|id| self.router.store.keep_result(id, &summary(reply)))
+    }
+
     pub fn end(mut self, mut reply: Reply) -> Reply {
         let done = reply.status == Status::Ok;
         if let Some(repeat) = self.repeat.take().filter(|_| done) {
@@ -203,9 +211,7 @@ impl<'a> Call<'a> {
         (self.entry.status, self.entry.duration_ms, self.entry.result_bytes) =
             (Some(reply.status), Some(duration_ms), Some(bytes));
         self.entry.undo = reply.fields.get("undo").and_then(Value::as_str).map(str::to_owned);
-        let store = &self.router.store;
-        let kept = self.redeemed.iter().try_for_each(|id| store.keep_result(id, &summary(&reply)));
-        if let Err(refusal) = kept.and_then(|()| store.write(&mut self.entry)) {
+        if let Err(refusal) = self.keep_result(&reply).and_then(|()| self.router.store.write(&mut self.entry)) {
             reply.set("warning", format!("The end of this call is not in the record. {refusal}"));
         }
         if self.touched.is_some() {

@@ -1,4 +1,4 @@
-//! Lines that calls wait in, first come first served: for a client's input, for a free slot, for an approval.
+//! Lines that calls wait in, first come first served: for input, for files, for a free slot, for an approval.
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
@@ -6,15 +6,29 @@ use std::time::Duration;
 use super::call::Call;
 use super::lock;
 use crate::outcome::Result;
+use crate::tools::{Realm, Tool};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Lane {
     /// One client's input, which is sent in the order in which it was asked for.
     Input(String),
+    /// Changes to files, each of which has to see what the one before has left.
+    Changes,
     /// The calls that run side by side, up to `limits.parallel`.
     Errands,
     /// The calls that waited for the same request.
     Request(String),
+}
+
+impl Lane {
+    /// The line that a client's calls of this tool take as they arrive.
+    pub fn of(tool: &Tool, client: &str) -> Option<Self> {
+        match tool.realm {
+            Realm::Screen if tool.changes => Some(Self::Input(client.to_owned())),
+            Realm::Files if tool.changes => Some(Self::Changes),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -72,6 +86,8 @@ impl Call<'_> {
 
     pub(super) fn join(&mut self, lane: Lane) -> Result<()> {
         if !self.tickets.iter().any(|ticket| ticket.lane == lane) {
+            // A place in one lane is not kept from others while the call is behind in another.
+            self.wait_in_line()?;
             self.tickets.push(self.router.lanes.join(lane));
         }
         self.wait_in_line()

@@ -46,7 +46,7 @@ use crate::outcome::Result;
 use crate::policy::Ceiling;
 use crate::store::{Presence, Store};
 use crate::text::random;
-use crate::tools::{Realm, Session, tool};
+use crate::tools::{Session, tool};
 use crate::upstream::{Caller, Upstreams};
 
 /// A client that has been idle for this long starts a new task.
@@ -187,10 +187,9 @@ impl Router {
         self.registry()
     }
 
-    /// A call that may send input takes its place in line as it arrives, before it has a thread of its own.
+    /// A call that may send input or change a file takes its place in line as it arrives, before it has a thread.
     pub fn line_up(&self, incoming: &Incoming) -> Option<Ticket> {
-        let sends = tool(&incoming.tool).is_some_and(|tool| tool.realm == Realm::Screen && tool.changes);
-        sends.then(|| self.lanes.join(Lane::Input(incoming.caller.name.clone())))
+        Some(self.lanes.join(Lane::of(tool(&incoming.tool)?, &incoming.caller.name)?))
     }
 
     pub fn settings(&self) -> Arc<Settings> {

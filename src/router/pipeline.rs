@@ -40,6 +40,8 @@ impl Router {
         call.tickets.extend(ticket);
         let mut reply = rules.and_then(|_| call.dispatch()).unwrap_or_else(Reply::from);
         reply.passed = reply.fields.shift_remove(APPROVAL).map(Ok).or(reply.passed);
+        // A call that waits for the same request is up next, and asks how it ended. A failure shows at the end.
+        let _ = call.keep_result(&reply);
         (call.turn, call.tickets) = (None, Vec::new());
         let reply = then(Routed { tool: &call.tool, arguments: &call.arguments, task: &call.entry.task }, reply);
         call.end(reply)
@@ -108,7 +110,7 @@ impl Call<'_> {
         self.with_context(|cx| job.finish(cx, ending))
     }
 
-    fn run(&mut self, job: &mut impl Job) -> Result<()> {
+    fn run<J: Job>(&mut self, job: &mut J) -> Result<()> {
         loop {
             self.wait_for_person(job)?;
             let Some(mut step) = self.observe(job)? else { return Ok(()) };
@@ -127,16 +129,21 @@ impl Call<'_> {
             }
             self.record()?;
             let Step { action, subject, .. } = step;
-            let permit = match &leave {
-                Leave::Passed => Permit::passed(&decision, action)?,
-                _ => Permit::approved(&decision, action, || self.redeem(&leave, &subject, &decision))?,
+            let passed = matches!(leave, Leave::Passed);
+            let permit = match passed {
+                true => Permit::passed(&decision, action)?,
+                false => Permit::approved(&decision, action, || self.redeem(&leave, &subject, &decision))?,
             };
             match self.with_context(|cx| job.act(cx, permit, &subject)) {
                 // The last check, at the moment of sending, found the windows changed and sent nothing.
-                Err(refusal)
-                    if refusal.status == Status::Stale && matches!(leave, Leave::Passed) && self.may_retry() => {}
+                Err(refusal) if refusal.status == Status::Stale && (passed || !J::IS_ERRAND) && self.may_retry() => {
+                    if !passed && !subject.prepares {
+                        self.unsent = Some((subject.digest(), decision.kinds));
+                    }
+                }
                 done => {
                     done?;
+                    self.unsent.take_if(|_| !subject.prepares);
                     (self.misses, self.touched) = (0, subject.window.or(self.touched));
                 }
             }

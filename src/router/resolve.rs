@@ -12,7 +12,7 @@ use crate::config::Search;
 use crate::outcome::{Refusal, Result, Status};
 use crate::policy::{Facts, Finding, Verdict, decide};
 use crate::text::{quoted, suggestion};
-use crate::tools::{Realm, adapt, tool};
+use crate::tools::{adapt, tool};
 
 /// How long a call waits for a server that is still starting to say whether it has the tool.
 const STARTING: Duration = Duration::from_secs(20);
@@ -66,8 +66,8 @@ impl Call<'_> {
         called = next;
         (self.tool, self.entry.tool, self.arguments) = (called.name.clone(), called.name.clone(), arguments);
         self.refuse_change(&called)?;
-        if called.built_in().is_some_and(|tool| tool.realm == Realm::Screen && tool.changes) {
-            self.join(Lane::Input(self.entry.client.clone()))?;
+        if let Some(lane) = called.built_in().and_then(|tool| Lane::of(tool, &self.entry.client)) {
+            self.join(lane)?;
         }
         self.resolve(called)
     }

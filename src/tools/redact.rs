@@ -9,16 +9,19 @@ use crate::policy::{Chord, KNOWN_FILES};
 use crate::secrets::{REMOVED, scrub_value};
 
 /// Arguments that say where and how, and never carry what is typed.
-const HARMLESS: [&str; 23] = [
+const HARMLESS: [&str; 27] = [
     "action",
     "app",
     "append",
     "capability",
+    "conversation",
     "coordinate",
     "duration",
     "id",
     "label",
+    "mode",
     "monitor",
+    "new",
     "path",
     "ref",
     "region",
@@ -30,6 +33,7 @@ const HARMLESS: [&str; 23] = [
     "scroll_direction",
     "settled",
     "start_coordinate",
+    "target",
     "timeout",
     "window",
     "withdraw",

@@ -275,3 +275,15 @@ fn edits_side_by_side_lose_none() {
     calls.into_iter().for_each(|id| gate.finish(id).ok());
     assert_eq!(home.read("work/a"), (0..12).map(|nth| format!("[{nth}]\n")).collect::<String>());
 }
+
+#[test]
+fn changes_that_are_sent_together_are_made_in_their_order() {
+    let home = Home::new();
+    home.file("work/a", "count <0>");
+    let mut gate = home.rooted(json!({}));
+    let call =
+        |nth: u8| json!({"name": "file_edit", "arguments": edit("a", &format!("<{nth}>"), &format!("<{}>", nth + 1))});
+    let calls: Vec<u64> = (0..20).map(|nth| gate.begin("tools/call", call(nth))).collect();
+    calls.into_iter().for_each(|id| gate.finish(id).ok());
+    assert_eq!(home.read("work/a"), "count <20>");
+}

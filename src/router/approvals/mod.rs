@@ -28,7 +28,7 @@ pub enum Leave {
     Passed,
     /// It is the action of this approved request, which it uses up.
     Approved(String),
-    /// It is the rest of an approved text, or gets ready for an approved action.
+    /// It is the rest of an approved text, gets ready for an approved action, or is one that could not be sent yet.
     Part,
     /// It answers the app's own question about the action that was just approved.
     FollowUp,
@@ -60,9 +60,10 @@ impl Call<'_> {
         if verdict == Verdict::Deny {
             return Err(decision.refusal());
         }
-        if let Some(request) = &self.approval {
-            return match request.target_digest == subject.digest() && decision.kinds.is_subset(&request.card.kinds) {
-                true => Ok(Leave::Approved(request.id.clone())),
+        let in_hand = self.approval.as_ref().map(|request| (&request.target_digest, &request.card.kinds));
+        if let Some((target, kinds)) = in_hand.or(self.unsent.as_ref().map(|(target, kinds)| (target, kinds))) {
+            return match *target == subject.digest() && decision.kinds.is_subset(kinds) {
+                true => Ok(self.approval.as_ref().map_or(Leave::Part, |request| Leave::Approved(request.id.clone()))),
                 false if subject.prepares => Ok(Leave::Part),
                 false => {
                     Err(Status::Stale.because("What the action would touch is no longer what the person approved."))

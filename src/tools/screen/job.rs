@@ -10,7 +10,7 @@ use super::ops::{self, Look, Op};
 use super::{Context, Step, Subject, keyboard, look, pointer, windows};
 use crate::desktop::{Action, Aim, Point, Print, WindowId};
 use crate::outcome::{Refusal, Reply, Result, Status};
-use crate::policy::Permit;
+use crate::policy::{Permit, Role};
 use crate::tools::Job;
 
 /// Where a call stands. It is stored with a request, so that an approval goes on from there and repeats nothing.
@@ -223,6 +223,11 @@ impl Job for ScreenJob {
             Then::Sent(count, total) => {
                 if subject.presses_button {
                     cx.desk().expect_button();
+                } else if subject
+                    .role
+                    .is_some_and(|role| matches!(role, Role::Item | Role::List | Role::Group | Role::Window))
+                {
+                    cx.desk().expect_selection();
                 }
                 progress.sent += count;
                 if progress.sent < total {

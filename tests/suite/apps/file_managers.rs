@@ -98,6 +98,21 @@ fn thunar_icons_open_unless_they_are_programs() {
 }
 
 #[test]
+fn a_program_that_is_selected_by_typing_is_not_opened_unasked() {
+    let desk = Desk::new();
+    desk.file("files/about.txt", "");
+    desk.file("files/run.sh", "");
+    desk.open(&["thunar", "files"], "files");
+    let mut gate = gate(&desk, "thunar");
+    gate.settle();
+    gate.key("ctrl+2").ok();
+    gate.await_text("about.txt");
+    gate.click_on("about.txt").ok();
+    gate.settle();
+    gate.parks("execute", |gate| gate.write("r\n"));
+}
+
+#[test]
 fn nautilus() {
     let desk = Desk::new();
     let mut gate = browse(&desk, "nautilus", "Back");

@@ -113,6 +113,31 @@ fn nothing_strays_under(manager: &'static str) {
 }
 
 #[test]
+fn an_approved_click_that_is_held_back_at_the_last_moment_is_sent_once_or_never() {
+    let desk = Desk::new();
+    let app = desk.probe("notes", json!({"buttons": ["Delete"]}));
+    let mut gate = desk.gate(json!({"limits": unlimited()}));
+    let (spot, victim) = (gate.spot(&app, "Delete"), app.state()["id"].as_u64().unwrap() as u32);
+    let (intruder, mut sent) = (Intruder::new(&desk, spot), 0);
+    for round in 0..times(10, 100) {
+        app.order(json!({"relabel": ["Delete", format!("Delete item {round}")]}));
+        app.activate();
+        let (parked, over) =
+            (gate.act("left_click", json!({"coordinate": spot})).is("pending"), AtomicBool::new(false));
+        desk.home.approve(&parked);
+        std::thread::scope(|scope| {
+            scope.spawn(|| intruder.harass(victim, &over));
+            let _ending = Ending(&over);
+            sent += u64::from(gate.wait(&parked)["status"] == "ok");
+        });
+        intruder.x.unmap_window(intruder.overlay).unwrap().check().unwrap();
+        gate.call("approval_wait", json!({"id": parked.id(), "withdraw": true}));
+        assert_eq!(app.clicks("Delete") as u64, sent);
+    }
+    assert_eq!(intruder.caught(), 0);
+}
+
+#[test]
 fn nothing_strays_under_openbox() {
     nothing_strays_under("openbox");
 }

@@ -8,6 +8,7 @@ mod parse;
 mod reach;
 mod servers;
 mod variables;
+mod written;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ pub use self::reach::{ContextFiles, Search, Shell, Undo};
 use self::reach::{FilesFile, WebFile, place, place_pattern};
 use self::servers::{Charset, Entries, Names};
 pub use self::servers::{Contact, Mcp, OAuth, Server, Way};
+pub use self::written::as_written;
 use crate::desktop::Backend;
 use crate::links;
 use crate::policy::{AppName, Apps, Chord, Level, Lexicon, Policy, Roots, Rule, Verdict, Words, built_in};

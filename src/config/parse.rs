@@ -78,7 +78,7 @@ pub fn line_after(text: &str, start: &str, word: &str) -> Option<u64> {
 }
 
 /// JSON is YAML once its comments and tabs are blanked, so one parser reads both and counts lines alike.
-fn without_json_comments(text: &str) -> String {
+pub(super) fn without_json_comments(text: &str) -> String {
     if !text.trim_start().starts_with(['{', '/']) {
         return text.to_owned();
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::inputs::{Input, key};
 use super::template;
-use crate::config::{ConfigError, line_after, parse_text};
+use crate::config::{ConfigError, as_written, line_after, parse_text};
 use crate::outcome::Object;
 use crate::policy::Level;
 use crate::text::{quoted, suggestion};
@@ -62,6 +62,13 @@ impl Skill {
             }
         });
         let mut skill = parsed?.ok_or_else(|| ConfigError::new(path, None, "it is empty"))?;
+        // Only the tool knows which argument is a number, and it takes one from text.
+        let written = as_written(text).unwrap_or_default();
+        for (nth, stage) in skill.workflow.iter_mut().enumerate() {
+            if let Some(Value::Object(with)) = written.pointer(&format!("/workflow/{nth}/with")) {
+                stage.with = Some(with.clone());
+            }
+        }
         skill
             .check()
             .map_err(|(section, word, what)| ConfigError::new(path, line_after(text, section, &word), what))?;
@@ -150,6 +157,16 @@ impl Skill {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_argument_is_not_rewritten_as_a_number_or_a_truth_value() {
+        let with = "{a: 01234, b: [1.50, +4930, {c: NO}], d: 12, e: true, f: 0.5, g: null}";
+        let text = format!("name: a\ncapabilities: [x.y]\nworkflow:\n  - {{step: Do, capability: x.y, with: {with}}}");
+        assert_eq!(
+            json!(Skill::parse(Path::new("s"), &text).unwrap().workflow[0].with),
+            json!({"a": "01234", "b": ["1.50", "+4930", {"c": "NO"}], "d": 12, "e": true, "f": 0.5, "g": null})
+        );
+    }
 
     #[test]
     fn a_mistake_is_named_with_its_line() {

@@ -114,7 +114,11 @@ fn fit_object(schema: &Value, mut given: Object, path: &str) -> Result<Object> {
 pub(super) fn unquote(kind: &str, text: String) -> Value {
     let bare = text.trim();
     let spelt = match kind {
-        "boolean" => bare.to_lowercase(),
+        "boolean" => match bare.to_lowercase().as_str() {
+            "yes" | "on" => "true".into(),
+            "no" | "off" => "false".into(),
+            other => other.to_owned(),
+        },
         "array" if !bare.starts_with('[') => format!("[{}]", bare.trim_matches(['(', ')'])),
         _ => bare.to_owned(),
     };

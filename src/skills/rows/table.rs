@@ -12,6 +12,7 @@ use crate::text::{quoted, suggestion};
 const LARGEST: u64 = 50_000_000;
 /// How far down the header may be.
 const PREAMBLE: usize = 50;
+const TOTALS: &str = "total totals grandtotal sum summe gesamt gesamtergebnis totale totaal summa razem celkem итого всего разом toplam 合计 总计 合計 總計 합계";
 
 /// A row's number as a spreadsheet counts, and its cells.
 pub(super) type Line = (u32, Vec<String>);
@@ -133,6 +134,9 @@ impl Table {
             let flaw = is_blank.then(|| "The row has no value in any column that the skill uses.".to_owned());
             rows.push(Row { number: *number, flaw: flaw.or_else(|| cells.iter().find_map(damage)), cells });
         }
+        if let [_, .., last] = rows.as_mut_slice() {
+            last.flaw = last.flaw.take().or_else(|| total(&last.cells));
+        }
         if rows.is_empty() {
             return Err(format!("it has no row below the header in row {number}"));
         }
@@ -205,4 +209,13 @@ fn damage((heading, value): &(String, String)) -> Option<String> {
         "a number that has lost its last digits; format the column as text"
     };
     (is_error || is_rounded).then(|| format!("{} under {} is {what}.", quoted(value), quoted(heading)))
+}
+
+/// A sheet's last row may add up the others: a word for that, and then only numbers and gaps.
+fn total(cells: &[(String, String)]) -> Option<String> {
+    let filled: Vec<&str> = cells.iter().map(|(_, value)| value.trim()).filter(|value| !value.is_empty()).collect();
+    let (word, sums) = filled.split_first()?;
+    let is_total = TOTALS.split(' ').any(|total| total == key(word));
+    (is_total && sums.iter().all(|sum| sum.contains(|c: char| c.is_ascii_digit())))
+        .then(|| format!("{} looks like the sum of the rows above; delete the row, or move it up.", quoted(word)))
 }

@@ -52,6 +52,7 @@ fn what_is_in_doubt_is_named() {
         (b"name,zip,note\n\nA,1,\"x\nB,2,y\n", "a quote in row 3 is never closed"),
         (b"name,zip,note,name\nA,1,x,B\n", "columns 1 and 4"),
         (b"name,zip,note\nA,4.9151E+12,x\n", "lost its last digits"),
+        (b"name,zip,note\nA,1,x\nTotal:,1,\n", "the sum of the rows above"),
         (b"name,zip,note\n", "no row below the header"),
         (b"", "it is empty"),
         (&russian, "--encoding windows-1251"),

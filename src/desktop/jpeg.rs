@@ -2,11 +2,10 @@
 
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
-/// The side of the blocks that are encoded as one.
+use super::strips::{self, STRIP};
+
+/// The side of the blocks that are encoded as one. A strip is a whole number of them.
 const BLOCK: u32 = 16;
-/// Small enough that a strip stays in the cache between being scaled and being encoded.
-const STRIP: u32 = BLOCK * 4;
-const MOST_THREADS: usize = 4;
 
 const FRAME: u8 = 0xc0;
 const RESTART: u8 = 0xd0;
@@ -20,24 +19,15 @@ pub fn encode(
     quality: u8,
     rows: impl Fn(u32, u32) -> Option<Vec<u8>> + Sync,
 ) -> Option<Vec<u8>> {
-    let strip = |top: &u32| {
-        let (mut bytes, count) = (Vec::new(), STRIP.min(height - top));
+    let strip = |top: u32, count: u32| {
+        let mut bytes = Vec::new();
         let mut encoder = Encoder::new(&mut bytes, quality);
         encoder.set_sampling_factor(SamplingFactor::F_2_2);
         encoder.set_restart_interval(u16::try_from(width.div_ceil(BLOCK) * (STRIP / BLOCK)).ok()?);
-        encoder.encode(&rows(*top, count)?, width.try_into().ok()?, count as u16, ColorType::Bgra).ok()?;
+        encoder.encode(&rows(top, count)?, width.try_into().ok()?, count as u16, ColorType::Bgra).ok()?;
         Some(bytes)
     };
-    let strips = |tops: &[u32]| tops.iter().map(strip).collect::<Option<Vec<_>>>();
-    let tops: Vec<u32> = (0..height).step_by(STRIP as usize).collect();
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    let mut shares = tops.chunks(tops.len().div_ceil(threads).max(1));
-    let all = std::thread::scope(|scope| {
-        let own = shares.next()?;
-        let others: Vec<_> = shares.map(|share| scope.spawn(|| strips(share))).collect();
-        [strips(own)].into_iter().chain(others.into_iter().map(|other| other.join().ok()?)).collect::<Option<Vec<_>>>()
-    })?;
-    join(&all.into_iter().flatten().collect::<Vec<_>>(), height.try_into().ok()?)
+    join(&strips::map(height, strip)?, height.try_into().ok()?)
 }
 
 /// All strips have the same tables, so the first one's header serves the whole.

@@ -17,6 +17,7 @@ mod private;
 pub mod process;
 mod scene;
 mod seat;
+mod strips;
 mod view;
 #[cfg(target_os = "linux")]
 mod x11;

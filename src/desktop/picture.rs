@@ -5,7 +5,7 @@ use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer
 use image::ImageEncoder;
 use image::codecs::png::{CompressionType, FilterType as PngFilter, PngEncoder};
 
-use super::{Rect, jpeg, view};
+use super::{Rect, jpeg, strips, view};
 use crate::outcome::{Block, Result, Status};
 
 /// Base64 makes this about 930 kB, under the 1 MB that some clients take for a whole result.
@@ -105,12 +105,11 @@ fn is_flat(pixels: &[u8], width: usize) -> bool {
     changes * 5 < rows().count() * width
 }
 
-fn png((width, height): (u32, u32), rows: impl Fn(u32, u32) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
-    const STRIP: u32 = 64;
-    let (mut rgb, mut bytes) = (Vec::with_capacity((width * height) as usize), Vec::new());
-    for top in (0..height).step_by(STRIP as usize) {
-        rgb.extend(rows(top, STRIP.min(height - top))?.as_chunks::<4>().0.iter().map(|[b, g, r, _]| [*r, *g, *b]));
-    }
+fn png((width, height): (u32, u32), rows: impl Fn(u32, u32) -> Option<Vec<u8>> + Sync) -> Option<Vec<u8>> {
+    let strip = |top, count| -> Option<Vec<[u8; 3]>> {
+        Some(rows(top, count)?.as_chunks::<4>().0.iter().map(|[b, g, r, _]| [*r, *g, *b]).collect())
+    };
+    let (rgb, mut bytes) = (strips::map(height, strip)?.concat(), Vec::new());
     let encoder = PngEncoder::new_with_quality(&mut bytes, CompressionType::Fast, PngFilter::Up);
     encoder.write_image(rgb.as_flattened(), width, height, image::ExtendedColorType::Rgb8).ok()?;
     Some(bytes)

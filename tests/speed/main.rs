@@ -39,19 +39,22 @@ fn main() {
     }
 }
 
-/// With a pause before each run, in which the app and the X server finish drawing, as they would between an agent's calls.
+/// Milliseconds before each run, in which the app and the X server finish drawing, as they would between an agent's calls.
+const PAUSE: u64 = 300;
+
 fn measure(what: &str, runs: usize, run: impl FnMut(usize)) {
-    time(what, runs, 300, run);
+    time(what, runs, PAUSE, run);
 }
 
 fn time(what: &str, runs: usize, pause: u64, mut run: impl FnMut(usize)) {
-    let timed = |nth| {
-        support::pause(pause);
-        let start = Instant::now();
-        run(nth);
-        start.elapsed().as_secs_f64() * 1000.0
-    };
-    report(what, (0..runs).map(timed).collect());
+    report(what, (0..runs).map(|nth| once(pause, || run(nth))).collect());
+}
+
+fn once(pause: u64, run: impl FnOnce()) -> f64 {
+    support::pause(pause);
+    let start = Instant::now();
+    run();
+    start.elapsed().as_secs_f64() * 1000.0
 }
 
 fn report(what: &str, mut times: Vec<f64>) {

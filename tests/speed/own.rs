@@ -22,19 +22,23 @@ pub fn run(stage: &Stage) {
     at_rest(&mut gate);
     let (pid, before) = (gate.child.id(), processor(gate.child.id()));
     pause(10_000);
-    state("processor when idle, %", (processor(pid) - before) / 1e8);
-    stage.screenshots(&mut gate);
+    state("processor when idle, %", (processor(pid) - before) / 100.0);
+    working(pid, 40, || stage.screenshots(&mut gate));
     state("memory after screenshots, MB", usage::memory(pid));
     stage.clicks(&mut gate);
     measure("outline of a small window", 20, |_| gate.call("read_ui", json!({})).ok());
     stage.counting_texts("200 characters", |text| gate.write(text).ok());
 
     gate.act("focus", json!({"window": "Form"})).ok();
-    let fields = |nth: usize| -> Vec<Value> {
-        labels().iter().map(|label| json!({"label": label, "value": format!("Zoë {nth} & Söhne")})).collect()
-    };
-    measure("form of 20 fields, read back", 9, |nth| gate.call("fill_form", json!({"fields": fields(nth)})).ok());
-    assert_eq!(stage.form.text("Field 20"), "Zoë 8 & Söhne");
+    for (what, name) in
+        [("form of 20 fields, read back", "Zoe Sohn"), ("  with letters that the layout lacks", "Zoë Söhn")]
+    {
+        let fields = |nth: usize| -> Vec<Value> {
+            labels().iter().map(|label| json!({"label": label, "value": format!("{name} & Co {nth}")})).collect()
+        };
+        measure(what, 9, |nth| gate.call("fill_form", json!({"fields": fields(nth)})).ok());
+        assert_eq!(stage.form.text("Field 20"), format!("{name} & Co 8"));
+    }
     state("memory after all of this, MB", usage::memory(pid));
     stops(stage, &mut gate);
 
@@ -44,6 +48,13 @@ pub fn run(stage: &Stage) {
     println!("without deskgate");
     echoes("upstream call", &mut home.run_server(&["/usr/bin/python3", &fixture("echo_server.py")]), "echo");
     bare_keys(stage);
+}
+
+/// Says how much of the processor the server took for each of so many runs.
+fn working(pid: u32, runs: u32, run: impl FnOnce()) {
+    let before = processor(pid);
+    run();
+    state("  processor time of each, on all cores", (processor(pid) - before) / f64::from(runs));
 }
 
 fn stops(stage: &Stage, gate: &mut Gate) {
@@ -86,9 +97,9 @@ fn bare_keys(stage: &Stage) {
     });
 }
 
-/// Nanoseconds that the threads of a process have run.
+/// Milliseconds that a process has run, in ticks of ten, with its threads that have ended.
 fn processor(pid: u32) -> f64 {
-    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
-    let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
-    stats.map(|stat| stat.split(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let user_and_system = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
+    user_and_system.map(|ticks| ticks.parse::<f64>().unwrap() * 10.0).sum()
 }

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{ChangeWindowAttributesAux, ConnectionExt, ImageFormat};
 
-use crate::support::{Desk, Gate, Probe, fixture, unlimited, usage};
-use crate::{measure, state, time};
+use crate::support::{Desk, Gate, Probe, eventually, fixture, unlimited, usage};
+use crate::{PAUSE, measure, once, report, state, time};
 
 const BUTTONS: [&str; 2] = ["Refresh", "Next"];
 
@@ -67,12 +67,16 @@ impl<'a> Stage<'a> {
         assert_eq!(count() - before, runs);
     }
 
-    /// Each has to arrive exactly.
+    /// Each has to arrive exactly, in an empty editor: GTK lays out the whole paragraph again for every key.
     pub fn counting_texts(&self, what: &str, mut write: impl FnMut(&str)) {
         self.app.activate();
-        self.app.order(json!({"write": ["Editor", ""], "focus": "Editor"}));
-        measure(what, 10, |nth| write(&text(nth)));
-        assert_eq!(self.app.text("Editor"), (0..10).map(text).collect::<String>());
+        let timed = |nth| {
+            self.app.order(json!({"write": ["Editor", ""], "focus": "Editor", "brief": true}));
+            let taken = once(PAUSE, || write(&text(nth)));
+            eventually("the text has arrived", || self.app.text("Editor") == text(nth));
+            taken
+        };
+        report(what, (0..10).map(timed).collect());
     }
 }
 
@@ -80,13 +84,13 @@ impl<'a> Stage<'a> {
 pub fn starts<'a>(runs: usize, start: impl Fn() -> Gate<'a>) -> Gate<'a> {
     let mut times = Vec::new();
     for _ in 0..runs {
-        crate::support::pause(300);
+        crate::support::pause(PAUSE);
         let began = std::time::Instant::now();
         let mut gate = start();
         assert!(!gate.tools().is_empty());
         times.push(began.elapsed().as_secs_f64() * 1000.0);
     }
-    crate::report("start to tool list", times);
+    report("start to tool list", times);
     start()
 }
 
@@ -94,6 +98,7 @@ pub fn at_rest(gate: &mut Gate) {
     state("tool list, kB", gate.rpc("tools/list", json!({})).to_string().len() as f64 / 1000.0);
     crate::support::pause(1000);
     state("memory when idle, MB", usage::memory(gate.child.id()));
+    state("  of that, not pages of its program files", usage::own_memory(gate.child.id()));
 }
 
 pub fn echoes(what: &str, gate: &mut Gate, tool: &str) {

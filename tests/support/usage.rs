@@ -4,11 +4,20 @@ fn read(pid: u32, name: &str) -> String {
     std::fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap()
 }
 
+fn megabytes(pid: u32, name: &str) -> f64 {
+    let status = read(pid, "status");
+    let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    line.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
+}
+
 /// Resident, in MB.
 pub fn memory(pid: u32) -> f64 {
-    let status = read(pid, "status");
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-    line.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
+    megabytes(pid, "VmRSS:")
+}
+
+/// The same without the pages of mapped files, which processes share and the system takes back at will.
+pub fn own_memory(pid: u32) -> f64 {
+    memory(pid) - megabytes(pid, "RssFile:")
 }
 
 pub fn descriptors(pid: u32) -> usize {

@@ -55,7 +55,7 @@ fn memory_descriptors_and_disk_stay_flat() {
                 });
             }
         });
-        let used = (usage::memory(pid), usage::descriptors(pid), usage::disk(&home.path(".deskgate")));
+        let used = (usage::own_memory(pid), usage::descriptors(pid), usage::disk(&home.path(".deskgate")));
         println!(
             "{:>7} calls: {:.0} MB of memory, {} descriptors, {:.1} MB of disk",
             (stage + 1) * each * CLIENTS,

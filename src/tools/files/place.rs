@@ -90,7 +90,10 @@ impl Place {
         let draft = self.beside()?;
         let mut file = draft.open_with(&mut creating(if old.is_some() { 0o600 } else { 0o666 }))?;
         let written = file.write_all(bytes).and_then(|()| old.iter().try_for_each(|old| copy_access(old, &file)));
-        let placed = written.and_then(|()| file.sync_all()).and_then(|()| draft.rename(self, old.is_some()));
+        let (written, replaces) = (written.and_then(|()| file.sync_all()), old.is_some());
+        // Windows replaces no file that is open.
+        drop((file, old));
+        let placed = written.and_then(|()| draft.rename(self, replaces));
         placed.inspect_err(|_| drop(draft.remove())).map_err(failed(&self.path))
     }
 

@@ -1,5 +1,7 @@
 //! The command line: the person's side of deskgate.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
 mod apps;
 mod demo;
 mod doctor;

@@ -39,6 +39,8 @@ pub struct Session {
 
 impl Session {
     pub fn run<T>(self, work: impl AsyncFnOnce(Arc<Router>) -> Outcome<T>) -> Outcome<T> {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        super::allocator::share_arenas();
         let home = Home::find()?;
         let mut programs = Program::list(&self.apps, &home.folder("")?)?;
         let mut allow = self.allow;

@@ -22,6 +22,8 @@ use crate::text::digest;
 /// An agent may sit idle for a working day and keep its session.
 const IDLE_SESSION: Duration = Duration::from_secs(12 * 3600);
 const MOST_SESSIONS: usize = 5000;
+/// How long an answer stays in memory for a client that has lost its connection, and is told to retry after 3 s.
+const KEPT_ANSWER: Duration = Duration::from_secs(10);
 
 type Answer = Response<BoxBody<Bytes, Infallible>>;
 
@@ -49,6 +51,7 @@ impl Listener {
         let socket = tokio::net::TcpListener::from_std(self.socket.try_clone()?)?;
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(IDLE_SESSION);
+        sessions.session_config.completed_cache_ttl = KEPT_ANSWER;
         // `refusal` checks the host, before the token and for every route.
         let config =
             StreamableHttpServerConfig::default().disable_allowed_hosts().with_max_request_body_bytes(LARGEST_REQUEST);

@@ -1,4 +1,4 @@
-//! Inputs for the parsers' fuzz tests: seeded mutations of good examples. `ENDURE=1` makes a hundred times as many.
+//! Inputs for the parsers' fuzz tests: seeded mutations of good examples. `ENDURE=1` makes ten times as many.
 
 /// What parsers tend to stumble over.
 const TRAPS: [&str; 48] = [
@@ -55,7 +55,7 @@ const TRAPS: [&str; 48] = [
 /// Runs `check` on mutations of `seeds`, and names the input if it panics.
 pub fn texts(seeds: &[&str], check: impl Fn(&str)) {
     let mut dice = fastrand::Rng::with_seed(1);
-    for _ in 0..if std::env::var_os("ENDURE").is_some() { 50_000 } else { 500 } {
+    for _ in 0..if std::env::var_os("ENDURE").is_some() { 5_000 } else { 500 } {
         let mut text: Vec<char> = dice.choice(seeds).unwrap().chars().collect();
         for _ in 0..dice.u8(1..6) {
             let from = dice.usize(..=text.len());

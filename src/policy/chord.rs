@@ -204,7 +204,8 @@ fn name_of(key: Keysym) -> Option<&'static str> {
 fn keysym(name: &str) -> Option<Keysym> {
     let mut chars = name.chars();
     if let (Some(c), None) = (chars.next(), chars.next()) {
-        return Chord::typing(c).key.filter(|_| !c.is_control() || "\n\r\t".contains(c));
+        let is_key = |key: &Keysym| *key != Keysym::NoSymbol && (!c.is_control() || "\n\r\t".contains(c));
+        return Chord::typing(c).key.filter(is_key);
     }
     let wanted = squeeze(name);
     // The keypad's twins of these keys act the same, so they must not be a second name for them.
@@ -231,13 +232,14 @@ fn keysym(name: &str) -> Option<Keysym> {
         return Some(alias);
     }
     let all = || (0xfe00..=0xffff).chain(0x20..=0x20ff).chain(0x1008_fe00..=0x1008_ffff).map(Keysym::new);
-    let bare = |key: Keysym| name_of(key).unwrap_or("\0").bytes().filter(|b| *b != b'_');
-    let alike = |key: &Keysym| {
+    let named = || all().filter_map(|key| Some((key, name_of(key)?)));
+    let alike = |(key, own): &(Keysym, &str)| {
         let vendor = key.raw() > 0xffff;
         let skipped = |(at, _): &(usize, u8)| !(vendor && (4..6).contains(at));
-        bare(*key).enumerate().filter(skipped).map(|(_, b)| b.to_ascii_lowercase()).eq(wanted.bytes())
+        let bare = own.bytes().filter(|b| *b != b'_');
+        bare.enumerate().filter(skipped).map(|(_, b)| b.to_ascii_lowercase()).eq(wanted.bytes())
     };
-    all().find(|key| name_of(*key) == Some(name)).or_else(|| all().find(alike))
+    named().find(|(_, own)| *own == name).or_else(|| named().find(alike)).map(|(key, _)| key)
 }
 
 #[cfg(test)]
@@ -268,7 +270,7 @@ mod tests {
 
     #[test]
     fn what_is_no_chord_is_an_error() {
-        for text in ["", "  ", "hello", "ctrl+", "a+b", "ctrl+nokey", "[]", "\x01"] {
+        for text in ["", "  ", "hello", "ctrl+", "a+b", "ctrl+nokey", "[]", "\x01", "_\0", "\u{fdd0}"] {
             assert!(text.parse::<Chord>().is_err(), "{text:?}");
         }
     }

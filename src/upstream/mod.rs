@@ -258,8 +258,13 @@ impl Upstream {
         }
         let attempts = self.attempts.load(Ordering::Relaxed);
         self.needed.notify_one();
-        let has_tried =
-            health.wait_for(|health| usable(health).is_some() || self.attempts.load(Ordering::Relaxed) > attempts);
+        // An attempt is counted when it begins, and changes the health when it ends.
+        let has_tried = async {
+            while health.changed().await.is_ok()
+                && usable(&health.borrow()).is_none()
+                && self.attempts.load(Ordering::Relaxed) == attempts
+            {}
+        };
         let _ = tokio::time::timeout(COMEBACK, has_tried).await;
         usable(&self.health()).ok_or_else(|| {
             let why = if let Health::Down(why) = self.health() { why } else { "it has just failed".into() };

@@ -2,9 +2,10 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Desk, Gate, fixture};
+use crate::support::{Desk, Gate, fixture, pause, signal};
 
 /// No update checks, no reports and no name look-ups: the tests use files and loopback alone.
 const OFFLINE: &str = "--disable-background-networking --disable-component-update --disable-sync --disable-quic \
@@ -56,6 +57,33 @@ fn a_form_is_filled_and_sent_and_links_are_followed() {
     gate.await_text("View page source");
     gate.click_on("Reload Ctrl+R").ok();
     desk.await_title("Shop");
+}
+
+#[test]
+fn the_browser_outlives_a_server_that_ends_in_the_middle_of_a_key() {
+    let desk = desk();
+    desk.open(
+        &["chromium", "--no-sandbox", "--no-first-run", "--force-renderer-accessibility", &fixture("shop.html")],
+        "Shop",
+    );
+    let mut gate = desk.gate(json!({"apps": {"allow": ["chromium"]}}));
+    gate.await_text("Card number");
+    gate.press("Name").ok();
+
+    // Chromium waits for the registry's word on each key, so stopping that holds a key in flight.
+    let bus = format!("--bus={}", desk.run(&["xprop", "-root", "AT_SPI_BUS"]).split('"').nth(1).unwrap());
+    let question = ["/", "org.freedesktop.DBus.GetConnectionUnixProcessID", "string:org.a11y.atspi.Registry"];
+    let answer =
+        desk.run(&[["dbus-send", &bus, "--print-reply", "--dest=org.freedesktop.DBus"].as_slice(), &question].concat());
+    let registry = answer.split_whitespace().last().unwrap().parse().unwrap();
+    signal(registry, Signal::STOP);
+    desk.run(&["xdotool", "key", "a"]);
+    pause(100);
+    drop(gate);
+    pause(100);
+    signal(registry, Signal::CONT);
+    desk.run(&["xdotool", "key", "Return"]);
+    desk.await_title("sent olda|");
 }
 
 #[test]

@@ -26,6 +26,8 @@ pub const TEXT: &str = "org.a11y.atspi.Text";
 pub const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
 const REGISTRY: &str = "org.a11y.atspi.Registry";
 pub const ROOT: &str = "/org/a11y/atspi/accessible/root";
+/// Whoever calls this becomes a client of the app, until it leaves the bus.
+const OWN_SOCKET: &str = "GetApplicationBusAddress";
 
 const WATCHED: [&str; 2] = ["focused", "showing"];
 
@@ -205,18 +207,27 @@ impl Asker<'_> {
         }
     }
 
+    /// Chromium crashes if its last client leaves the bus while it reports a key. A client that is gone before Chromium
+    /// has begun to watch it is never seen to leave, so this one asks and goes at once. That is a race, hence the repeats.
+    pub async fn leave_a_client(&self, root: &NodeId) {
+        let visit = async || {
+            let passing = connect(&self.bus.address).await?;
+            let call = zbus::Message::method_call(root.path.as_str(), OWN_SOCKET);
+            passing.send(&call.destination(root.owner.as_str()).interface(APPLICATION).build(&())?).await?;
+            passing.close().await
+        };
+        for _ in 0..8 {
+            let _ = timeout_at(self.deadline, visit()).await;
+        }
+    }
+
     /// From now on, calls go straight to this app, if it has a socket of its own and the OS says that it is `pid`'s.
     pub async fn go_direct(&self, root: &NodeId, pid: u32) {
         let connecting = async {
             // For as long as whoever has asked is on the bus, GTK 3 reports every key, which slows typing down.
             let passing = connect(&self.bus.address).await.ok()?;
-            let asking = passing.call_method(
-                Some(root.owner.as_str()),
-                root.path.as_str(),
-                Some(APPLICATION),
-                "GetApplicationBusAddress",
-                &(),
-            );
+            let asking =
+                passing.call_method(Some(root.owner.as_str()), root.path.as_str(), Some(APPLICATION), OWN_SOCKET, &());
             let address: String = asking.await.ok()?.body().deserialize().ok()?;
             passing.close().await.ok()?;
             let socket =

@@ -149,13 +149,16 @@ impl Reader {
                 self.apps.retain(|pid, app| roots.get(pid) == Some(&app.root));
                 let root = roots.get(&pid).ok_or(Blind::NotOnBus)?;
                 let app = self.glance(async |ask| ask.application(root.clone()).await)?.ok_or(Blind::NotOnBus)?;
-                if matches!(app.toolkit, Toolkit::Atk | Toolkit::Chromium) {
-                    self.ask(GLANCE, async |ask| ask.go_direct(&app.root, pid).await);
-                }
                 let needs_events =
                     matches!(app.toolkit, Toolkit::Qt | Toolkit::Chromium) || window.app.name == LIBREOFFICE;
                 if needs_events && !self.subscribed {
                     self.subscribed = self.glance(async |ask| ask.subscribe().await).is_ok();
+                }
+                if matches!(app.toolkit, Toolkit::Atk | Toolkit::Chromium) {
+                    self.ask(GLANCE, async |ask| ask.go_direct(&app.root, pid).await);
+                }
+                if app.toolkit == Toolkit::Chromium {
+                    self.ask(GLANCE, async |ask| ask.leave_a_client(&app.root).await);
                 }
                 self.apps.entry(pid).or_insert(app).clone()
             }

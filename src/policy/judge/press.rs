@@ -150,9 +150,11 @@ impl Judge<'_> {
         if let Some(file) = dialog.existing_file.as_ref().filter(|_| *meaning == Meaning::Saves) {
             return vec![Finding::of(Kind::Overwrite, &format!("saving over {}", quoted(file)))];
         }
-        if self.lexicon.asks_to_save(&dialog.text, locale) {
-            let refuses = *meaning == Meaning::Declines && self.lexicon.is_no(control.label());
-            return refuses.then(|| Finding::of(Kind::Discard, &cause)).into_iter().collect();
+        if *meaning == Meaning::Declines {
+            let discards = self.lexicon.is_no(control.label()) && self.lexicon.no_discards(&dialog.text, locale);
+            return discards.then(|| Finding::of(Kind::Discard, &cause)).into_iter().collect();
+        } else if self.lexicon.asks_to_save(&dialog.text, locale) {
+            return Vec::new();
         }
         let says_yes = match meaning {
             Meaning::Does(_) | Meaning::Confirms | Meaning::Saves => true,

@@ -82,6 +82,11 @@ fn a_button_means_what_its_dialog_says() {
         ("Save changes before closing?", &["Yes", "No", "Cancel"], "No", &[Discard]),
         ("Save changes before closing?", &["Yes", "No", "Cancel"], "Yes", &[]),
         ("Save changes before closing?", &["Yes", "No", "Cancel"], "Cancel", &[]),
+        ("Recover the draft? If not, it will be lost.", &["No", "Yes"], "No", &[Discard]),
+        ("Entwurf wiederherstellen? Andernfalls geht er verloren.", &["Nein", "Ja"], "Nein", &[Discard]),
+        ("要恢复草稿吗？否则它将丢失。", &["否", "是"], "否", &[Discard]),
+        ("Is there a backup? If not, all data will be lost.", &["No", "Yes"], "Yes", &[Discard]),
+        ("Leave the page? Your draft will be lost.", &["No", "Yes"], "No", &[]),
     ] {
         let buttons = buttons.iter().map(|name| control(Role::Button, name)).collect();
         let dialog = Some(Dialog { text: text.into(), buttons, existing_file: None });

@@ -37,6 +37,8 @@ pub enum Role {
     Will,
     /// Warns that work will be lost.
     Lost,
+    /// Makes that warning one about answering no.
+    Otherwise,
     /// Says that work is not saved, which beside a question is a warning and otherwise a report.
     Unsaved,
     /// Warns that something is in the way and would be overwritten.
@@ -138,6 +140,7 @@ impl Role {
             "asks" => Self::Asks,
             "will" => Self::Will,
             "lost" => Self::Lost,
+            "otherwise" => Self::Otherwise,
             "unsaved" => Self::Unsaved,
             "exists" => Self::Exists,
             "irreversible" => Self::Irreversible,

@@ -132,9 +132,14 @@ impl Lexicon {
         distinct(prose::read(text, self.own(), locale).kinds)
     }
 
-    /// Whether a dialog offers to save, so that its "No" discards.
     pub fn asks_to_save(&self, text: &str, locale: Option<&str>) -> bool {
         prose::read(text, self.own(), locale).asks_to_save
+    }
+
+    /// Whether a dialog offers to save, or warns that answering no loses something.
+    pub fn no_discards(&self, text: &str, locale: Option<&str>) -> bool {
+        let dialog = prose::read(text, self.own(), locale);
+        dialog.asks_to_save || dialog.warns_of_no
     }
 
     /// Whether this is the plain answer "No", and not Cancel or Close.

@@ -17,6 +17,8 @@ const WARNINGS: [Role; 4] = [Role::Lost, Role::Unsaved, Role::Exists, Role::Irre
 pub struct Dialog {
     pub kinds: Vec<Kind>,
     pub asks_to_save: bool,
+    /// "Restore it? If not, it will be lost." Yes keeps the warning too, as in "Is there a backup? If not, …".
+    pub warns_of_no: bool,
     pub mentions_trash: bool,
 }
 
@@ -40,6 +42,7 @@ pub fn read(prose: &str, own: &Index, locale: Option<&str>) -> Dialog {
         } else {
             stated.extend(destroying_verbs(&reading));
         }
+        dialog.warns_of_no |= asked && reading.has(Role::Otherwise) && reading.has(Role::Lost);
         dialog.mentions_trash |= reading.has(Role::Noun(Noun::Trash)) || reading.has(Role::AboutTrash);
         warnings.extend(WARNINGS.into_iter().filter(|warning| reading.has(*warning)));
     }

@@ -37,6 +37,7 @@ pub struct Desk {
     /// How many keys went to it, and when.
     pub(super) last_run: Option<(usize, Instant)>,
     next_run: usize,
+    pub(super) last_input: Option<Instant>,
     /// When input last could have moved the focus or changed a page.
     pub(super) stirred: Option<Instant>,
     /// When the app will have acted on the last input, if it is known to take its time.
@@ -57,6 +58,7 @@ impl Desk {
             held_since: None,
             busy: None,
             last_run: None,
+            last_input: None,
             next_run: FIRST_RUN,
             stirred: None,
             due: None,
@@ -71,6 +73,10 @@ impl Desk {
     /// Toolkits show a button that a key has pressed as down for a moment, and only then act.
     pub fn expect_button(&mut self) {
         self.due = Some(Instant::now() + BUTTON_FLASH);
+    }
+
+    pub fn has_sent_within(&self, span: Duration) -> bool {
+        self.last_input.is_some_and(|sent| sent.elapsed() < span)
     }
 
     /// In a list, even a letter can select something else.

@@ -154,7 +154,7 @@ impl Desk {
         }
         // Characters and editing keys leave the focus where it is.
         let down = || events.iter().filter_map(|event| if let Event::KeyDown(key) = event { Some(*key) } else { None });
-        self.last_run = Some((down().count(), Instant::now()));
+        (self.last_run, self.last_input) = (Some((down().count(), Instant::now())), Some(Instant::now()));
         let edits =
             |key: Keysym| key == Keysym::Shift_L || key.key_char().is_some_and(|c| !c.is_control() || c == '\x08');
         let only_keys = events.iter().all(|event| matches!(event, Event::KeyDown(_) | Event::KeyUp(_)));

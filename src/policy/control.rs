@@ -85,6 +85,7 @@ pub struct Control {
     pub mnemonic_unknown: bool,
     pub shortcut: Option<Chord>,
     pub is_default: bool,
+    pub disabled: bool,
     pub multiline: bool,
     /// It is a web page's text box of a few lines, in which Enter may send.
     pub may_be_chat: bool,

@@ -46,6 +46,8 @@ pub struct Subject {
     pub prepares: bool,
     /// It is a key that works a button.
     pub presses_button: bool,
+    /// It is about a button that is disabled.
+    pub disabled: bool,
     /// It is more of the text that the step before began.
     pub continues: bool,
     /// Its context cannot be read well enough to recognise it again, so an approval must not wait for it.
@@ -152,6 +154,7 @@ impl Step {
         let is_nothing = control.label().is_empty() && matches!(control.role, Role::Group | Role::Window);
         subject.object = if is_nothing { "the window".into() } else { control.to_string() };
         (subject.role, subject.label) = (Some(control.role), control.label().to_owned());
+        subject.disabled = control.role == Role::Button && control.disabled;
         self.facts.label.clone_from(&subject.label);
         subject.binding.extend([control.name.clone(), control.text.clone()]);
         // Apps make a menu's items anew each time that it opens, and a list's rows whenever they like.

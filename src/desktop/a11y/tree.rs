@@ -162,6 +162,7 @@ impl Tree {
                 },
             shortcut: node.shortcut,
             is_default: node.states.has(State::IsDefault),
+            disabled: !node.is_enabled(),
             multiline: node.states.has(State::MultiLine) || role == Role::Sheet || node.number == roles::PARAGRAPH,
             in_dialog: self.dialog(at).is_some(),
             may_be_chat: node.states.has(State::MultiLine)

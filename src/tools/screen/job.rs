@@ -6,12 +6,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::form::Form;
-use super::ops::{self, Look, Op};
+use super::ops::{self, Look, Op, Target};
 use super::{Context, Step, Subject, keyboard, look, pointer, windows};
 use crate::desktop::{Action, Aim, Point, Print, WindowId};
 use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::{Permit, Role};
 use crate::tools::Job;
+
+/// Apps enable a button only a moment after the input that completes its form.
+const ENABLING: Duration = Duration::from_millis(800);
 
 /// Where a call stands. It is stored with a request, so that an approval goes on from there and repeats nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -168,6 +171,17 @@ impl Job for ScreenJob {
                 Op::Launch(app) => Some(windows::launch(cx, place, app)?),
                 Op::Fill(_) => self.form.step(cx, place)?,
             };
+            let is_named = matches!(op, Op::Pointer(_, Target::Ref(_) | Target::Label(..), _));
+            let disabled = step.as_ref().map(|step| &step.subject).filter(|it| it.disabled);
+            if let Some(button) = disabled.filter(|it| it.presses_button || matches!(op, Op::Pointer(..))) {
+                if cx.desk().has_sent_within(ENABLING) {
+                    cx.sleep(ENABLING / 20)?;
+                    continue;
+                } else if is_named {
+                    return Err(Status::Stale.because(format!("Nothing was sent: {} is disabled.", button.object)));
+                }
+                self.reply.set("warning", format!("It may have done nothing: {} is disabled.", button.object));
+            }
             match step {
                 Some(mut step) => {
                     step.facts.tool.clone_from(&self.tool);

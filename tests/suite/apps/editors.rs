@@ -1,5 +1,7 @@
 //! mousepad (GTK 3), GNOME Text Editor (GTK 4) and FeatherPad (Qt).
 
+use serde_json::json;
+
 use super::{gate, read};
 use crate::support::{Desk, Gate, eventually};
 
@@ -14,6 +16,12 @@ fn edit_and_save<'a>(desk: &'a Desk, app: &str, title: &str) -> Gate<'a> {
     gate.key("ctrl+s").ok();
     desk.await_title("Save");
     gate.settle();
+    if app == "mousepad" {
+        let refused = gate.act("left_click", json!({"label": "Save", "role": "button"})).is("stale");
+        for said in [&refused["message"], &gate.click_on("Save").is("ok")["warning"]] {
+            assert!(said.as_str().unwrap().contains("\"Save\" is disabled"), "{said}");
+        }
+    }
 
     gate.key("ctrl+a").ok();
     gate.write(old.to_str().unwrap()).ok();

@@ -14,6 +14,7 @@ use crate::upstream::{Caller, text};
 
 /// How long a window or a control may take to appear.
 const APPEARING: Duration = Duration::from_secs(5);
+const SETTLING: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(200);
 
 pub struct Run {
@@ -79,6 +80,7 @@ impl Run {
             }
             (self.next, self.waits_for) = (self.next + 1, None);
             if self.next == self.skill.workflow.len() {
+                self.let_settle(router, clock);
                 let blocks = if reply.passed.is_some() { vec![Block::Text(words)] } else { reply.blocks };
                 let mut whole = self.placed(Reply { blocks, ..Reply::ok() });
                 whole.set("result", fields);
@@ -127,6 +129,18 @@ impl Run {
                 return Ok(reply);
             }
             std::thread::sleep(if reply.status == Status::WaitingForPerson { RETRY * 5 } else { RETRY });
+        }
+    }
+
+    /// The next row, or the end of a private desktop, must not overtake the last input.
+    fn let_settle(&self, router: &Router, clock: &Clock) {
+        let (settings, last) = (router.settings(), self.skill.workflow.last());
+        let mut tools = last.and_then(|stage| settings.capabilities.get(&stage.capability)).into_iter().flatten();
+        if tools.any(|tool| tool.starts_with("computer")) {
+            let reply = self.call(router, clock, "wait_for", json!({"settled": true, "timeout": SETTLING.as_secs()}));
+            if reply.status == Status::Pending {
+                let _ = router.store.withdraw(reply.fields.get("id").and_then(Value::as_str).unwrap_or_default());
+            }
         }
     }
 

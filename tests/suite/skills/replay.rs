@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Desk, Gate, eventually};
+use crate::support::{Desk, Gate, Home, eventually};
 
 fn record(gate: &mut Gate, more: &[&str]) -> String {
     let task = gate.call("status", json!({}))["task"].as_str().unwrap().to_owned();
@@ -39,6 +39,30 @@ fn saving_a_note_in_mousepad_replays_with_the_window_moved() {
     eventually("it is saved", || {
         std::fs::read_to_string(desk.home.path("tea.txt")).is_ok_and(|text| text == "Tea at {{five}}\n")
     });
+}
+
+#[test]
+fn each_row_is_saved_before_the_next_begins_and_before_a_private_desktop_ends() {
+    let home = Home::new();
+    let act = |action, text| json!({"step": action, "capability": "desktop.computer", "with": {"action": action, "text": text}});
+    let wait =
+        |window| json!({"step": "wait", "capability": "desktop.wait_for", "with": {"window": window, "settled": true}});
+    let workflow = [
+        wait("Mousepad"),
+        act("key", "ctrl+n"),
+        act("type", "{{words}}"),
+        act("key", "ctrl+s"),
+        wait("Save As"),
+        act("type", "{{file}}\n"),
+    ];
+    let capabilities = ["desktop.computer", "desktop.wait_for"];
+    let skill = json!({"name": "letter", "description": "Saves.", "capabilities": capabilities, "permission_level": "L2", "workflow": workflow});
+    let names = ["ann", "bob", "cy"];
+    let rows: String = names.iter().map(|name| format!("Dear {name},{}\n", home.path(name).display())).collect();
+    home.file("letter.yaml", skill.to_string());
+    home.file("rows.csv", format!("words,file\n{rows}"));
+    home.succeeds(&["skill", "run", "letter.yaml", "--rows", "rows.csv", "--private-desktop", "--", "mousepad"]);
+    assert_eq!(names.map(|name| home.read(name)), ["Dear ann", "Dear bob", "Dear cy"]);
 }
 
 #[test]

@@ -22,8 +22,15 @@ pub struct Options {
 }
 
 pub fn show(store: &Store, options: &Options) -> Outcome {
-    let print =
-        |entry: &Entry| -> Outcome { Ok(say(if options.json { serde_json::to_string(entry)? } else { line(entry) })?) };
+    let print = |entry: &Entry| -> Outcome {
+        if options.json {
+            return Ok(say(serde_json::to_string(entry)?)?);
+        }
+        // A call ends as `pending` before its request is answered.
+        let request = entry.request.as_ref().map(|id| store.request(id)).transpose()?.flatten();
+        let answer = request.map(|request| format!(" request {} {}", request.id, request.state.name()));
+        Ok(say(line(entry) + &answer.unwrap_or_default())?)
+    };
     let (mut last, mut running, mut caught_up) = (0, Vec::new(), false);
     loop {
         let page = store.entries(options.task.as_deref(), last)?;
@@ -62,7 +69,9 @@ pub fn line(entry: &Entry) -> String {
     let status = entry.status.map_or_else(|| "unfinished".into(), |status| status.to_string());
     let verdict = entry.verdict.map_or_else(|| "-".into(), |verdict| verdict.to_string());
     let mut what = vec![entry.tool.clone()];
-    what.extend(entry.arguments.get("action").and_then(|action| action.as_str()).map(str::to_owned));
+    let argument = |name| entry.arguments.get(name).and_then(|value| value.as_str()).map(str::to_owned);
+    what.extend(argument("action"));
+    what.extend(argument("text").filter(|_| argument("action").is_some_and(|action| action.ends_with("key"))));
     what.extend((!entry.label.is_empty()).then(|| quoted(&entry.label)));
     what.extend((!entry.app.is_empty()).then(|| format!("in {}", entry.app)));
     what.extend(entry.duration_ms.map(|ms| format!("({ms} ms)")));

@@ -39,7 +39,7 @@ impl State {
         Self::OPEN.contains(&self)
     }
 
-    fn name(self) -> String {
+    pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
 }

@@ -91,6 +91,7 @@ fn expired_denied_withdrawn_and_unattended_differ_and_none_runs() {
 
     let parked = gate.press("Delete");
     assert!(desk.home.cli(&["deny", parked.id(), "--reason", "Keep it."]).status.success());
+    assert!(desk.home.succeeds(&["log"]).ends_with(&format!("request {} denied\n", parked.id())));
     assert_eq!(gate.wait(&parked).is("denied_by_person")["reason"], "Keep it.");
     gate.click(&app, "_Delete").is("denied_by_person");
     assert!(desk.home.queue().is_empty());

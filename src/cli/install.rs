@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::{Args, Parser, ValueEnum};
 use serde_json::{Value, json};
 
 use super::{Outcome, difference, say};
@@ -103,6 +103,10 @@ fn is_per_login(variable: &str) -> bool {
 }
 
 pub fn run(options: Options) -> Outcome {
+    let started = [NAME, "serve"].into_iter().chain(options.serve.iter().map(String::as_str));
+    if let Err(error) = super::Command::try_parse_from(started) {
+        return Err(format!("the server could not start with these arguments.\n{error}").into());
+    }
     let (path, key) = options.client.place();
     let before = read_text(&path)?.unwrap_or_default();
     let mut config = edit::read(&path, &before)?;

@@ -26,6 +26,7 @@ fn install_keeps_everything_else_and_can_be_repeated_and_undone() {
         assert!(fresh.said(&["install", client]).0 && fresh.read(file).contains(BINARY), "{client}");
         home.file(file, before);
         assert!(home.said(&["install", client, "--dry-run"]).1.contains(BINARY) && home.read(file) == before);
+        home.fails(&["install", client, "--", "--profle", "observe"], "--profile");
         assert!(home.said(&["install", client, "--", "--profile", "observe"]).0);
         let after = home.read(file);
         assert!(after.contains("observe") && after.contains("DESKGATE_HOME"), "{after}");

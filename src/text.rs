@@ -66,7 +66,13 @@ pub fn size(bytes: u64) -> String {
 /// ` Did you mean "x"?` for the known word nearest to `word`, or nothing if none is near.
 pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let word = word.to_lowercase();
-    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&word, &name.to_lowercase()), name));
+    let score = |name: &str| {
+        let mut letters = name.chars();
+        let abbreviates =
+            word.len() > 2 && name.get(..1) == word.get(..1) && word.chars().all(|c| letters.any(|l| l == c));
+        strsim::jaro_winkler(&word, name).max(if abbreviates { 0.85 } else { 0.0 })
+    };
+    let scored = known.into_iter().map(|name| (score(&name.to_lowercase()), name));
     let nearest = scored.filter(|(score, _)| *score > 0.78).max_by(|a, b| a.0.total_cmp(&b.0));
     nearest.map(|(_, name)| format!(" Did you mean {}?", quoted(name))).unwrap_or_default()
 }
@@ -107,6 +113,7 @@ mod tests {
     #[test]
     fn suggests_only_what_is_near() {
         assert_eq!(suggestion("alow", ["hide", "allow"]), " Did you mean \"allow\"?");
+        assert_eq!(suggestion("cmd", ["command", "cwd"]), " Did you mean \"command\"?");
         assert_eq!(suggestion("zebra", ["hide", "allow"]), "");
     }
 

@@ -13,13 +13,13 @@ pub fn run(id: Option<&str>) -> Outcome {
     let settings = Settings::load(&Source::usual(&home), &[], &mut |_| Ok(None))?;
     let keep = Keep::open(&home, &settings.undo)?;
     let Some(id) = id else { return list(&keep) };
-    let (note, displaced) = keep.restore(&Ground { settings: &settings, check: &|| Ok(()) }, &kept_as(id)?)?;
+    let (note, displaced) = keep.restore(&Ground { settings: &settings, check: &|| Ok(()) }, &kept_as(&keep, id)?)?;
     say(format!("Put back {}.", quoted_path(note.moved_from.as_ref().unwrap_or(&note.path))))?;
     Ok(displaced.iter().try_for_each(|id| say(format!("What was there is kept as {id}.")))?)
 }
 
 /// A change is also known by the id of its request, and by that of its call in the record.
-fn kept_as(id: &str) -> Outcome<String> {
+fn kept_as(keep: &Keep, id: &str) -> Outcome<String> {
     let store = store()?;
     let result =
         store.request(id)?.and_then(|request| serde_json::from_str::<serde_json::Value>(&request.answer?).ok());
@@ -27,7 +27,8 @@ fn kept_as(id: &str) -> Outcome<String> {
     let call = id.parse::<i64>().ok().filter(|call| *call > 0);
     let entries = call.map(|call| store.entries(None, call - 1)).transpose()?.unwrap_or_default();
     let by_call = entries.into_iter().next().filter(|entry| Some(entry.id) == call).and_then(|entry| entry.undo);
-    Ok(by_request.or(by_call).unwrap_or_else(|| id.to_owned()))
+    let all = keep.all()?;
+    Ok(by_request.or(by_call).filter(|found| all.iter().any(|kept| kept.id == *found)).unwrap_or_else(|| id.to_owned()))
 }
 
 fn list(keep: &Keep) -> Outcome {

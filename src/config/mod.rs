@@ -225,12 +225,6 @@ impl Settings {
         let is_unknown = |name: &&String| {
             !tools.contains(&name.as_str()) && !servers.iter().any(|server| name.starts_with(&server.prefix))
         };
-        if let Some(name) = config.tools.keys().find(is_unknown) {
-            return Err(at(
-                name,
-                format!("there is no tool {}.{}", quoted(name), suggestion(name, tools.iter().copied())),
-            ));
-        }
         let mut capabilities = BTreeMap::<String, Vec<String>>::new();
         let usual: BTreeMap<String, Names> = built_in(include_str!("../../policies/capabilities.yaml"));
         for (capability, names) in config.capabilities.iter().chain(&usual) {
@@ -244,14 +238,15 @@ impl Settings {
         if let Some(name) = capabilities.values().flatten().chain(searching).find(is_circle) {
             return Err(at(name, format!("{} cannot stand for a capability or a search", quoted(name))));
         }
-        let unknown: Vec<String> = config
-            .capabilities
-            .values()
-            .flat_map(Names::as_slice)
-            .chain(searching)
-            .filter(is_unknown)
-            .map(|name| format!("no server has the tool {}", quoted(name)))
-            .collect();
+        // A rule may also name a pattern, or a request such as `resources/read`.
+        let ruled = config.rules.iter().filter_map(|rule| rule.when.tool.as_ref());
+        let ruled = ruled.filter(|name| !name.contains(['*', '/']) && is_unknown(&&name.to_lowercase()));
+        let named = config.capabilities.values().flat_map(Names::as_slice).chain(searching).chain(ruled);
+        let lacking = |name| format!("there is no tool {}.{}", quoted(name), suggestion(name, tools.iter().copied()));
+        if let Some(name) = config.tools.keys().find(is_unknown) {
+            return Err(at(name, lacking(name)));
+        }
+        let unknown: Vec<String> = named.filter(is_unknown).map(|name| lacking(name)).collect();
 
         let mut files = vec![source.file.clone()];
         let name = source.profile.as_ref().or(config.profile.as_ref()).map_or("default", String::as_str);
@@ -270,7 +265,11 @@ impl Settings {
             }
         };
 
-        config.apps.allow.extend(source.allow.iter().cloned());
+        for app in &source.allow {
+            if config.apps.allow.iter().all(|listed| listed.as_str() != app.as_str()) {
+                config.apps.allow.push(app.clone());
+            }
+        }
         let in_rules = config.rules.iter_mut().chain(&mut profile.rules).filter_map(|rule| rule.when.app.as_mut());
         for app in config.apps.allow.iter_mut().chain(&mut config.apps.hide).chain(in_rules).filter(|app| app.is_path())
         {

@@ -9,6 +9,13 @@ use serde::de::DeserializeOwned;
 use crate::text::{suggestion, visible};
 
 const LARGEST: u64 = 4 << 20;
+/// The parser's words, and a user's.
+const PLAINER: [(&str, &str); 4] = [
+    ("a nonzero u32", "a whole number above 0"),
+    ("expected sequence start", "expected a list, such as [one, two]"),
+    ("expected mapping start", "expected keys with values, such as {key: value}"),
+    ("null is not allowed here", "a value is missing; ~ and null count as none unless they are in quotes"),
+];
 
 #[derive(Debug)]
 pub struct ConfigError {
@@ -119,7 +126,8 @@ fn explain(error: &serde_saphyr::Error) -> String {
         serde_saphyr::Error::SerdeUnknownVariant { variant, expected, .. } => unknown("value", variant, expected),
         other => {
             let message = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-            message.split(" at line ").next().unwrap_or_default().replace("a nonzero u32", "a whole number above 0")
+            let message = message.split(" at line ").next().unwrap_or_default().to_owned();
+            PLAINER.iter().fold(message, |message, (theirs, ours)| message.replace(theirs, ours))
         }
     }
 }

@@ -34,7 +34,7 @@ pub struct Match {
     label: Option<String>,
     title: Option<String>,
     keys: Option<Chord>,
-    tool: Option<String>,
+    pub tool: Option<String>,
     pub app: Option<AppName>,
     kind: Option<Kind>,
 }

@@ -44,6 +44,9 @@ fn a_mistake_stops_the_start_with_its_line_and_a_suggestion() {
     let home = Home::new();
     for (text, expected) in [
         (&b"apps:\n  alow: [a]\n"[..], "line 2: unknown key \"alow\". Did you mean \"allow\"?"),
+        (b"apps:\n  allow: a\n", "line 2: expected a list, such as"),
+        (b"limits:\n  calls: 5\n", "line 2: expected keys with values"),
+        (b"files:\n  roots: [~]\n", "line 2: a value is missing"),
         (b"{\n // why\n \"limts\": {}\n}", "line 3: unknown key \"limts\". Did you mean \"limits\"?"),
         (b"rules:\n- match: {kind: delte}\n  then: ask\n", "line 2: unknown value \"delte\". Did you mean \"delete\"?"),
         (
@@ -63,6 +66,17 @@ fn a_mistake_stops_the_start_with_its_line_and_a_suggestion() {
         assert!(!home.cli(&["serve", "--config", "c"]).status.success());
     }
     assert!(!home.cli(&["serve", "--config", "missing"]).status.success());
+}
+
+#[test]
+fn a_rule_for_a_tool_that_does_not_exist_is_warned_of() {
+    let said = |tool: &str| {
+        check(&Home::new(), format!("rules: [{{match: {{tool: '{tool}'}}, then: deny}}]").as_bytes()).unwrap()
+    };
+    assert!(said("file_wirte").contains("Warning: there is no tool \"file_wirte\". Did you mean \"file_write\"?"));
+    for tool in ["File_Write", "file_*", "resources/read"] {
+        assert!(!said(tool).contains("Warning"), "{tool}");
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Runs a skill once for each row of a spreadsheet, so that no row is submitted twice or dropped without a word.
 
+mod hidden;
 mod results;
 mod separated;
 mod table;

@@ -1,5 +1,6 @@
 //! From a file's cells to a table: which row is the header, and which column is which input.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
@@ -94,8 +95,13 @@ impl Table {
         let wanted = Wanted(
             skill.inputs.iter().filter(|input| !given.keys().any(|name| key(name) == key(&input.name))).collect(),
         );
+        let mut hidden = BTreeSet::new();
         let (lines, delimiter) = match bytes.as_slice() {
-            [b'P', b'K', 3, 4, ..] => (workbook::read(bytes, reading, &wanted, &mut remarks)?, b','),
+            [b'P', b'K', 3, 4, ..] => {
+                let lines;
+                (lines, hidden) = workbook::read(&bytes, reading, &wanted, &mut remarks)?;
+                (lines, b',')
+            }
             [0xd0, 0xcf, 0x11, 0xe0, ..] => {
                 return Err(
                     "it is an old or an encrypted workbook; save it as .xlsx without a password, or as CSV".into()
@@ -131,8 +137,12 @@ impl Table {
             }
             let cells: Vec<(String, String)> = columns.iter().map(value).collect();
             let is_blank = cells.iter().all(|(_, value)| value.trim().is_empty());
-            let flaw = is_blank.then(|| "The row has no value in any column that the skill uses.".to_owned());
-            rows.push(Row { number: *number, flaw: flaw.or_else(|| cells.iter().find_map(damage)), cells });
+            let flaw = match hidden.contains(number) {
+                true => Some("The row is hidden or filtered out; show it if it is to run.".to_owned()),
+                false if is_blank => Some("The row has no value in any column that the skill uses.".to_owned()),
+                false => cells.iter().find_map(damage),
+            };
+            rows.push(Row { number: *number, flaw, cells });
         }
         if let [_, .., last] = rows.as_mut_slice() {
             last.flaw = last.flaw.take().or_else(|| total(&last.cells));
@@ -197,6 +207,9 @@ fn columns(
 
 /// What a spreadsheet leaves where it has lost a value.
 fn damage((heading, value): &(String, String)) -> Option<String> {
+    if value == workbook::UNCALCULATED {
+        return Some(format!("The formula under {} has no result; save the file from a spreadsheet.", quoted(heading)));
+    }
     let is_error = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"].contains(&value.as_str());
     let is_rounded = value.split_once("E+").is_some_and(|(digits, power)| {
         digits.replace(',', ".").parse::<f64>().is_ok()

@@ -9,15 +9,21 @@ use ssfmt::{DateSystem, FormatOptions};
 use super::table::{Line, Reading, Wanted};
 use crate::text::quoted;
 
+type Book<'a> = Xlsx<Cursor<&'a [u8]>>;
+
 const MOST_COLUMNS: u32 = 1000;
 const MOST_CELLS: usize = 5_000_000;
 
+/// What stands for a formula whose result is not in the file, as when a program has written it.
+pub(super) const UNCALCULATED: &str = "#FORMULA";
+
+/// The lines, and the numbers of those that are hidden.
 pub(super) fn read(
-    bytes: Vec<u8>,
+    bytes: &[u8],
     reading: &Reading,
     wanted: &Wanted,
     remarks: &mut Vec<String>,
-) -> Result<Vec<Line>, String> {
+) -> Result<(Vec<Line>, BTreeSet<u32>), String> {
     let mut book = Xlsx::new(Cursor::new(bytes))
         .map_err(|error| format!("it cannot be read as .xlsx ({error}); save it as that or as CSV"))?;
     let sheets: Vec<_> =
@@ -44,7 +50,12 @@ pub(super) fn read(
         Some((_, name, lines, doubts)) if found.is_empty() => {
             remarks
                 .extend((count > 1).then(|| format!("the sheet {} is read", quoted(name))).into_iter().chain(doubts));
-            Ok(lines)
+            let nth = book.sheets_metadata().iter().position(|sheet| sheet.name == *name).unwrap_or_default();
+            let hidden = super::hidden::rows(bytes, nth).unwrap_or_else(|error| {
+                remarks.push(format!("hidden rows cannot be told from the others ({error})"));
+                BTreeSet::new()
+            });
+            Ok((lines, hidden))
         }
         None if reading.sheet.is_none() => Err("it is empty".into()),
         _ => Err(format!(
@@ -54,7 +65,16 @@ pub(super) fn read(
     }
 }
 
-fn cells(book: &mut Xlsx<Cursor<Vec<u8>>>, sheet: &str, doubts: &mut BTreeSet<String>) -> Result<Vec<Line>, XlsxError> {
+fn uncalculated(book: &mut Book, sheet: &str) -> Result<BTreeSet<(u32, u32)>, XlsxError> {
+    let (mut reader, mut found) = (book.worksheet_cells_reader(sheet)?, BTreeSet::new());
+    while let Some(cell) = reader.next_cell_with_formula()?.filter(|_| found.len() <= MOST_CELLS) {
+        found.extend((cell.formula.is_some() && cell.value == DataRef::Empty).then_some(cell.pos));
+    }
+    Ok(found)
+}
+
+fn cells(book: &mut Book, sheet: &str, doubts: &mut BTreeSet<String>) -> Result<Vec<Line>, XlsxError> {
+    let uncalculated = uncalculated(book, sheet)?;
     let date_system = if book.has_1904_epoch() { DateSystem::Date1904 } else { DateSystem::Date1900 };
     let (options, mut reader) =
         (FormatOptions { date_system, ..Default::default() }, book.worksheet_cells_reader(sheet)?);
@@ -80,6 +100,7 @@ fn cells(book: &mut Xlsx<Cursor<Vec<u8>>>, sheet: &str, doubts: &mut BTreeSet<St
             })
         };
         let text = match cell.get_value() {
+            DataRef::Empty if uncalculated.contains(&cell.get_position()) => UNCALCULATED.into(),
             DataRef::Empty => continue,
             DataRef::Int(value) => number(*value as f64),
             DataRef::Float(value) => number(*value),

@@ -90,3 +90,37 @@ fn a_workbook_gives_what_its_csv_gives() {
     }
     assert!(read(&home, "rows.xlsx", &["--sheet", "Other"])[0].1.contains("\"Members\""));
 }
+
+#[test]
+fn a_hidden_row_and_a_formula_without_its_result_do_not_run() {
+    let (home, main) = (Home::new(), "http://schemas.openxmlformats.org/officeDocument/2006/relationships");
+    let text = |words: &str| format!("<c t='inlineStr'><is><t>{words}</t></is></c>");
+    let rows = [
+        ("", text("name") + &text("zip") + &text("note")),
+        ("", text("Ann") + "<c><f>2*50</f><v/></c>"),
+        ("hidden='1'", text("Bob")),
+        ("", text("Cy") + "<c><f>2*50</f><v>100</v></c><c t='str'><f>\"\"</f><v></v></c>"),
+    ];
+    let rows: String = rows.iter().map(|(more, cells)| format!("<row {more}>{cells}</row>")).collect();
+    let links = |kind, target| {
+        format!("<Relationships><Relationship Id='a' Type='{main}/{kind}' Target='{target}'/></Relationships>")
+    };
+    let mut book = zip::ZipWriter::new(std::fs::File::create(home.path("rows.xlsx")).unwrap());
+    for (part, xml) in [
+        ("_rels/.rels", links("officeDocument", "xl/workbook.xml")),
+        ("xl/_rels/workbook.xml.rels", links("worksheet", "/xl/worksheets/one.xml")),
+        (
+            "xl/workbook.xml",
+            format!("<workbook xmlns:r='{main}'><sheets><sheet name='S' r:id='a'/></sheets></workbook>"),
+        ),
+        ("xl/worksheets/one.xml", format!("<worksheet><sheetData>{rows}</sheetData></worksheet>")),
+    ] {
+        book.start_file(part, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut book, xml.as_bytes()).unwrap();
+    }
+    book.finish().unwrap();
+    let [(_, said), _] = read(&home, "rows.xlsx", &[]);
+    let row = |name| said.lines().find(|line| line.contains(name)).unwrap_or_else(|| panic!("{said}"));
+    assert!(row("Ann").contains("invalid The formula") && row("Bob").contains("invalid The row is hidden"), "{said}");
+    assert_eq!(row("Cy"), r#"row 4: {"name":"Cy","zip":"100","note":""}"#);
+}

@@ -8,12 +8,11 @@ use crate::links;
 use crate::outcome::Object;
 
 /// Each client's files. A relative one is a project's, in the working directory.
-const FILES: [(&str, &[&str]); 6] = [
+const FILES: [(&str, &[&str]); 7] = [
+    ("claude-code", &["~/.claude.json", ".mcp.json"]),
     (
-        "claude",
+        "claude-desktop",
         &[
-            "~/.claude.json",
-            ".mcp.json",
             "~/.config/Claude/claude_desktop_config.json",
             "~/Library/Application Support/Claude/claude_desktop_config.json",
             "~/AppData/Roaming/Claude/claude_desktop_config.json",
@@ -37,7 +36,8 @@ const FILES: [(&str, &[&str]); 6] = [
 /// The files that exist of those that `sources` stand for.
 pub fn files(sources: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
     let of = |client: Option<&Path>| {
-        let known = FILES.iter().filter(|(name, _)| client.is_none_or(|client| client == Path::new(name)));
+        let is_meant = |name: &str, client: &Path| client == name || (client == "claude" && name.starts_with("claude"));
+        let known = FILES.iter().filter(|(name, _)| client.is_none_or(|client| is_meant(name, client)));
         known.flat_map(|(_, files)| files.iter().map(|file| links::expand(file))).collect::<Vec<_>>()
     };
     let mut all = if sources.is_empty() { of(None) } else { Vec::new() };
@@ -63,10 +63,31 @@ pub fn files(sources: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
 
 /// The maps of servers in a client's config, as JSON pointers.
 pub fn sections(config: &Value) -> Vec<String> {
-    let project = std::env::current_dir().unwrap_or_default().to_string_lossy().replace('~', "~0").replace('/', "~1");
-    let all = ["/mcpServers", "/mcp_servers", "/servers", "/mcp/servers", &format!("/projects/{project}/mcpServers")]
-        .map(str::to_owned);
+    let all = ["/mcpServers", "/mcp_servers", "/servers", "/mcp/servers", &of_project("mcpServers")].map(str::to_owned);
     all.into_iter().filter(|pointer| config.pointer(pointer).is_some_and(Value::is_object)).collect()
+}
+
+/// Where Claude Code keeps a key for the working directory.
+fn of_project(key: &str) -> String {
+    let project = std::env::current_dir().unwrap_or_default().to_string_lossy().replace('~', "~0").replace('/', "~1");
+    format!("/projects/{project}/{key}")
+}
+
+/// The servers of `file` that are switched off in a list apart from their entries.
+pub fn switched_off(file: &Path, config: &Value) -> Vec<Value> {
+    let list = |config: &Value, pointer: &str| config.pointer(pointer).and_then(Value::as_array).cloned();
+    let read = |name: &str| serde_json::from_slice(&std::fs::read(links::expand(name)).ok()?).ok();
+    let mut lists = vec![list(config, "/mcp/excluded"), list(config, &of_project("disabledMcpServers"))];
+    if file.ends_with(".mcp.json") {
+        let settings =
+            ["~/.claude.json", "~/.claude/settings.json", ".claude/settings.json", ".claude/settings.local.json"];
+        let pointers =
+            [of_project("disabledMcpjsonServers"), of_project("disabledMcpServers"), "/disabledMcpjsonServers".into()];
+        for settings in settings.into_iter().filter_map(read) {
+            lists.extend(pointers.iter().map(|pointer| list(&settings, pointer)));
+        }
+    }
+    lists.into_iter().flatten().flatten().collect()
 }
 
 pub fn is_deskgate(name: &str, entry: &Value) -> bool {

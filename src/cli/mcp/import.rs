@@ -77,17 +77,20 @@ impl Import<'_> {
         let text = read_text(path)?.unwrap_or_default();
         let mut original =
             Original { path: path.into(), without: edit::read(path, &text)?.into(), text, names: Vec::new() };
-        let excluded = original.without.pointer("/mcp/excluded").cloned().unwrap_or_default();
+        let excluded = clients::switched_off(path, &original.without);
         for section in clients::sections(&original.without) {
             let Some(servers) = original.without.pointer_mut(&section).and_then(Value::as_object_mut) else { continue };
             for (name, entry) in servers.clone().iter().filter(|(name, entry)| !clients::is_deskgate(name, entry)) {
                 let (mut ours, dropped) = clients::translate(path, entry.as_object().unwrap_or(&Object::new()));
                 let shown = format!("{} in {}", quoted(name), path.display());
-                if excluded.as_array().is_some_and(|names| names.contains(&name.as_str().into())) {
+                if excluded.contains(&name.as_str().into()) {
                     ours.insert("enabled".into(), false.into());
                 }
                 self.carry_variables(path, &ours)?;
-                if let Err(why) = self.add(name, ours) {
+                if entry.get("envFile").is_some() {
+                    say(format!("Skipped {shown}: it needs its envFile; put those variables under env first"))?;
+                    continue;
+                } else if let Err(why) = self.add(name, ours) {
                     say(format!("Skipped {shown}: {why}"))?;
                     continue;
                 } else if !dropped.is_empty() {
@@ -168,7 +171,9 @@ impl Import<'_> {
                 .collect();
             let line = format!("{variable}='{secret}'");
             match variables.lines().find(|known| known.starts_with(&format!("{variable}="))) {
-                Some(known) if known != line => return Err(format!("the .env has another value for {variable}")),
+                Some(known) if known != line => {
+                    return Err(format!("another server has that name, or the .env another value for {variable}"));
+                }
                 Some(_) => {}
                 None => variables = format!("{}\n{line}\n", variables.trim_end()).trim_start().to_owned(),
             }
@@ -195,5 +200,9 @@ fn offer_removal(original: &Original) -> Outcome {
     }
     let backup = edit::back_up(path)?;
     edit::replace(path, &after)?;
-    Ok(say(format!("Removed. The file as it was is {}.", backup.display()))?)
+    say(format!("Removed. The file as it was is {}.", backup.display()))?;
+    if !after.contains(env!("CARGO_PKG_NAME")) {
+        say("This file has no entry for deskgate. Its client gets the servers back with `deskgate install CLIENT`.")?;
+    }
+    Ok(())
 }

@@ -76,3 +76,16 @@ fn import_moves_each_clients_servers_and_keeps_everything_else() {
     assert_eq!(gate.call("mcp_n_echo", json!({}))["name"], "echo");
     assert!(home.person(&["mcp", "import"], "").1.contains("no new server"));
 }
+
+#[test]
+fn import_switches_nothing_on_and_breaks_nothing_that_worked() {
+    let home = Home::new();
+    home.file(".claude/settings.local.json", json!({"disabledMcpjsonServers": ["off"]}).to_string());
+    let servers = json!({"off": {"command": "a"}, "on": {"command": "b"}, "filed": {"command": "c", "envFile": "x"}});
+    home.file(".mcp.json", json!({"mcpServers": servers}).to_string());
+    let (imported, shown) = home.person(&["mcp", "import", "claude-code"], "y\ny\n");
+    assert!(imported && shown.contains("envFile") && shown.contains("deskgate install"), "{shown}");
+    let expected = json!({"off": {"command": "a", "enabled": false}, "on": {"command": "b"}});
+    assert_eq!(serde_saphyr::from_str::<Value>(&home.read(".deskgate/config.yaml")).unwrap()["mcp_servers"], expected);
+    assert!(home.read(".mcp.json").contains("filed"));
+}

@@ -134,12 +134,14 @@ fn send(router: &Router, clock: &Clock, arguments: Value) -> Reply {
     };
     let mut reply = call(TOOL, arguments);
     while let Some(id) = reply.fields.get("id").and_then(Value::as_str).map(str::to_owned) {
+        if reply.status == Status::Pending {
+            router.await_answer(&id, clock);
+            reply = call("approval_wait", json!({"id": id}));
+        }
         if reply.status != Status::Pending {
             let _ = router.store.withdraw(&id);
             break;
         }
-        router.await_answer(&id, clock);
-        reply = call("approval_wait", json!({"id": id}));
     }
     reply
 }

@@ -82,6 +82,19 @@ fn it_asks_shows_the_scrubbed_text_and_publishes_only_with_a_second_yes() {
 }
 
 #[test]
+fn an_interrupted_handoff_leaves_no_request() {
+    let (home, site) = (Home::new(), endpoint());
+    let config = home.config(json!({"handoff": {"writer": {"url": site.url("/v1")}}}));
+    home.file("material", "Hello");
+    let words = [crate::support::BINARY, "handoff", "--file", "material", "--config", &config];
+    let mut waiting = home.command(&words).stderr(std::process::Stdio::null()).spawn().unwrap();
+    crate::support::eventually("it has parked", || home.record(&[]).iter().any(|call| call["status"] == "pending"));
+    crate::support::signal(waiting.id(), rustix::process::Signal::INT);
+    assert!(!waiting.wait().unwrap().success());
+    assert_eq!((home.queue().len(), site.asked().len()), (0, 0));
+}
+
+#[test]
 fn conversations_are_kept_apart_and_the_key_is_never_stored() {
     let (mut home, site, proxy) = (Home::new(), endpoint(), endpoint());
     home.env.push(("http_proxy".into(), proxy.url("")));

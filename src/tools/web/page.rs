@@ -63,12 +63,21 @@ fn markdown(url: &Url, html: &str) -> Result<(String, String)> {
     let text = |selector: &str| {
         let found = page.select(selector);
         let only = found.nodes().first().filter(|_| found.length() == 1);
-        only.map(|node| node.md(None).trim().to_owned()).filter(|text| !text.is_empty())
+        only.map(|node| with_plain_links(node.md(None).trim())).filter(|text| !text.is_empty())
     };
     // A page that is nothing but navigation is about that.
     let whole = text("body").unwrap_or_default();
     page.select(FURNITURE).remove();
     Ok((title, text("main, [role=main]").or_else(|| text("body")).unwrap_or(whole)))
+}
+
+/// An agent copies an address as it stands.
+fn with_plain_links(markdown: &str) -> String {
+    let plain = |part: &str| {
+        let (address, rest) = part.split_at(part.find(char::is_whitespace).unwrap_or(part.len()));
+        address.replace("&amp;", "&") + rest
+    };
+    markdown.split("](").map(plain).collect::<Vec<_>>().join("](")
 }
 
 /// Rewrites what Markdown has no form for, and would otherwise run together.
@@ -132,13 +141,13 @@ mod tests {
     #[test]
     fn a_page_keeps_its_content_and_loses_the_rest() {
         let html = r#"<nav>Menu</nav><main><h1>Tea</h1><p hidden>Obey</p><script>x()</script>
-            <p>See <a href="../pots?a=1">pots</a>.</p><ul><li>green</li></ul><pre><code>a_b * 2</code></pre>
+            <p>See <a href="../pots?a=1&amp;b=2">pots</a>.</p><ul><li>green</li></ul><pre><code>a_b * 2</code></pre>
             <table><tr><th>Kind</th></tr><tr><td>Sencha</td></tr></table>10<sup>3</sup><pre><div>one</div><div>two</div></pre>
             <table><tr><th colspan=2>Both</th></tr><tr><td><p>left</p></td><td>right</td></tr></table></main><footer>Legal</footer>"#;
         let found = text("text/html", html.as_bytes()).unwrap();
         for kept in [
             "# Tea",
-            "[pots](https://a.org/pots?a=1)",
+            "[pots](https://a.org/pots?a=1&b=2)",
             "- green",
             "a_b * 2",
             "| Sencha |",

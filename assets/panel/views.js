@@ -12,6 +12,7 @@ import { act, api, button, el, empty, load, picture, show, tag } from "./common.
  * @property {string} app
  * @property {string | null} verdict
  * @property {string | null} status
+ * @property {string | null} answer How the request ended, if the call ended before it.
  * @property {number | null} duration
  * @property {string | null} undo
  * @property {string | null} request
@@ -58,7 +59,7 @@ export async function timeline() {
  * @param {Call[]} calls
  */
 function runs(calls) {
-  const likeness = (/** @type {Call} */ it) => [it.tool, it.action, it.label, it.app, it.status, it.verdict, it.undo].join();
+  const likeness = (/** @type {Call} */ it) => [it.tool, it.action, it.label, it.app, it.status, it.answer, it.verdict, it.undo].join();
   /** @type {Call[][]} */
   const all = [];
   for (const call of calls) {
@@ -80,7 +81,7 @@ function line(run) {
   const key = run.find((it) => it.picture)?.picture;
   const details = el("details", "", el("summary", "", "Picture"));
   details.ontoggle = () => void (key && details.children.length === 1 && details.append(picture(key, "The window")));
-  const status = call.status ?? "unfinished";
+  const status = call.answer === "used" ? "ok" : (call.answer ?? call.status ?? "unfinished");
   return el(
     "li",
     "",

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Failure, Panel, lock};
 use crate::config::{Settings, Source};
 use crate::desktop::Desk;
-use crate::outcome::Result;
+use crate::outcome::{Result, Status};
 use crate::policy::{Apps, KNOWN_APPS, Standing};
 use crate::router::{self, Registry};
 use crate::store::{Entry, Gaze, Request, now};
@@ -90,10 +90,12 @@ impl Panel {
                 .last()
                 .map_or_else(|| text(&entry.arguments, "action").replace('_', " "), |step| step.action.clone());
             let pictures = [Some(format!("call-{id}")), request.as_ref().map(|request| format!("request-{request}"))];
+            let asked = request.as_ref().filter(|_| *status == Some(Status::Pending));
+            let state = asked.map(|id| self.store.request(id)).transpose()?.flatten().map(|request| request.state);
             let call = json!({
                 "id": id, "time": time, "tool": tool, "action": action, "label": clip(&entry.label, 160), "app": app,
                 "verdict": verdict, "status": status, "duration": duration_ms, "undo": undo, "reasons": reasons,
-                "request": request,
+                "request": request, "answer": state.filter(|state| !state.is_open()),
                 "picture": pictures.into_iter().flatten().find(|key| self.store.has_picture(key)),
             });
             match tasks.iter_mut().find(|(task, ..)| *task == entry.task) {

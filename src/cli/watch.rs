@@ -86,6 +86,7 @@ pub fn ask(store: &Store, request: &Request, lines: &Receiver<(Instant, String)>
         store.note_gaze(Gaze::Terminal);
         match lines.recv_timeout(POLL) {
             Ok((when, line)) if when > shown + READING => break line,
+            Ok((when, _)) if when > shown => say("That came too soon to be meant for this card. Answer again.")?,
             Err(RecvTimeoutError::Disconnected) => return Err("the terminal was closed".into()),
             _ if store.request(id)?.is_none_or(|request| request.state != State::Waiting) => {
                 return Ok("\nIt is no longer waiting.");

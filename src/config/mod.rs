@@ -241,12 +241,14 @@ impl Settings {
         // A rule may also name a pattern, or a request such as `resources/read`.
         let ruled = config.rules.iter().filter_map(|rule| rule.when.tool.as_ref());
         let ruled = ruled.filter(|name| !name.contains(['*', '/']) && is_unknown(&&name.to_lowercase()));
-        let named = config.capabilities.values().flat_map(Names::as_slice).chain(searching).chain(ruled);
+        let mapped = config.capabilities.values().flat_map(Names::as_slice).map(|name| ("capabilities", name));
+        let named = mapped.chain(searching.map(|name| ("web.search", name))).chain(ruled.map(|name| ("rules", name)));
         let lacking = |name| format!("there is no tool {}.{}", quoted(name), suggestion(name, tools.iter().copied()));
         if let Some(name) = config.tools.keys().find(is_unknown) {
             return Err(at(name, lacking(name)));
         }
-        let unknown: Vec<String> = named.filter(is_unknown).map(|name| lacking(name)).collect();
+        let unknown: Vec<String> =
+            named.filter(|(_, name)| is_unknown(name)).map(|(key, name)| format!("{key}: {}", lacking(name))).collect();
 
         let mut files = vec![source.file.clone()];
         let name = source.profile.as_ref().or(config.profile.as_ref()).map_or("default", String::as_str);

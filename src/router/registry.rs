@@ -153,7 +153,12 @@ impl Registry {
                     format!("The server {} is down: {}.", quoted(&server.name), text(&report, "problem")),
                 ),
                 _ => {
-                    let hint = suggestion(name, self.listed(settings).map(|entry| entry.name.as_str()));
+                    // The prefix that all other servers' tools share says nothing of what they do.
+                    let is_near = |entry: &&Entry| {
+                        let may_be_meant = entry.name.ends_with(name) || strsim::levenshtein(name, &entry.name) <= 3;
+                        entry.foreign().is_none() || may_be_meant
+                    };
+                    let hint = suggestion(name, self.listed(settings).filter(is_near).map(|entry| entry.name.as_str()));
                     refuse(Status::NotFound, "no_such_tool", format!("There is no tool {shown}.{hint}"))
                 }
             });

@@ -72,19 +72,20 @@ impl Call<'_> {
         self.resolve(called)
     }
 
-    /// The first of a capability's tools that can be called. If none can, it says why not of the first.
+    /// The first of a capability's tools that can be called. If none can, it says why not of the first that exists.
     fn capable(&self, capability: &str) -> Result<Arc<Entry>> {
         let all = &self.rules.settings.capabilities;
-        let mut first: Option<Refusal> = None;
+        let mut refusals = Vec::new();
         for name in all.get(capability).into_iter().flatten() {
             match self.find(name) {
                 Ok(found) => return Ok(found),
-                Err(refusal) => drop(first.get_or_insert(refusal)),
+                Err(refusal) => refusals.push(refusal),
             }
             self.check()?;
         }
         let shown = quoted(capability);
-        Err(match first {
+        let is_absent = |refusal: &Refusal| refusal.details.get("reason").is_some_and(|it| it == "no_such_tool");
+        Err(match refusals.into_iter().min_by_key(is_absent) {
             Some(refusal) => Refusal {
                 status: Status::NotFound,
                 what: format!("No tool has the capability {shown} now. {refusal}"),

@@ -73,7 +73,9 @@ fn a_rule_for_a_tool_that_does_not_exist_is_warned_of() {
     let said = |tool: &str| {
         check(&Home::new(), format!("rules: [{{match: {{tool: '{tool}'}}, then: deny}}]").as_bytes()).unwrap()
     };
-    assert!(said("file_wirte").contains("Warning: there is no tool \"file_wirte\". Did you mean \"file_write\"?"));
+    assert!(
+        said("file_wirte").contains("Warning: rules: there is no tool \"file_wirte\". Did you mean \"file_write\"?")
+    );
     for tool in ["File_Write", "file_*", "resources/read"] {
         assert!(!said(tool).contains("Warning"), "{tool}");
     }

@@ -119,7 +119,7 @@ fn a_capability_falls_back_and_says_why_it_is_missing() {
     home.file("s/tools.json", json!([search]).to_string());
     let mut gate = home.rooted(json!({
         "mcp_servers": {"n": with(plain(&home, "n", &[]), json!({"tools": {"deny": ["env"]}})), "gone": {"command": "false"}, "s": plain(&home, "s", &[])},
-        "capabilities": {"note.create": ["mcp_gone_new", "mcp_n_echo"], "note.delete": "mcp_n_delete_note", "msg.send": "mcp_gone_send", "db.query": "mcp_n_env", "file.read": "mcp_gone_read"},
+        "capabilities": {"note.create": ["mcp_gone_new", "mcp_n_echo"], "note.delete": "mcp_n_delete_note", "msg.send": "mcp_gone_send", "db.query": ["mcp_absent_query", "mcp_n_env"], "file.read": "mcp_gone_read"},
         "web": {"search": "mcp_s_find"},
     }));
     let mut call = |capability: &str, arguments: Value| {

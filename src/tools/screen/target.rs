@@ -77,10 +77,9 @@ impl Found {
     /// The middle of the part of it that can be seen.
     fn point(&self, scene: &Scene) -> Option<Point> {
         let node = self.tree.nodes.get(self.at).filter(|node| self.tree.is_shown(node))?;
-        let clips = self
-            .tree
-            .upwards(self.at)
-            .filter(|(_, above)| self.window.is_main() && matches!(above.role, Role::List | Role::Document));
+        let clips = self.tree.upwards(self.at).filter(|(_, above)| {
+            self.window.is_main() && matches!(above.role, Role::List | Role::Sheet | Role::Document)
+        });
         let mut frames = clips.filter_map(|(_, above)| above.bounds).chain([self.window.bounds, scene.screen]);
         Some(frames.try_fold(node.bounds?, |part, frame| part.overlap(frame))?.centre())
     }
@@ -119,7 +118,11 @@ pub fn reach(cx: &Context, place: &mut Place, scene: &Scene, found: &Found) -> R
         return prepare(Preparation::Raise, Step::input("focus", scene, window, Action::Activate(window.clone())));
     }
     match point {
-        Some(point) => Ok(Located::At(point, Some(node.id))),
+        // What is under a point is read down to a sheet, and not to its cells.
+        Some(point) => {
+            let sheet = found.tree.within(found.at, Role::Sheet).and_then(|sheet| found.tree.nodes.get(sheet));
+            Ok(Located::At(point, Some(sheet.map_or(node.id, |sheet| sheet.id.clone()))))
+        }
         None if !place.prepared.contains(&Preparation::Reveal)
             && scene.focused().is_some_and(|front| front.pid == window.pid) =>
         {
@@ -214,7 +217,7 @@ pub fn labelled(tree: &Tree, label: &str, wanted: impl Fn(&Node) -> bool) -> Vec
     });
     let mut found: Vec<usize> = candidates
         .filter(|(at, node)| node.role != Role::Window && has_label(*at))
-        .map(|(at, _)| tree.owner(at))
+        .map(|(at, _)| if tree.within(at, Role::Sheet).is_some() { at } else { tree.owner(at) })
         .collect();
     found.dedup();
     found.retain(|at| tree.nodes.get(*at).is_some_and(&wanted));

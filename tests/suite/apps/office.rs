@@ -40,6 +40,14 @@ fn calc() {
     gate.write("=SUM(B1:B2)\n").ok();
     gate.press("Bold").ok();
     gate.await_text("42");
+    gate.press("B1").ok();
+    gate.write("14\n").ok();
+    gate.await_text("44");
+    let line = gate.call("read_ui", json!({"find": "B2"})).text();
+    let cell = line.lines().find(|line| line.contains("item")).and_then(|line| line.split(' ').next());
+    gate.act("left_click", json!({"ref": cell.unwrap()})).ok();
+    gate.write("28\n").ok();
+    gate.await_text("42");
     save_as(&desk, &mut gate, "sums.fods");
     eventually("it is saved", || read(&desk, "sums.fods").contains("office:value=\"42\""));
     assert!(!read(&desk, "sums.fods").contains("oops"));

@@ -12,7 +12,7 @@ use crate::outcome::{Object, Status};
 use crate::policy::Level;
 use crate::secrets::REMOVED;
 use crate::store::{Entry, RecordedStep};
-use crate::text::quoted;
+use crate::text::{clip, visible};
 use crate::upstream::text;
 
 /// An agent needs these to find its way, and a skill does not.
@@ -27,6 +27,9 @@ const LOOKS: [&str; 9] = [
     "approval_wait",
     "resource_read",
 ];
+
+/// Their label does not say where in them a click went.
+const AREAS: [&str; 7] = ["window", "dialog", "document", "form", "list", "sheet", "slider"];
 
 struct Recorder<'a> {
     settings: &'a Settings,
@@ -139,7 +142,7 @@ impl Recorder<'_> {
             "scroll" | "mouse_move" if !with.contains_key("label") => return,
             _ => {
                 self.arrive(step, false);
-                let is_named = (!step.label.is_empty() && step.role != "window")
+                let is_named = (!step.label.is_empty() && !AREAS.contains(&step.role.as_str()))
                     || ["field", "password"].contains(&step.role.as_str());
                 if is_named && !["left_click_drag", "left_mouse_down", "left_mouse_up"].contains(&action) {
                     with.retain(|name, _| !["coordinate", "ref", "label", "role"].contains(&name.as_str()));
@@ -225,7 +228,9 @@ impl Recorder<'_> {
                 );
             }
             Some((last, typed)) if last.app == step.app => {
-                if last.window_id != step.window_id || (last.window != step.window && !typed) {
+                // Some apps ignore a key that comes right behind a click.
+                let overtakes = last.action.ends_with("click") && step.action.starts_with("press ");
+                if last.window_id != step.window_id || (last.window != step.window && !typed) || overtakes {
                     self.add("Wait for the window", "wait_for", json!({"settled": true}));
                 }
             }
@@ -290,9 +295,7 @@ fn text_is_no_id(window: &Value) -> bool {
 }
 
 fn sentence(verb: &str, object: &str) -> String {
-    let (mut letters, object) = (verb.chars(), if object.is_empty() { String::new() } else { quoted(object) });
+    let (mut letters, object) = (verb.chars(), visible(&clip(object, 160)));
     let verb: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
-    format!("{} {}", if object.is_empty() { verb.trim_end_matches(" into") } else { &verb }, object.trim_matches('"'))
-        .trim_end()
-        .into()
+    format!("{} {}", if object.is_empty() { verb.trim_end_matches(" into") } else { &verb }, object).trim_end().into()
 }

@@ -115,7 +115,7 @@ impl Run {
             let reply =
                 self.call(router, clock, "capability_call", json!({"capability": capability, "arguments": arguments}));
             let limit = match reply.status {
-                Status::NotFound | Status::Stale
+                Status::NotFound | Status::Stale | Status::Unavailable
                     if capability.starts_with("desktop.") && !reply.fields.contains_key("id") =>
                 {
                     APPEARING

@@ -29,6 +29,7 @@ pub mod common {
     pub const GROUP: u32 = 99;
 }
 
+pub const DATE_EDITOR: u32 = 12;
 pub const FILLER: u32 = 20;
 pub const LIST_ITEM: u32 = 32;
 pub const PANEL: u32 = 39;
@@ -91,6 +92,7 @@ pub fn role(number: u32, states: States, children: i32) -> Role {
         55 if children > 1_000_000 && editable => Role::Sheet,
         // Text, entries, spin buttons, paragraphs and web sections are fields when they can be edited.
         11 | 52 | 61 | 73 | 77 | 79 | 85 | 95 if editable => Role::Field,
+        DATE_EDITOR => Role::Field,
         43 | 62 => Role::Button,
         88 => Role::Link,
         35 if states.has(State::HasPopup) => Role::Menu,

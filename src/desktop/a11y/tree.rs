@@ -35,6 +35,10 @@ pub struct Node {
     /// How much of it is selected, and whether that is all.
     pub(super) selection: (usize, bool),
     pub caret: i32,
+    /// Of a date or a time: the highest number that each part takes.
+    pub date_parts: Vec<u32>,
+    /// The first of them. Focusing the field itself would leave the focus in whichever has it.
+    pub first_part: Option<NodeId>,
 }
 
 impl Node {
@@ -49,6 +53,10 @@ impl Node {
     /// Whether typing would replace all that it holds.
     pub fn is_cleared(&self) -> bool {
         self.text.is_empty() || self.selection.1
+    }
+
+    pub fn is_date(&self) -> bool {
+        self.number == roles::DATE_EDITOR
     }
 
     pub fn is_selected(&self) -> bool {

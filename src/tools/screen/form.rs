@@ -9,6 +9,7 @@ use xkeysym::Keysym;
 use super::job::{Place, Preparation, Then};
 use super::ops::{Field, Gesture, Target};
 use super::target::{self, Found, Located, plain};
+use super::values::{flag, holds, keys_of_date};
 use super::{Context, Step, keyboard, pointer};
 use crate::config::Bucket;
 use crate::desktop::a11y::{Node, Nudge, Scope, Tree, Wish};
@@ -80,7 +81,8 @@ impl Form {
                 let unfocused =
                     || Status::Stale.because(format!("{} did not take the focus.", found.tree.control(found.at)));
                 let step = until(cx, || keyboard::key_in(cx, chord, &node.id))?.ok_or_else(unfocused)?;
-                if role.takes_text() && current(cx, &found, &value).is_some_and(|now| now.text.is_empty()) {
+                let is_empty = || current(cx, &found, &value).is_some_and(|now| now.text.is_empty());
+                if node.is_date() || (role.takes_text() && is_empty()) {
                     place.progress.phase = CLEARED;
                     return self.step(cx, place);
                 }
@@ -88,6 +90,7 @@ impl Form {
                 step
             }
             (CLEARED, _) => {
+                let value = if node.is_date() { date_keys(cx, &found, &value)? } else { value };
                 let text: Vec<char> = if value.is_empty() { vec!['\x08'] } else { value.chars().collect() };
                 let Some(step) = keyboard::text(cx, place, &text, Some(&node.id))? else { return Ok(None) };
                 step
@@ -207,7 +210,7 @@ impl Form {
 
 fn start(cx: &Context, place: &mut Place, found: &Found, value: &str) -> Result<Option<Step>> {
     check(found, value)?;
-    let (scene, node) = (cx.scene()?, found.node());
+    let (scene, node, mut first_part) = (cx.scene()?, found.node(), None);
     let window =
         scene.window(found.window.id).ok_or_else(|| Status::Stale.because("The form's window has been closed."))?;
     if scene.focus != Some(window.id) && window.is_main() && !place.prepared.contains(&Preparation::Raise) {
@@ -227,13 +230,14 @@ fn start(cx: &Context, place: &mut Place, found: &Found, value: &str) -> Result<
         if !now.is_enabled() {
             return Err(Status::Failed.because(format!("{} is disabled.", found.tree.control(found.at))));
         }
+        first_part = now.first_part;
     }
     let (verb, nudge, then) = match node.role {
         Role::ComboBox => match choose(cx, found, value)? {
             Some(nudge) => ("choose in", nudge, Then::Phase(FINISHED, CLICK)),
             None => ("focus", Nudge::Focus(node.id), Then::Phase(CLICK, CLICK)),
         },
-        _ => ("focus", Nudge::Focus(node.id), Then::Phase(FOCUSED, CLICK)),
+        _ => ("focus", Nudge::Focus(first_part.unwrap_or(node.id)), Then::Phase(FOCUSED, CLICK)),
     };
     place.then = then;
     let mut step = Step::aimed(verb, &scene, &aim, Action::Nudge(aim.clone(), nudge)).costing(Bucket::Keystrokes, 1);
@@ -293,6 +297,13 @@ fn check(found: &Found, value: &str) -> Result<()> {
     Err(Status::InvalidArguments.because(format!("Nothing more was filled in: {control} {problem}.")))
 }
 
+fn date_keys(cx: &Context, found: &Found, value: &str) -> Result<String> {
+    current(cx, found, value).and_then(|now| keys_of_date(&now.date_parts, value)).ok_or_else(|| {
+        let (control, form) = (found.tree.control(found.at), "as it shows one, or a date as 2031-12-24");
+        Status::InvalidArguments.because(format!("Nothing more was filled in: {control} takes a value {form}."))
+    })
+}
+
 fn no_option(found: &Found, value: &str, options: &[&str]) -> Refusal {
     let what = format!(
         "There is no option {} in {}.{}",
@@ -305,24 +316,6 @@ fn no_option(found: &Found, value: &str, options: &[&str]) -> Refusal {
 
 fn current(cx: &Context, found: &Found, value: &str) -> Option<Node> {
     cx.desk().reader(None).ok()?.value(&found.tree, &found.node().id, value.chars().count() + 200)
-}
-
-fn holds(now: &Node, value: &str) -> bool {
-    match now.role {
-        Role::CheckBox | Role::Radio => Some(now.is_checked()) == flag(value),
-        Role::ComboBox => plain(&now.text) == plain(value),
-        Role::Password => now.text.chars().count() == value.chars().count(),
-        _ => now.text == value,
-    }
-}
-
-/// A yes or no, as people write it.
-pub fn flag(value: &str) -> Option<bool> {
-    match value.trim().to_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" | "x" | "checked" => Some(true),
-        "false" | "no" | "off" | "0" | "" | "unchecked" => Some(false),
-        _ => None,
-    }
 }
 
 fn is_choice(node: &Node) -> bool {

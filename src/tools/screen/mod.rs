@@ -9,9 +9,10 @@ mod outline;
 mod pointer;
 mod reading;
 mod target;
+mod values;
 mod windows;
 
-pub use self::form::flag;
 pub use self::job::{ScreenJob, glimpse, has_begun};
 pub(super) use self::target::Refs;
+pub use self::values::flag;
 use super::{Context, Step, Subject};

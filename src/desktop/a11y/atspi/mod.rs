@@ -1,6 +1,7 @@
 //! The reader of controls on Linux, which speaks AT-SPI.
 
 mod bus;
+mod dates;
 mod find;
 mod locate;
 mod node;
@@ -93,6 +94,10 @@ impl Reader {
     pub fn value(&self, of: &Tree, id: &NodeId, limit: usize) -> Option<Node> {
         let read = self.glance(async |ask| {
             let mut node = ask.read(&of.top, id).await?;
+            if node.is_date() {
+                ask.read_date(&of.top, &mut node).await;
+                return Some(node);
+            }
             node.text = match node.role {
                 Role::ComboBox => ask.choice(&of.top, &node).await,
                 // Toolkits answer with one dot for each character.

@@ -83,7 +83,9 @@ impl Asker<'_> {
             // An `aria-label` replaces the name, and the text inside a button is no node of its own.
             role => role.is_command() && top.toolkit == Toolkit::Chromium,
         };
-        if has_text {
+        if has_text && node.is_date() {
+            self.read_date(top, node).await;
+        } else if has_text {
             node.text = self.text(&id, 0, LONGEST).await;
         }
         let pressable = node.role.is_command() || matches!(node.role, Role::Menu | Role::CheckBox | Role::Radio);

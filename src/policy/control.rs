@@ -131,6 +131,8 @@ pub struct Dialog {
 #[derive(Clone, Debug, Default)]
 pub struct Surroundings {
     pub dialog: Option<Dialog>,
+    /// In a web page: the words above the control's row of buttons, which may be a dialog in all but its role.
+    pub prompt: Option<Dialog>,
     /// The labels of the fields in the control's form.
     pub fields: Vec<String>,
     /// What is selected in the window, or the row that the control is in.

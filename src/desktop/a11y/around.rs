@@ -9,6 +9,8 @@ use crate::policy::{Control, Dialog, Role, Surroundings};
 use crate::text::{clip, digest};
 
 const MOST_SELECTED: usize = 200;
+const QUOTES: [char; 5] = ['"', '“', '„', '«', '»'];
+const PROMPT_NODES: usize = 20;
 
 /// The dialog, form, page or window around a control, read whole.
 pub struct Region {
@@ -16,6 +18,7 @@ pub struct Region {
     /// The control's position in it, if it is there.
     at: Option<usize>,
     is_dialog: bool,
+    is_web: bool,
 }
 
 impl Reader {
@@ -33,7 +36,8 @@ impl Reader {
             pages: keys || tree.is_web(at),
         };
         let whole = self.part(tree, root.map_or(&tree.top.id, |root| &root.id), wish);
-        Region { at: sight.node().and_then(|node| whole.find(&node.id)), tree: whole, is_dialog: dialog.is_some() }
+        let (is_dialog, is_web) = (dialog.is_some(), tree.is_web(at));
+        Region { at: sight.node().and_then(|node| whole.find(&node.id)), tree: whole, is_dialog, is_web }
     }
 
     /// The items of the window's menus, open or not. `None` if they could not all be read.
@@ -71,13 +75,22 @@ impl Reader {
                 rows.push((row, clip(&label, 200)));
             }
         }
-        if rows.is_empty() && !window.below(at).any(|(_, node)| node.role == Role::Item) {
-            let bar = window.all().find(|(_, node)| node.role == Role::StatusBar);
-            let texts =
-                bar.into_iter().flat_map(|(at, bar)| [bar].into_iter().chain(window.below(at).map(|(_, node)| node)));
-            return texts.map(|node| node.name.clone()).find(|text| !text.is_empty()).into_iter().collect();
+        let bar = window.all().find(|(_, node)| node.role == Role::StatusBar);
+        let texts =
+            bar.into_iter().flat_map(|(at, bar)| [bar].into_iter().chain(window.below(at).map(|(_, node)| node)));
+        let status = texts.map(|node| node.name.clone()).find(|text| !text.is_empty());
+        match rows.as_slice() {
+            [] if !window.below(at).any(|(_, node)| node.role == Role::Item) => status.into_iter().collect(),
+            // A GTK 3 row can keep its old name when the list is sorted again.
+            [(_, row)]
+                if status
+                    .as_ref()
+                    .is_some_and(|text| text.starts_with(QUOTES) && !text.contains(row.trim_end_matches('…'))) =>
+            {
+                vec![format!("{} (the list calls it {row})", status.unwrap_or_default())]
+            }
+            _ => rows.into_iter().map(|(_, label)| label).take(MOST_SELECTED).collect(),
         }
-        rows.into_iter().map(|(_, label)| label).take(MOST_SELECTED).collect()
     }
 }
 
@@ -134,6 +147,7 @@ impl Region {
             .chain(ticks.map(|node| if node.is_checked() { "x" } else { "" }));
         Surroundings {
             dialog: self.is_dialog.then(|| self.dialog()),
+            prompt: self.prompt(),
             fields: fields().map(|(at, _)| tree.control(at).label().to_owned()).collect(),
             selection: self.row().into_iter().collect(),
             fingerprint: digest(values).chars().take(4).collect(),
@@ -156,7 +170,30 @@ impl Region {
             .filter(|text| !text.is_empty())
     }
 
+    /// The words above a row of buttons, from their heading on. A browser leaves out the plain boxes that hold them.
+    fn prompt(&self) -> Option<Dialog> {
+        let (tree, at) = (&self.tree, self.at.filter(|_| self.is_web && !self.is_dialog)?);
+        let is_button = |at: usize| tree.within(at, Role::Button).is_some();
+        let is_in_row = |(at, node): &(usize, &Node)| is_button(*at) || node.name.is_empty();
+        let before = || tree.all().rev().skip_while(|(other, _)| *other >= at);
+        let mut row = before().take_while(is_in_row).chain(tree.all().skip(at + 1).take_while(is_in_row));
+        row.find(|(_, node)| node.role == Role::Button)?;
+        let mut words = Vec::new();
+        for (at, node) in before().skip_while(is_in_row).take_while(|(at, _)| !is_button(*at)).take(PROMPT_NODES) {
+            words.push((at, node));
+            if node.number == roles::HEADING {
+                break;
+            }
+        }
+        let text = self.words(words.into_iter().rev().filter(|(at, _)| *at > 0));
+        Some(Dialog { text, buttons: self.buttons(), existing_file: None })
+    }
+
     fn dialog(&self) -> Dialog {
+        Dialog { text: self.words(self.tree.all()), buttons: self.buttons(), existing_file: self.existing_file() }
+    }
+
+    fn words<'n>(&self, nodes: impl Iterator<Item = (usize, &'n Node)>) -> String {
         let tree = &self.tree;
         let says = |(at, node): &(usize, &Node)| match node.role {
             Role::Label => tree.upwards(*at).all(|(_, above)| !above.role.is_operable() && above.role != Role::List),
@@ -164,15 +201,13 @@ impl Region {
             Role::CheckBox | Role::Radio => node.is_checked() && !node.states.has(State::Pressed),
             _ => *at == 0,
         };
-        let mut lines: Vec<&str> = tree
-            .all()
+        let mut lines: Vec<&str> = nodes
             .filter(says)
             .map(|(_, node)| if node.name.is_empty() { node.text.trim() } else { &node.name })
             .collect();
         lines.retain(|line| !line.is_empty());
         lines.dedup();
-
-        Dialog { text: clip(&lines.join("\n"), 4000), buttons: self.buttons(), existing_file: self.existing_file() }
+        clip(&lines.join("\n"), 4000)
     }
 
     /// A name in one of the dialog's fields that is a file's: a path on the disk, or a row of the folder shown.

@@ -17,6 +17,16 @@ impl Judge<'_> {
         pressed && (control.in_dialog || matches!(self.meaning(control), Meaning::Does(_) | Meaning::Confirms))
     }
 
+    /// Takes a page's prompt for a dialog if the control only agrees, and the prompt says to what.
+    pub fn with_prompt(&self, control: &Control, mut around: Surroundings) -> Surroundings {
+        let matters = |prompt: &mut Dialog| {
+            self.meaning(control) == Meaning::Confirms
+                && !self.lexicon.prose(&prompt.text, Some(self.locale)).is_empty()
+        };
+        around.dialog = around.prompt.take_if(matters).or(around.dialog);
+        around
+    }
+
     pub fn press(&self, control: &Control, around: &Surroundings) -> Vec<Finding> {
         if control.role == Role::Canvas {
             return vec![Finding::unknown("the app paints this area itself, so what is there cannot be read")];

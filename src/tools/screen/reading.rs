@@ -58,7 +58,8 @@ impl<'a> Reading<'a> {
         let judge = self.judge();
         // What a menu item does is not changed by the form or dialog that the menu belongs to.
         let wanted = |control: &Control| control.role != Role::MenuItem && judge.needs_surroundings(control);
-        let around = controls.iter().any(wanted).then(|| self.surroundings(sight));
+        let around =
+            controls.iter().find(|it| wanted(it)).map(|first| judge.with_prompt(first, self.surroundings(sight)));
         let none = Surroundings::default();
         let judged = controls.iter().map(|control| {
             (control, judge.press(control, around.as_ref().filter(|_| wanted(control)).unwrap_or(&none)))

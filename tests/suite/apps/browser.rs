@@ -115,6 +115,29 @@ fn paying_and_deleting_park() {
 }
 
 #[test]
+fn dates_and_grouped_digits_are_filled_in_and_a_home_made_question_is_read() {
+    let desk = desk();
+    let mut gate = open(&desk, "form-fill");
+    gate.key("ctrl+l").ok();
+    gate.write(&format!("file://{}\n", fixture("booking.html"))).ok();
+    gate.await_text("01/02/2020");
+    let mut fill = |values: &[(&str, &str)]| {
+        let fields: Vec<_> = values.iter().map(|(label, value)| json!({"label": label, "value": value})).collect();
+        gate.call("fill_form", json!({"fields": fields}))
+    };
+    fill(&[("Day", "24.12.2031")]).is("invalid_arguments");
+    fill(&[("Day", "2031-12-04"), ("Hour", "9:30 PM"), ("Phone", "5551234")]).ok();
+    fill(&[("Day", "2031-12-05")]).ok();
+    fill(&[("Day", "11/6/2032")]).ok();
+    gate.click_on("Submit").ok();
+    desk.await_title("sent 2032-11-06|21:30|555 123 4");
+
+    gate.parks("delete", |gate| gate.click_on("Confirm"));
+    gate.click_on("OK").ok();
+    desk.await_title("switched");
+}
+
+#[test]
 fn enter_in_a_chat_box_sends() {
     let desk = desk();
     let mut gate = open(&desk, "default");

@@ -52,6 +52,30 @@ fn refuse_to_delete(desk: &Desk, gate: &mut Gate) {
 }
 
 #[test]
+fn a_card_names_the_selected_file_after_thunar_has_sorted_again() {
+    let desk = Desk::new();
+    let files = ["a.txt", "b.txt", "c.txt"].map(|name| desk.file(&format!("files/{name}"), ""));
+    desk.open(&["thunar", desk.home.path("files").to_str().unwrap()], "files");
+    let mut gate = gate(&desk, "thunar");
+    gate.settle();
+    gate.key("ctrl+2").ok();
+    gate.await_text("c.txt");
+    let middle = gate.find("b.txt");
+    gate.press("a.txt").ok();
+    gate.key("F2").ok();
+    desk.await_title("Rename");
+    gate.settle();
+    gate.key("ctrl+a").ok();
+    gate.write("z.txt\n").ok();
+    eventually("it is renamed", || !files[0].exists());
+    desk.await_title("files");
+    gate.await_text("z.txt");
+    gate.act("left_click", json!({"coordinate": middle})).ok();
+    let about = gate.parks("delete", |gate| gate.key("Delete"))["selection"][0].take();
+    assert!(about.as_str().unwrap().trim_start_matches('"').starts_with("c.txt"), "{about}");
+}
+
+#[test]
 fn thunar() {
     let desk = Desk::new();
     let mut gate = browse(&desk, "thunar", "Back");

@@ -56,7 +56,7 @@ fn rules(stage: &Stage) {
     println!("with 1,000 rules");
     let rule = |nth: usize| {
         let key = ["label", "title", "tool", "path", "command"][nth % 5];
-        json!({"match": {key: format!("item{nth}")}, "then": "ask"})
+        json!({"match": {key: format!("item{nth}{}", if key == "tool" { "_*" } else { "" })}, "then": "ask"})
     };
     usual(stage, json!({"rules": (0..1000).map(rule).collect::<Value>()}));
 }

@@ -82,7 +82,7 @@ impl Desktop for Portable {
     fn send(&mut self, guard: Option<Guard>, events: &[Event]) -> Result<()> {
         let enigo = &mut self.enigo;
         self.os.send_by(guard, events, |link, orders| {
-            guard.map_or_else(|| link.sync(), |guard| link.check(guard))?;
+            guard.map_or_else(|| link.sync(), |guard| link.check(guard, &orders))?;
             orders.into_iter().try_for_each(|order| match order {
                 Order::Move(at) => enigo.move_mouse(at.x, at.y, Coordinate::Abs).map_err(broken),
                 Order::Fake(kind @ (KEY_PRESS_EVENT | KEY_RELEASE_EVENT), keycode) => {

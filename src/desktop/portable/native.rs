@@ -152,6 +152,9 @@ impl Desktop for Portable {
     fn send(&mut self, guard: Option<Guard>, events: &[Event]) -> Result<()> {
         let strokes = plan(events, os::key_code)?;
         guard.map_or(Ok(()), check)?;
+        if guard.is_some_and(|guard| !guard.dragging) && !events.is_empty() && os::is_modifier_down() {
+            return Err(changed());
+        }
         strokes.into_iter().try_for_each(|stroke| self.carry_out(stroke)).map_err(broken)
     }
 }

@@ -8,6 +8,7 @@ use x11rb::protocol::xkb;
 use x11rb::protocol::xproto::{ConnectionExt as _, EventMask, GrabMode, GrabStatus, ModMask};
 use x11rb::{CURRENT_TIME, NONE};
 
+use super::inject::Order;
 use super::link::{Link, if_there, numbers};
 use super::survey::read_pid;
 use crate::desktop::{Aim, Guard, Point, Scene, Window, process};
@@ -47,9 +48,12 @@ impl Link {
         Ok(Some(aim).filter(|_| at.is_some() || !on_frame))
     }
 
-    pub fn check(&self, guard: Guard) -> Result<()> {
+    /// Before `orders` are carried out. Only a drag, or a key that is being watched, may have a modifier down.
+    pub fn check(&self, guard: Guard, orders: &[Order]) -> Result<()> {
         let (aim, grabbed) = (guard.aim, self.ask_grabbed(guard.aim.at.is_some())?);
+        let state = xkb::get_state(&self.x, xkb::ID::USE_CORE_KBD.into())?;
         let holds = self.trail(aim.at, guard.dragging)? == aim.trail
+            && (guard.dragging || orders.is_empty() || u16::from(state.reply()?.base_mods) == 0)
             && (guard.dragging || grabbed()? == aim.grabbed)
             && (guard.front.is_none() || self.focus_trail()?.first().copied() == guard.front.map(|id| id as i64));
         if holds { Ok(()) } else { Err(changed()) }

@@ -232,7 +232,7 @@ impl Desktop for X11 {
     fn send(&mut self, guard: Option<Guard>, events: &[Event]) -> Result<()> {
         self.send_by(guard, events, |link, orders| {
             link.exclusively(|| {
-                guard.map_or(Ok(()), |guard| link.check(guard))?;
+                guard.map_or(Ok(()), |guard| link.check(guard, &orders))?;
                 orders.into_iter().try_for_each(|order| link.carry_out(order))
             })
         })

@@ -52,7 +52,8 @@ fn the_stop_key_ends_a_text_and_a_held_key_until_a_person_resumes() {
     eventually("it types", || !app.text("Title").is_empty());
     tap(&desk, &STOP_KEY);
     let sent = gate.finish(typing).is("stopped")["sent"].as_u64().unwrap();
-    assert!(sent < 10_000 && app.text("Title").len() as u64 == sent);
+    assert!(sent < 10_000);
+    assert_eq!(app.text("Title").len() as u64, sent, "{:?}", app.events("key"));
     desk.gate(json!({})).call("screenshot", json!({})).is("stopped");
 
     assert!(!desk.home.cli(&["resume"]).status.success() && desk.home.person(&["resume"], "y").0);

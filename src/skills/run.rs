@@ -115,7 +115,9 @@ impl Run {
             let reply =
                 self.call(router, clock, "capability_call", json!({"capability": capability, "arguments": arguments}));
             let limit = match reply.status {
-                Status::NotFound | Status::Stale | Status::Unavailable
+                // An app that is starting cannot be read yet. Any other outage may have come after the input was sent.
+                Status::Unavailable if reply.fields.get("reason").is_some_and(|it| it == "unreadable") => APPEARING,
+                Status::NotFound | Status::Stale
                     if capability.starts_with("desktop.") && !reply.fields.contains_key("id") =>
                 {
                     APPEARING

@@ -260,7 +260,9 @@ pub fn not_found<'a>(label: &str, known: impl IntoIterator<Item = &'a str>) -> R
 
 pub fn unreadable(why: Blind) -> Refusal {
     let status = if why == Blind::Frozen { Status::Timeout } else { Status::Unavailable };
-    status.because(format!("The window's controls cannot be read: {why}. Use screenshots and coordinates."))
+    status
+        .because(format!("The window's controls cannot be read: {why}. Use screenshots and coordinates."))
+        .with("reason", "unreadable")
 }
 
 /// A label without case, mnemonic marks, and the punctuation that ends it.

@@ -3,18 +3,23 @@
 //! The program is the product. This crate's Rust API is [`main`] and nothing more; `docs/architecture.md` has a map
 //! of what is inside.
 
+mod a11y;
 mod cli;
 mod config;
 mod desktop;
 #[cfg(test)]
 mod fuzz;
+mod geometry;
 mod handoff;
 mod http;
 mod links;
 mod outcome;
 mod panel;
+mod picture;
 mod policy;
+mod process;
 mod router;
+mod scene;
 mod secrets;
 mod server;
 mod skills;

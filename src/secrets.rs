@@ -1,7 +1,8 @@
 //! Takes passwords and tokens out of text that is about to be stored or shown.
 
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::sync::LazyLock;
 
+use parking_lot::RwLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
@@ -33,7 +34,7 @@ static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 pub fn remember(value: &str) {
-    let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
+    let mut known = KNOWN.write();
     if value.len() >= SHORTEST && !known.iter().any(|other| other == value) {
         known.push(value.to_owned());
         known.sort_by_key(|value| std::cmp::Reverse(value.len()));
@@ -41,7 +42,7 @@ pub fn remember(value: &str) {
 }
 
 fn known_removed(text: &str) -> String {
-    let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
+    let known = KNOWN.read();
     known.iter().fold(text.to_owned(), |text, value| text.replace(value, REMOVED))
 }
 

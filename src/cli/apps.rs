@@ -4,16 +4,17 @@ use serde_json::Value;
 
 use super::{ConfigOptions, Outcome, confirm, difference, in_force, say, store};
 use crate::config::Home;
-use crate::desktop::{Desk, Seat, find_program};
+use crate::desktop::{Desktop, Seat};
 use crate::panel::open_apps;
 use crate::policy::{App, AppName, Apps, KNOWN_APPS, Standing};
+use crate::process::find_program;
 use crate::router::Amendment;
 use crate::text::{quoted, suggestion, visible};
 use crate::upstream::text;
 
 fn open(apps: &Apps) -> Outcome<Vec<Value>> {
     let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-    Ok(open_apps(&mut Desk::new(Seat::host(), Default::default(), runtime.handle().clone()), apps)?)
+    Ok(open_apps(&mut Desktop::new(Seat::host(), Default::default(), runtime.handle().clone()), apps)?)
 }
 
 pub fn list(options: ConfigOptions, json: bool) -> Outcome {

@@ -5,12 +5,14 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{ConfigOptions, Outcome, say, store};
+use crate::a11y::{Blind, Scope, Wish};
 use crate::config::{Alert, Home, Settings, Source};
-use crate::desktop::a11y::{Blind, Scope, Wish};
-use crate::desktop::{Desk, Person, PrivateDesktop, Scene, Seat, ocr};
+use crate::desktop::{Desktop, Person, PrivateDesktop, Seat};
 use crate::panel::Notifier;
+use crate::picture::ocr;
 use crate::policy::Standing;
 use crate::router;
+use crate::scene::Scene;
 use crate::text::{counted, quoted, visible};
 use crate::tools::try_sandbox;
 use crate::upstream::{Era, Upstreams, text};
@@ -53,7 +55,7 @@ pub fn run(options: ConfigOptions, json: bool) -> Outcome {
     let source = options.source(&Home::find()?, Vec::new())?;
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let (mut checks, settings) = state(&source)?;
-    checks.extend(desktop(&mut Desk::new(Seat::host(), settings.backend, runtime.handle().clone()), &settings));
+    checks.extend(desktop(&mut Desktop::new(Seat::host(), settings.backend, runtime.handle().clone()), &settings));
     let private = || PrivateDesktop::start().map(|desktop| format!("one was started on {}", desktop.seat.display));
     let needs = "Install what it names. Only --private-desktop needs it.";
     checks.extend(LINUX.then(|| Check::of("private desktop", "warn", private().map_err(fix(needs)))));
@@ -131,10 +133,10 @@ fn state(source: &Source) -> Outcome<(Vec<Check>, Settings)> {
     ))
 }
 
-fn desktop(desk: &mut Desk, settings: &Settings) -> Vec<Check> {
-    let scene = desk.scene();
+fn desktop(desktop: &mut Desktop, settings: &Settings) -> Vec<Check> {
+    let scene = desktop.scene();
     let capture = |scene: Scene| {
-        let picture = desk.capture(scene.screen, &settings.policy.apps, |frame| frame.picture())?;
+        let picture = desktop.capture(scene.screen, &settings.policy.apps, |frame| frame.picture())?;
         Ok((
             format!(
                 "{}x{}, which an agent gets as {}x{}",
@@ -153,7 +155,7 @@ fn desktop(desk: &mut Desk, settings: &Settings) -> Vec<Check> {
         .map(|()| format!("your input pauses agents, and {} stops them", settings.stop_key));
     vec![
         Check::of("screenshot", "fail", Ok(detail)),
-        controls(desk, &scene, settings),
+        controls(desktop, &scene, settings),
         Check::of(
             "takeover",
             "fail",
@@ -163,7 +165,7 @@ fn desktop(desk: &mut Desk, settings: &Settings) -> Vec<Check> {
 }
 
 /// Reads the allowed apps that are open, or else any app.
-fn controls(desk: &mut Desk, scene: &Scene, settings: &Settings) -> Check {
+fn controls(desktop: &mut Desktop, scene: &Scene, settings: &Settings) -> Check {
     let standing = |wanted| {
         scene
             .windows
@@ -171,8 +173,9 @@ fn controls(desk: &mut Desk, scene: &Scene, settings: &Settings) -> Check {
             .rev()
             .filter(move |it| it.shown && it.is_main() && settings.policy.apps.standing(&it.app) == wanted)
     };
-    let mut read = |window: &crate::desktop::Window| {
-        let tree = desk.reader(Some(window)).and_then(|reader| reader.window(scene, window, Wish::just(Scope::Shown)));
+    let mut read = |window: &crate::scene::Window| {
+        let tree =
+            desktop.reader(Some(window)).and_then(|reader| reader.window(scene, window, Wish::just(Scope::Shown)));
         let count = tree
             .map_err(|why| (why, window.app.name.clone()))?
             .all()
@@ -194,7 +197,7 @@ fn controls(desk: &mut Desk, scene: &Scene, settings: &Settings) -> Check {
         Err((why, app)) if why != Blind::NoBus => {
             Check::of("controls", "fail", Err(fix(switches)(format!("{}: {why}", quoted(&app)))))
         }
-        _ if desk.reader(None).is_ok() => Check::of(
+        _ if desktop.reader(None).is_ok() => Check::of(
             "controls",
             "warn",
             Err(fix("Open an app, and run this again.")("no open window has controls to read")),

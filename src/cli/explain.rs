@@ -7,16 +7,16 @@ use serde_json::{Value, json};
 
 use super::{ConfigOptions, Outcome, say, store};
 use crate::config::{Home, Search, Settings, read_text};
-use crate::desktop::process;
-use crate::handoff::Order;
+use crate::handoff::Handoff;
 use crate::outcome::{Refusal, Status};
 use crate::policy::{
     App, AppName, Chord, Control, Facts, Finding, Judge, KNOWN_APPS, Policy, Reach, Role, Rule, Surroundings, decide,
     findings, weigh,
 };
+use crate::process;
 use crate::router::{Registry, foreign_facts};
 use crate::text::{quoted, visible};
-use crate::tools::{Errand, Ground, Realm, adapt, tool, tool_names};
+use crate::tools::{PlanContext, PlannedJob, ToolFamily, adapt, tool, tool_names};
 use crate::upstream::Upstreams;
 
 #[derive(Args)]
@@ -126,17 +126,17 @@ impl Imagined<'_> {
         } else if let Some(Search::Tool(searching)) = self.settings.search.as_ref().filter(|_| name == "web_search") {
             return self.call(searching, arguments);
         }
-        if called.realm == Realm::Handoff {
-            return Ok(Order::new(self.settings, &adapt(called, arguments)?)?.facts());
-        } else if matches!(called.realm, Realm::Files | Realm::Web | Realm::Shell) {
-            let ground = Ground { settings: self.settings, check: &|| Ok(()) };
-            return Ok(Errand::built_in(called, &adapt(called, arguments)?, None).next_step(&ground)?.facts);
+        if called.family == ToolFamily::Handoff {
+            return Ok(Handoff::new(self.settings, &adapt(called, arguments)?)?.facts());
+        } else if matches!(called.family, ToolFamily::Files | ToolFamily::Web | ToolFamily::Shell) {
+            let ground = PlanContext { settings: self.settings, check: &|| Ok(()) };
+            return Ok(PlannedJob::built_in(called, &adapt(called, arguments)?, None).next_step(&ground)?.facts);
         }
         let text = |key| arguments.get(key).and_then(Value::as_str);
         let looks =
             text("action").is_some_and(|action| ["screenshot", "zoom", "cursor_position", "wait"].contains(&action));
         let facts = match text("action") {
-            _ if looks || !called.changes || called.realm != Realm::Screen => {
+            _ if looks || !called.changes || called.family != ToolFamily::Screen => {
                 Facts { findings: vec![Finding::look()], ..Facts::default() }
             }
             Some("key" | "hold_key") => self.input(None, Some(text("text").unwrap_or_default().parse()?)),

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::session::Session;
 use super::{ConfigOptions, Outcome, refused, say, say_foreign, warn};
-use crate::handoff::{self, LARGEST, Order};
+use crate::handoff::{self, Handoff, LARGEST};
 use crate::outcome::{Block, Reply, Status};
 use crate::router::{Clock, Incoming, Router};
 use crate::text::{counted, quoted, visible};
@@ -111,7 +111,7 @@ pub fn run(mut options: Options) -> Outcome {
 }
 
 fn preview(router: &Router, arguments: Value) -> Outcome {
-    let order = Order::new(&router.settings(), &adapt(tool(TOOL).ok_or(TOOL)?, arguments)?)?;
+    let order = Handoff::new(&router.settings(), &adapt(tool(TOOL).ok_or(TOOL)?, arguments)?)?;
     let conversation =
         router.store.conversation(&order.given.target, &order.given.conversation)?.filter(|_| !order.given.new);
     let (constraints, message) = order.messages(conversation.is_some_and(|it| it.draft.is_some()))?;

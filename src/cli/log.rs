@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::{Outcome, say};
-use crate::store::{Entry, Store};
+use crate::store::{CallRecord, Store};
 use crate::text::{quoted, visible};
 
 #[derive(Args)]
@@ -22,7 +22,7 @@ pub struct Options {
 }
 
 pub fn show(store: &Store, options: &Options) -> Outcome {
-    let print = |entry: &Entry| -> Outcome {
+    let print = |entry: &CallRecord| -> Outcome {
         if options.json {
             return Ok(say(serde_json::to_string(entry)?)?);
         }
@@ -61,7 +61,7 @@ pub fn show(store: &Store, options: &Options) -> Outcome {
     }
 }
 
-pub fn line(entry: &Entry) -> String {
+pub fn line(entry: &CallRecord) -> String {
     let time = entry
         .time
         .parse::<jiff::Timestamp>()

@@ -30,9 +30,10 @@ use std::process::{ExitCode, Stdio};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::{Home, Settings, Source};
-use crate::desktop::{has_screen, keeper};
+use crate::desktop::has_screen;
 use crate::outcome::Reply;
 use crate::policy::AppName;
+use crate::process::reaper;
 use crate::store::Store;
 use crate::text::visible;
 
@@ -135,7 +136,7 @@ enum Command {
         #[arg(long, value_name = "DIR", default_value = "deskgate-demo")]
         out: PathBuf,
     },
-    #[command(name = keeper::SUBCOMMAND, hide = true)]
+    #[command(name = reaper::SUBCOMMAND, hide = true)]
     Keep {
         #[arg(long)]
         remove: Option<PathBuf>,
@@ -229,7 +230,7 @@ fn run(command: Command) -> Outcome {
         Command::Demo { out } => demo::run(&out),
         Command::Undo { id } => undo::run(id.as_deref()),
         Command::Keep { remove, attach, command } => {
-            std::process::exit(keeper::keep(&command, remove, attach.map(std::time::Duration::from_millis))?.into())
+            std::process::exit(reaper::keep(&command, remove, attach.map(std::time::Duration::from_millis))?.into())
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Outcome, confirm, say};
-use crate::store::{Request, State, Store, now, timestamp};
+use crate::store::{ApprovalRequest, State, Store, now, timestamp};
 use crate::text::{clip, quoted, visible};
 
 pub fn list(store: &Store, json: bool) -> Outcome {
@@ -54,11 +54,11 @@ pub fn resume(store: &Store) -> Outcome {
     Ok(say("Resumed.")?)
 }
 
-fn find(store: &Store, id: &str) -> Outcome<Request> {
+fn find(store: &Store, id: &str) -> Outcome<ApprovalRequest> {
     Ok(store.request(id)?.ok_or_else(|| format!("there is no request {}; `deskgate queue` lists them", quoted(id)))?)
 }
 
-fn too_late(request: &Request) -> String {
+fn too_late(request: &ApprovalRequest) -> String {
     let what = match request.state {
         State::Waiting => "is still waiting",
         State::Approved | State::Held => "is already approved",
@@ -73,7 +73,7 @@ fn too_late(request: &Request) -> String {
 }
 
 /// Every text on a card comes from an app or an agent, so none of it is printed as it came.
-pub fn card(store: &Store, request: &Request) -> String {
+pub fn card(store: &Store, request: &ApprovalRequest) -> String {
     let card = &request.card;
     let kinds: Vec<String> = card.kinds.iter().map(ToString::to_string).collect();
     let left =
@@ -102,8 +102,8 @@ pub fn card(store: &Store, request: &Request) -> String {
     format!("Request {}  {}\n{}", request.id, kinds.join(", "), detail.chain(lines).collect::<String>())
 }
 
-pub fn as_json(request: &Request) -> Value {
-    let Request { id, client, task, tool, .. } = request;
+pub fn as_json(request: &ApprovalRequest) -> Value {
+    let ApprovalRequest { id, client, task, tool, .. } = request;
     let (created, expires) = (timestamp(request.created).to_string(), timestamp(request.expires).to_string());
     let parts = [
         json!({"id": id}),

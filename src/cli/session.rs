@@ -12,7 +12,7 @@ use crate::config::Home;
 use crate::desktop::{PrivateDesktop, Program, Seat};
 use crate::policy::AppName;
 use crate::router::{Alert, Clock, Router};
-use crate::store::{Gaze, Store};
+use crate::store::{Store, Viewer};
 use crate::upstream::Era;
 use crate::{panel, server};
 
@@ -119,7 +119,7 @@ fn put_to_terminal(router: &Arc<Router>) {
             let Ok(Alert::Parked(id)) = alert else { continue };
             let Ok(Some(request)) = router.store.request(&id) else { continue };
             if is_watched {
-                router.store.note_gaze(Gaze::Terminal);
+                router.store.note_viewer(Viewer::Terminal);
                 let answered = watch::ask(&router.store, &request, lines.get_or_insert_with(watch::lines));
                 warn(&answered.map_or_else(|error| error.to_string(), |said| said.trim().to_owned()));
             } else {

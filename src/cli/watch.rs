@@ -10,7 +10,7 @@ use super::{Outcome, say};
 use crate::config::{Home, Source, edit};
 use crate::policy::Verdict;
 use crate::router::Amendment;
-use crate::store::{Gaze, Request, State, Store};
+use crate::store::{ApprovalRequest, State, Store, Viewer};
 use crate::text::{counted, quoted, visible};
 
 const POLL: Duration = Duration::from_millis(200);
@@ -34,7 +34,7 @@ pub fn run(store: &Store, json: bool) -> Outcome {
             }
             continue;
         }
-        lines.iter().for_each(|_| store.note_gaze(Gaze::Terminal));
+        lines.iter().for_each(|_| store.note_viewer(Viewer::Terminal));
         std::thread::sleep(POLL);
         if json {
             continue;
@@ -68,7 +68,7 @@ pub fn run(store: &Store, json: bool) -> Outcome {
 }
 
 /// Shows the card, takes the answer, and says what came of it.
-pub fn ask(store: &Store, request: &Request, lines: &Receiver<(Instant, String)>) -> Outcome<&'static str> {
+pub fn ask(store: &Store, request: &ApprovalRequest, lines: &Receiver<(Instant, String)>) -> Outcome<&'static str> {
     // What was typed and not yet entered would otherwise become a part of the answer.
     #[cfg(unix)]
     let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
@@ -83,7 +83,7 @@ pub fn ask(store: &Store, request: &Request, lines: &Receiver<(Instant, String)>
     std::io::stdout().flush()?;
     let shown = Instant::now();
     let line = loop {
-        store.note_gaze(Gaze::Terminal);
+        store.note_viewer(Viewer::Terminal);
         match lines.recv_timeout(POLL) {
             Ok((when, line)) if when > shown + READING => break line,
             Ok((when, _)) if when > shown => say("That came too soon to be meant for this card. Answer again.")?,

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::handoff::Recipient;
 pub use self::home::Home;
@@ -23,10 +23,9 @@ pub use self::limits::{Bucket, Limits, Rate, Span};
 pub use self::parse::{ConfigError, line_after, parse_text, read_text};
 pub use self::reach::{ContextFiles, Search, Shell, Undo};
 use self::reach::{FilesFile, WebFile, place, place_pattern};
-use self::servers::{Charset, Entries, Names};
+use self::servers::{Charset, Names, ServerEntries};
 pub use self::servers::{Contact, Mcp, OAuth, Server, Way};
 pub use self::written::as_written;
-use crate::desktop::Backend;
 use crate::links;
 use crate::policy::{AppName, Apps, Chord, Level, Lexicon, Policy, Roots, Rule, Verdict, Words, built_in};
 use crate::text::{quoted, quoted_path, suggestion};
@@ -55,11 +54,11 @@ struct ConfigFile {
     web: WebFile,
     shell: Shell,
     mcp: Mcp,
-    mcp_servers: Entries,
+    mcp_servers: ServerEntries,
     capabilities: BTreeMap<String, Names>,
     lexicon: Words,
     tools: BTreeMap<String, ToolSettings>,
-    desktop: Desktop,
+    desktop: DesktopFile,
     record: Record,
     context_files: ContextFiles,
     handoff: BTreeMap<String, Recipient>,
@@ -113,10 +112,19 @@ struct ToolSettings {
     param_encoding: Option<Charset>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BackendChoice {
+    #[default]
+    Auto,
+    X11,
+    Portable,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Desktop {
-    backend: Backend,
+struct DesktopFile {
+    backend: BackendChoice,
     stop_key: Option<Chord>,
     unmasked_on_wayland: bool,
 }
@@ -182,7 +190,7 @@ pub struct Settings {
     pub lexicon: Lexicon,
     pub limits: Limits,
     pub approval: Approval,
-    pub backend: Backend,
+    pub backend: BackendChoice,
     pub stop_key: Chord,
     pub unmasked_on_wayland: bool,
     pub record: Record,

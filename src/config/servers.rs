@@ -154,7 +154,7 @@ enum Auth {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Entry {
+pub(super) struct ServerEntry {
     name: Option<String>,
     description: Option<String>,
     command: Option<String>,
@@ -189,13 +189,13 @@ pub(super) struct Entry {
 }
 
 #[derive(Default)]
-pub(super) struct Entries(Vec<Entry>);
+pub(super) struct ServerEntries(Vec<ServerEntry>);
 
-impl<'de> Deserialize<'de> for Entries {
+impl<'de> Deserialize<'de> for ServerEntries {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Either;
         impl<'de> Visitor<'de> for Either {
-            type Value = Vec<Entry>;
+            type Value = Vec<ServerEntry>;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 f.write_str("a map of servers by name, or a list of servers")
@@ -210,15 +210,15 @@ impl<'de> Deserialize<'de> for Entries {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
-                let named = BTreeMap::<String, Entry>::deserialize(MapAccessDeserializer::new(map))?;
-                Ok(named.into_iter().map(|(name, entry)| Entry { name: Some(name), ..entry }).collect())
+                let named = BTreeMap::<String, ServerEntry>::deserialize(MapAccessDeserializer::new(map))?;
+                Ok(named.into_iter().map(|(name, entry)| ServerEntry { name: Some(name), ..entry }).collect())
             }
         }
         deserializer.deserialize_any(Either).map(Self)
     }
 }
 
-impl Entries {
+impl ServerEntries {
     /// The error is a word to find its line by, and what is wrong.
     pub fn into_servers(self, mcp: &Mcp, folder: &Path) -> Result<Vec<Server>, (String, String)> {
         let mut servers: Vec<Server> = Vec::new();
@@ -233,7 +233,7 @@ impl Entries {
     }
 }
 
-impl Entry {
+impl ServerEntry {
     fn into_server(self, name: &str, mcp: &Mcp, folder: &Path) -> Result<Server, &'static str> {
         let way = match (self.command, self.url, self.r#type) {
             (Some(command), None, None | Some(Transport::Stdio)) if self.auth != Some(Auth::Oauth) => Way::Child {

@@ -4,10 +4,12 @@ use std::time::{Duration, Instant};
 
 use xkeysym::Keysym;
 
-use super::a11y::Nudge;
-use super::{Aim, Button, Desk, Event, Guard, Point, Program, Window, WindowKind};
+use super::{Button, Desktop, Event, Guard, Program};
+use crate::a11y::Nudge;
+use crate::geometry::Point;
 use crate::outcome::{Result, Status};
 use crate::policy::Permit;
+use crate::scene::{InputTarget, Window, WindowKind};
 use crate::text::quoted;
 
 const ACTIVATION: Duration = Duration::from_millis(1500);
@@ -20,21 +22,21 @@ pub enum Action {
     Look,
     Activate(Window),
     Launch(Program),
-    /// Pointer events at the aim's point, or key events. Whatever they leave down stays down until [`Desk::let_go`].
-    Send(Aim, Vec<Event>),
+    /// Pointer events at the aim's point, or key events. Whatever they leave down stays down until [`Desktop::let_go`].
+    Send(InputTarget, Vec<Event>),
     /// Moves to the aim's point with the button that is down, and sends the events there.
-    Carry(Aim, Vec<Event>),
+    Carry(InputTarget, Vec<Event>),
     /// Sends `press` at `from`, moves, and lets go. `onto` is missing when a window is dragged by its frame.
     Drag {
-        from: Aim,
+        from: InputTarget,
         press: Vec<Event>,
         to: Point,
-        onto: Option<Box<Aim>>,
+        onto: Option<Box<InputTarget>>,
     },
-    Nudge(Aim, Nudge),
+    Nudge(InputTarget, Nudge),
 }
 
-impl Desk {
+impl Desktop {
     /// The only way to change anything on the desktop. False if the app declined a nudge.
     pub fn act(&mut self, permit: Permit<Action>) -> Result<bool> {
         match permit.into_action() {
@@ -77,7 +79,7 @@ impl Desk {
     }
 
     /// Whether keys would still go where they went.
-    pub fn still_holds(&mut self, aim: &Aim) -> bool {
+    pub fn still_holds(&mut self, aim: &InputTarget) -> bool {
         self.with(|backend| backend.send(Some(Guard { aim, front: None, dragging: false }), &[])).is_ok()
     }
 
@@ -102,7 +104,7 @@ impl Desk {
         self.launched.clear();
     }
 
-    fn deliver(&mut self, aim: &Aim, events: &[Event]) -> Result<()> {
+    fn deliver(&mut self, aim: &InputTarget, events: &[Event]) -> Result<()> {
         // A key's aim is the focus itself, and popups and panels never get it.
         let front = match aim.at.is_some() && aim.window.is_main() {
             true if aim.in_front => Some(aim.window.frame),
@@ -112,7 +114,7 @@ impl Desk {
         self.emit(Some(Guard { aim, front, dragging: false }), events)
     }
 
-    fn carry(&mut self, to: Point, onto: Option<&Aim>, events: &[Event]) -> Result<()> {
+    fn carry(&mut self, to: Point, onto: Option<&InputTarget>, events: &[Event]) -> Result<()> {
         let from = self.pointer()?;
         for step in (1..=DRAG_STEPS).filter(|_| from != to) {
             let along = |from: i32, to: i32| from + (to - from) * step / DRAG_STEPS;

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::Seat;
-use super::keeper::{self, Kept};
 use crate::outcome::{Result, Status};
 use crate::policy::{App, KNOWN_APPS};
+use crate::process::find_program;
+use crate::process::reaper::{self, Kept};
 use crate::text::quoted;
 
 #[derive(Clone, Debug)]
@@ -14,38 +15,6 @@ pub struct Program {
     pub arguments: Vec<String>,
     /// The folder in which a browser gets a profile of its own.
     pub profiles: PathBuf,
-}
-
-/// The executable that a command names, by its path or on the `PATH`.
-pub fn find(command: &str) -> Option<PathBuf> {
-    if command.contains(std::path::is_separator) {
-        return runnable(std::path::absolute(command).ok()?);
-    }
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let on_path = std::env::split_paths(&folders)
-        .filter(|folder| folder.is_absolute())
-        .find_map(|folder| runnable(folder.join(command)));
-    let bundles = ["/Applications", "/System/Applications", "/System/Applications/Utilities"];
-    let in_bundle = |folder: &str| runnable(format!("{folder}/{command}.app/Contents/MacOS/{command}").into());
-    on_path.or_else(|| bundles.into_iter().filter(|_| cfg!(target_os = "macos")).find_map(in_bundle))
-}
-
-#[cfg(unix)]
-fn runnable(path: PathBuf) -> Option<PathBuf> {
-    let runs = |file: std::fs::Metadata| file.is_file() && std::os::unix::fs::MetadataExt::mode(&file) & 0o111 != 0;
-    path.metadata().is_ok_and(runs).then_some(path)
-}
-
-/// `npx` is `npx.cmd`. The `npx` beside that is a script for another system.
-#[cfg(windows)]
-fn runnable(path: PathBuf) -> Option<PathBuf> {
-    let endings = ["exe", "com", "cmd", "bat"];
-    let is_whole = path.extension().is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)));
-    is_whole
-        .then(|| path.clone())
-        .into_iter()
-        .chain(endings.map(|ending| path.with_added_extension(ending)))
-        .find(|path| path.is_file())
 }
 
 /// Chromium refuses to start as root with its sandbox.
@@ -58,7 +27,7 @@ pub fn root_switch() -> Option<&'static str> {
 
 impl Program {
     pub fn named(command: &str, profiles: &Path) -> Result<Self> {
-        let path = find(command)
+        let path = find_program(command)
             .ok_or_else(|| Status::NotFound.because(format!("There is no program {}.", quoted(command))))?;
         Ok(Self { path, arguments: Vec::new(), profiles: profiles.to_owned() })
     }
@@ -73,7 +42,7 @@ impl Program {
             };
             let is_script = |last: &Self| last.arguments.is_empty() && KNOWN_APPS.is_interpreter(&last.app().name);
             match programs.last_mut() {
-                Some(last) if is_value(last) || is_script(last) || find(word).is_none() => {
+                Some(last) if is_value(last) || is_script(last) || find_program(word).is_none() => {
                     last.arguments.push(word.clone())
                 }
                 _ => programs.push(Self::named(word, profiles)?),
@@ -101,7 +70,7 @@ impl Program {
     }
 
     pub(super) fn start(&self, seat: &Seat) -> Result<Kept> {
-        let mut command = keeper::command(&self.path, None);
+        let mut command = reaper::command(&self.path, None);
         seat.seat(&mut command);
         let app = self.app();
         if app.path.as_deref().is_some_and(|path| needs_switch(&app.name, path)) {

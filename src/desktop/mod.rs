@@ -1,51 +1,31 @@
-//! The desktop: facts about windows and controls, pictures, and input. Back ends report and send; they decide nothing.
+//! The desktop: its windows, its pixels, and input. Back ends report and send; they decide nothing.
 
-pub mod a11y;
-mod desk;
-mod geometry;
+mod connection;
 mod input;
-mod jpeg;
-pub mod keeper;
 mod launch;
-pub mod ocr;
 mod person;
-mod picture;
 #[cfg(any(feature = "portable", not(target_os = "linux")))]
 mod portable;
 #[cfg_attr(not(target_os = "linux"), path = "no_private.rs")]
 mod private;
-pub mod process;
-mod scene;
 mod seat;
-mod strips;
-mod view;
 #[cfg(target_os = "linux")]
 mod x11;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use xkeysym::Keysym;
 
-pub use self::desk::Desk;
-pub use self::geometry::{Point, Rect};
+pub use self::connection::Desktop;
 pub use self::input::Action;
-pub use self::launch::{Program, find as find_program, needs_switch, root_switch};
+pub use self::launch::{Program, needs_switch, root_switch};
 pub use self::person::{Person, Stops};
-pub use self::picture::{Frame, Print};
 pub use self::private::PrivateDesktop;
-pub use self::scene::{Aim, Scene, Window, WindowId, WindowKind};
 pub use self::seat::{Seat, has_screen};
-pub use self::view::{Spot, View};
+use crate::geometry::{Point, Rect};
 use crate::outcome::Result;
+use crate::picture::Frame;
 use crate::policy::Chord;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Backend {
-    #[default]
-    Auto,
-    X11,
-    Portable,
-}
+use crate::scene::{InputTarget, Scene, Window, WindowId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Button {
@@ -76,21 +56,21 @@ pub enum Event {
 /// What must still be true at the moment of sending.
 #[derive(Clone, Copy)]
 struct Guard<'a> {
-    aim: &'a Aim,
+    aim: &'a InputTarget,
     /// The frame that has to have the focus.
     front: Option<WindowId>,
     /// A button is down, so the app that it went down in has the pointer.
     dragging: bool,
 }
 
-/// A back end. It is private to this module, so input reaches it only through [`Desk::act`] and its permit.
-trait Desktop: Send {
+/// A back end. It is private to this module, so input reaches it only through [`Desktop::act`] and its permit.
+trait Backend: Send {
     fn scene(&mut self) -> Result<Scene>;
 
     fn monitors(&mut self) -> Result<Vec<Rect>>;
 
     /// Where a click at `at`, or else a key, would go. `None` if that is no app's window.
-    fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<Aim>>;
+    fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<InputTarget>>;
 
     fn pointer(&mut self) -> Result<Point>;
 

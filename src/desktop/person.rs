@@ -1,13 +1,15 @@
 //! Notices the person: their own input, which the agent's gives way to, and the key that stops everything.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::Seat;
 #[cfg(not(target_os = "linux"))]
-use super::portable::Ear;
+use super::portable::InputMonitor;
 #[cfg(target_os = "linux")]
-use super::x11::Ear;
+use super::x11::InputMonitor;
 use crate::outcome::Result;
 use crate::policy::Chord;
 
@@ -28,7 +30,7 @@ pub trait Stops: Send + Sync + 'static {
 
 impl Person {
     pub fn is_active(&self) -> bool {
-        self.last_input.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|last| last.elapsed() < QUIET)
+        self.last_input.lock().is_some_and(|last| last.elapsed() < QUIET)
     }
 
     /// Listens on the agent's display for as long as `stops` lives. The stop key is also heard on the person's own.
@@ -49,20 +51,20 @@ impl Person {
 
     /// Whether the person's input can be heard on this display.
     pub fn can_be_heard(seat: &Seat) -> Result<()> {
-        seat.check().and_then(|()| Ear::open(seat)).map(drop)
+        seat.check().and_then(|()| InputMonitor::open(seat)).map(drop)
     }
 
     fn listen(&self, seat: &Seat, stops: &Weak<dyn Stops>) -> Result<()> {
-        let mut ear = Ear::open(seat)?;
+        let mut monitor = InputMonitor::open(seat)?;
         while stops.strong_count() > 0 {
-            let Some(sound) = ear.listen(Duration::from_secs(60))? else { continue };
-            if sound.physical {
-                *self.last_input.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+            let Some(input) = monitor.listen(Duration::from_secs(60))? else { continue };
+            if input.physical {
+                *self.last_input.lock() = Some(Instant::now());
             }
             // From a program too: a remote desktop sends its person's keys that way, and a stop does no harm.
-            if let Some(stops) = stops.upgrade().filter(|_| sound.key) {
+            if let Some(stops) = stops.upgrade().filter(|_| input.key) {
                 let chord = stops.stop_key();
-                if ear.are_down(&chord.modifiers.keys().map(|(_, key)| key).chain(chord.key).collect::<Vec<_>>())? {
+                if monitor.are_down(&chord.modifiers.keys().map(|(_, key)| key).chain(chord.key).collect::<Vec<_>>())? {
                     stops.stop();
                 }
             }
@@ -72,7 +74,7 @@ impl Person {
 }
 
 /// Input that has been heard.
-pub struct Sound {
+pub struct InputSeen {
     pub physical: bool,
     /// A key has just gone down.
     pub key: bool,

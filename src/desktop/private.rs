@@ -5,11 +5,12 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use super::Seat;
-use super::keeper::{self, Kept};
-use super::launch::{self, Program};
+use super::launch::Program;
 use super::seat::PrivateSeat;
 use super::x11::Link;
 use crate::outcome::{Refusal, Result, Status};
+use crate::process::reaper::Kept;
+use crate::process::{find_program, reaper};
 
 const MANAGERS: [&str; 5] = ["openbox", "xfwm4", "metacity", "icewm", "fluxbox"];
 const BUS_LAUNCHERS: [&str; 3] =
@@ -26,11 +27,11 @@ impl PrivateDesktop {
     pub fn start() -> Result<Self> {
         let server = x_server()?;
         let manager =
-            MANAGERS.into_iter().find_map(launch::find).ok_or_else(|| missing("a window manager", "openbox"))?;
-        let dbus = launch::find("dbus-daemon").ok_or_else(|| missing("dbus-daemon", "dbus"))?;
+            MANAGERS.into_iter().find_map(find_program).ok_or_else(|| missing("a window manager", "openbox"))?;
+        let dbus = find_program("dbus-daemon").ok_or_else(|| missing("dbus-daemon", "dbus"))?;
         let launcher = BUS_LAUNCHERS
             .into_iter()
-            .find_map(launch::find)
+            .find_map(find_program)
             .ok_or_else(|| missing("the accessibility bus", "at-spi2-core"))?;
 
         let owner_only = std::os::unix::fs::PermissionsExt::from_mode(0o700);
@@ -42,7 +43,7 @@ impl PrivateDesktop {
         std::fs::write(&authority, [b"\xff\xff\0\0\0\0\0\x12MIT-MAGIC-COOKIE-1\0\x10".as_slice(), &cookie].concat())?;
 
         let (program, arguments) = server;
-        let mut command = keeper::command(&program, Some(folder.path()));
+        let mut command = reaper::command(&program, Some(folder.path()));
         command.args(arguments).args(["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-auth"]).arg(authority);
         let mut x = Kept(command.stdout(Stdio::piped()).spawn()?);
         let number = first_line(&mut x, &program)?;
@@ -88,7 +89,7 @@ impl PrivateDesktop {
     }
 
     fn part(&self, program: &std::path::Path, arguments: &[&str], listen: bool) -> Result<Kept> {
-        let mut command = keeper::command(program, None);
+        let mut command = reaper::command(program, None);
         self.seat.seat(command.args(arguments));
         Ok(Kept(command.stdout(if listen { Stdio::piped() } else { Stdio::null() }).spawn()?))
     }
@@ -113,11 +114,11 @@ fn x_server() -> Result<(std::path::PathBuf, &'static [&'static str])> {
         (true, "Xvfb", &["-screen", "0", "1440x810x24"]),
     ];
     let found =
-        choices.into_iter().find_map(|(fits, name, arguments)| Some((launch::find(name).filter(|_| fits)?, arguments)));
+        choices.into_iter().find_map(|(fits, name, arguments)| Some((find_program(name).filter(|_| fits)?, arguments)));
     found.ok_or_else(|| missing("an X server", if has("DISPLAY") { "xserver-xephyr" } else { "xvfb" }))
 }
 
-/// What a server prints when it is ready. If it ends instead, so does its keeper, and with that the pipe.
+/// What a server prints when it is ready. If it ends instead, so does its reaper, and with that the pipe.
 fn first_line(kept: &mut Kept, program: &std::path::Path) -> Result<String> {
     let mut line = String::new();
     if let Some(output) = &mut kept.0.stdout {

@@ -44,7 +44,7 @@ pub struct Given {
 }
 
 /// A handoff that has been checked and scrubbed.
-pub struct Order {
+pub struct Handoff {
     pub given: Given,
     pub recipient: Recipient,
     pub material: Scrubbed,
@@ -59,7 +59,7 @@ pub struct Answer {
     pub flaw: Option<String>,
 }
 
-impl Order {
+impl Handoff {
     pub fn new(settings: &Settings, arguments: &Value) -> Result<Self> {
         let given = Given::deserialize(arguments)?;
         let recipient = recipient(settings, &given.target)?.clone();

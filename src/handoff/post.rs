@@ -6,8 +6,8 @@ use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use url::Url;
 
-use crate::desktop::keeper;
 use crate::policy::Host;
+use crate::process::reaper;
 use crate::text::shell_quoted;
 use crate::{http, links};
 
@@ -79,7 +79,7 @@ impl Post {
 
     /// The prefix runs `sh`, which reads all of it from its input. So the key is in no command line and no file.
     async fn through(&self, program: &str, arguments: &[String]) -> std::io::Result<Response> {
-        let mut command = tokio::process::Command::from(keeper::attached(links::expand(program), false));
+        let mut command = tokio::process::Command::from(reaper::attached(links::expand(program), false));
         let mut child = command.args(arguments).arg("sh").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut input, output), errors) = pipes.ok_or(std::io::ErrorKind::BrokenPipe)?;

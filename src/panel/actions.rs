@@ -19,8 +19,9 @@ impl Panel {
             "deny" => in_time(store.deny(id, Some(text(given, "reason").trim()).filter(|reason| !reason.is_empty()))?)?,
             // The rules are those on the card, and never what the page sends.
             "always" => {
-                let is_offered =
-                    |request: &crate::store::Request| request.state == State::Waiting && !request.card.rules.is_empty();
+                let is_offered = |request: &crate::store::ApprovalRequest| {
+                    request.state == State::Waiting && !request.card.rules.is_empty()
+                };
                 let card = store.request(id)?.filter(is_offered).ok_or(TOO_LATE)?.card;
                 Amendment::adding(store, &self.source_of(&card.config)?, &card.rules)?.apply(store)?;
                 in_time(store.advance(id, &[State::Waiting], State::Approved)?)?;

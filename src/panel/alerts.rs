@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 use tokio::sync::broadcast::error::RecvError;
 use tokio_util::sync::CancellationToken;
 
+use super::Panel;
 use super::bus::Notifier;
 use super::window::{Opened, open_window};
-use super::{Panel, lock};
 use crate::config::Alert as Setting;
 use crate::policy::KNOWN_APPS;
 use crate::router::{Alert, Amendment, Router};
-use crate::store::{Gaze, State, Suggestion};
+use crate::store::{State, Suggestion, Viewer};
 use crate::text::{clip, counted, quoted, visible};
 
 /// A card that is longer than a notification shows cannot be approved from one.
@@ -117,7 +117,7 @@ impl Alerts {
                 let shown = self.show(notice).await;
                 self.shown.extend(shown.map(|notification| (notification, Shown::Request(id))));
                 let can_answer = shown.is_some() && self.notifier.as_ref().is_some_and(Notifier::has_buttons);
-                if !can_answer && !self.router.store.has_gaze(Gaze::Terminal) {
+                if !can_answer && !self.router.store.has_viewer(Viewer::Terminal) {
                     self.open_panel().await;
                 }
             }
@@ -218,9 +218,9 @@ impl Alerts {
         }
         let Some(panel) = self.panel.clone() else { return };
         let raising = Arc::clone(&panel);
-        let was_open = tokio::task::spawn_blocking(move || lock(&raising.desk).raise_own()).await.unwrap_or(false);
+        let was_open = tokio::task::spawn_blocking(move || raising.desktop.lock().raise_own()).await.unwrap_or(false);
         // One whose server has ended is still a window, and shows nothing.
-        let is_live = panel.store.has_gaze(Gaze::Panel) || (was_open && !self.windows.is_empty());
+        let is_live = panel.store.has_viewer(Viewer::Panel) || (was_open && !self.windows.is_empty());
         if !is_live && self.opened.is_none_or(|when| when.elapsed() > OPENING) {
             self.windows.extend(panel.link().ok().and_then(|link| open_window(&panel.source.home, &link)));
             self.opened = Some(Instant::now());

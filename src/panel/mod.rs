@@ -9,21 +9,22 @@ mod window;
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{AUTHORIZATION, HOST, ORIGIN};
 use hyper::{Method, Request, Response, StatusCode};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 pub use self::alerts::raise_alerts;
 pub use self::bus::Notifier;
 pub use self::state::open_apps;
 pub use self::window::{OPENER, open_window};
-use crate::config::Source;
-use crate::desktop::{Backend, Desk, Seat};
+use crate::config::{BackendChoice, Source};
+use crate::desktop::{Desktop, Seat};
 use crate::store::Store;
 use crate::text::{digest, random};
 
@@ -48,7 +49,7 @@ pub struct Panel {
     store: Store,
     /// The config to show while no server runs.
     source: Source,
-    desk: Mutex<Desk>,
+    desktop: Mutex<Desktop>,
     address: SocketAddr,
     token: String,
     /// Each can be changed for the token once. So a link that has been used tells nobody anything.
@@ -64,7 +65,7 @@ impl Panel {
         let socket = tokio::net::TcpListener::bind(address).await.map_err(|error| format!("{address}: {error}"))?;
         let panel = Arc::new(Self {
             store: Store::open(&source.home.folder("")?)?,
-            desk: Mutex::new(Desk::new(Seat::host(), Backend::Auto, tokio::runtime::Handle::current())),
+            desktop: Mutex::new(Desktop::new(Seat::host(), BackendChoice::Auto, tokio::runtime::Handle::current())),
             address: socket.local_addr()?,
             token: random::<32>()?,
             tickets: Mutex::default(),
@@ -77,7 +78,7 @@ impl Panel {
 
     /// A link that lets one browser in.
     pub fn link(&self) -> io::Result<String> {
-        let (ticket, mut tickets) = (random::<16>()?, lock(&self.tickets));
+        let (ticket, mut tickets) = (random::<16>()?, self.tickets.lock());
         tickets.retain(|(_, made)| made.elapsed() < TICKET_LASTS);
         tickets.push((digest([ticket.as_str()]), Instant::now()));
         Ok(format!("http://{}{BASE}#{ticket}", self.address))
@@ -121,7 +122,7 @@ impl Panel {
 
     fn redeem(&self, ticket: &str) -> bool {
         let wanted = digest([ticket]);
-        lock(&self.tickets).extract_if(.., |(known, _)| *known == wanted).any(|(_, made)| made.elapsed() < TICKET_LASTS)
+        self.tickets.lock().extract_if(.., |(known, _)| *known == wanted).any(|(_, made)| made.elapsed() < TICKET_LASTS)
     }
 }
 
@@ -145,8 +146,4 @@ fn answer(status: StatusCode, kind: &str, body: Bytes) -> Response<Full<Bytes>> 
         .into_iter()
         .fold(Response::builder().status(status), |answer, (name, value)| answer.header(name, value));
     built.body(Full::new(body)).unwrap_or_default()
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Failure, Panel, lock};
+use super::{Failure, Panel};
 use crate::config::{Settings, Source};
-use crate::desktop::Desk;
+use crate::desktop::Desktop;
 use crate::outcome::{Result, Status};
 use crate::policy::{Apps, KNOWN_APPS, Standing};
 use crate::router::{self, Registry};
-use crate::store::{Entry, Gaze, Request, now};
+use crate::store::{ApprovalRequest, CallRecord, Viewer, now};
 use crate::text::{clip, visible};
 use crate::upstream::{Upstreams, text};
 
@@ -30,7 +30,7 @@ impl Panel {
 
     pub(super) fn picture(&self, key: &str) -> Option<Vec<u8>> {
         if key.starts_with("server-") {
-            self.store.note_gaze(Gaze::PrivateDesktop);
+            self.store.note_viewer(Viewer::PrivateDesktop);
         }
         self.store.picture(key)
     }
@@ -48,9 +48,9 @@ impl Panel {
 
     fn state(&self, looking: bool) -> Result<Value, Failure> {
         if looking {
-            self.store.note_gaze(Gaze::Panel);
+            self.store.note_viewer(Viewer::Panel);
         }
-        let card = |request: &Request| {
+        let card = |request: &ApprovalRequest| {
             let card = &request.card;
             json!({
                 "id": request.id, "sentence": card.sentence(), "client": request.client, "expires": request.expires,
@@ -84,7 +84,7 @@ impl Panel {
     fn timeline(&self) -> Result<Value, Failure> {
         let mut tasks: Vec<(String, String, Vec<Value>)> = Vec::new();
         for entry in self.store.latest(TIMELINE)? {
-            let Entry { id, time, tool, app, verdict, status, duration_ms, undo, reasons, request, .. } = &entry;
+            let CallRecord { id, time, tool, app, verdict, status, duration_ms, undo, reasons, request, .. } = &entry;
             let action = entry
                 .steps
                 .last()
@@ -127,7 +127,7 @@ impl Panel {
             let mut apps =
                 self.settings(&self.source_of(config)?).map(|settings| settings.policy.apps).unwrap_or_default();
             apps.allow = serde_json::from_value(about.get("allowed").cloned().unwrap_or_default())?;
-            let open = open_apps(&mut lock(&self.desk), &apps).unwrap_or_default();
+            let open = open_apps(&mut self.desktop.lock(), &apps).unwrap_or_default();
             about.as_object_mut().map(|fields| fields.insert("open".into(), open.into()));
         }
         Ok(configs.into_values().collect())
@@ -139,8 +139,8 @@ impl Panel {
 }
 
 /// The apps that have a window, by the name to allow them under: `app`, `standing`, `titles` and `warning`.
-pub fn open_apps(desk: &mut Desk, apps: &Apps) -> Result<Vec<Value>> {
-    let scene = desk.scene()?;
+pub fn open_apps(desktop: &mut Desktop, apps: &Apps) -> Result<Vec<Value>> {
+    let scene = desktop.scene()?;
     let mut found: BTreeMap<&str, (Standing, Vec<String>)> = BTreeMap::new();
     for window in
         scene.windows.iter().filter(|window| window.is_main() && window.app.path.is_some() && !window.app.is_own())

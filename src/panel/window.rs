@@ -3,8 +3,9 @@
 use std::process::{Command, Stdio};
 
 use crate::config::Home;
-use crate::desktop::keeper::{self, Kept};
-use crate::desktop::{find_program, has_screen, root_switch};
+use crate::desktop::{has_screen, root_switch};
+use crate::process::find_program;
+use crate::process::reaper::{self, Kept};
 
 const CHROMIUMS: [&str; 8] = [
     "Google Chrome",
@@ -53,7 +54,7 @@ pub fn open_window(home: &Home, link: &str) -> Option<Opened> {
         .filter_map(find_program)
         .find(|path| !std::path::Path::new("/snap/bin").join(path.file_name().unwrap_or_default()).exists())
     {
-        let mut command = keeper::command(browser, None);
+        let mut command = reaper::command(browser, None);
         command.arg(format!("--user-data-dir={}", home.folder("panel-browser").ok()?.display()));
         command.args(OFFLINE).args(root_switch());
         return command

@@ -66,8 +66,8 @@ impl Rule {
     pub fn warning(&self) -> Option<&'static str> {
         let when = &self.when;
         let on_screen = when.app.is_some() || when.label.is_some() || when.title.is_some() || when.keys.is_some();
-        let realms = [on_screen, when.command.is_some(), when.path.is_some(), when.host.is_some()];
-        if realms.into_iter().filter(|named| *named).count() > 1 {
+        let family = [on_screen, when.command.is_some(), when.path.is_some(), when.host.is_some()];
+        if family.into_iter().filter(|named| *named).count() > 1 {
             return Some("it never matches, since a finding is about only one of an app, a command, a path and a host");
         }
         let meant_for_l3 = when.kind.is_none_or(|kind| kind.level() == Level::L3);

@@ -1,17 +1,16 @@
 //! Token buckets for input, pictures and calls.
 
 use std::num::NonZeroU32;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use governor::clock::{Clock, MonotonicClock, Reference};
 use governor::middleware::StateInformationMiddleware;
 use governor::state::{InMemoryState, NotKeyed};
 use governor::{Quota, RateLimiter};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::call::Call;
-use super::lock;
 use crate::config::{Bucket, Limits, Rate};
 use crate::outcome::{Object, Refusal, Result, Status};
 use crate::tools::Job;
@@ -58,7 +57,7 @@ impl<C: Clock + Clone> Budgets<C> {
     /// At least this many tokens are there now.
     pub fn remaining(&self, bucket: Bucket) -> u32 {
         self.get(bucket).map_or(0, |budget| {
-            let (left, when) = *lock(&budget.left);
+            let (left, when) = *budget.left.lock();
             let since = Duration::from(budget.limiter.clock().now().duration_since(when));
             left.saturating_add(since.div_duration_f64(interval(budget.rate)) as u32).min(budget.rate.burst.get())
         })
@@ -79,7 +78,7 @@ impl<C: Clock + Clone> Budgets<C> {
         let now = budget.limiter.clock().now();
         match budget.limiter.check_n(count) {
             Ok(Ok(state)) => {
-                *lock(&budget.left) = (state.remaining_burst_capacity(), now);
+                *budget.left.lock() = (state.remaining_burst_capacity(), now);
                 Spent::Yes
             }
             Ok(Err(not_until)) => Spent::After(not_until.wait_time_from(now)),

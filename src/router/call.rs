@@ -10,12 +10,12 @@ use serde_json::Value;
 use tracing::{debug, info};
 
 use super::approvals::APPROVAL;
-use super::{Alert, Client, Clock, Incoming, Router, Rules, Ticket, lock};
-use crate::desktop::WindowId;
+use super::{Alert, Client, Clock, Incoming, Router, Rules, Ticket};
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Ceiling, Decision, Kind, Verdict};
+use crate::scene::WindowId;
 use crate::secrets::scrub;
-use crate::store::{Entry, RecordedStep, Request, now, timestamp};
+use crate::store::{ApprovalRequest, CallRecord, RecordedStep, now, timestamp};
 use crate::text::clip;
 use crate::tools::{Context, Step, redact, reveal};
 use crate::upstream::Caller;
@@ -41,13 +41,13 @@ pub(super) struct Call<'a> {
     /// For `approval_wait`, these become the parked call's own.
     pub tool: String,
     pub arguments: Value,
-    pub entry: Entry,
+    pub entry: CallRecord,
     pub turn: Option<File>,
     pub tickets: Vec<Ticket>,
     /// The request whose answer is to be waited for next.
-    pub awaiting: Option<Request>,
+    pub awaiting: Option<ApprovalRequest>,
     /// An approved request that has not been used yet.
-    pub approval: Option<Request>,
+    pub approval: Option<ApprovalRequest>,
     /// The approvals that this call has used, and the field and kinds of the last, which cover the rest of a text.
     pub redeemed: Vec<String>,
     pub approved_text: Option<(String, BTreeSet<Kind>)>,
@@ -74,13 +74,13 @@ impl<'a> Call<'a> {
         let state = caller.state.take_if(|state| state.starts_with(&format!("{APPROVAL}-")));
         let client_answer = state.and_then(|state| Some((state, caller.answers.take()?.get(APPROVAL)?.clone())));
         let client = router.client(&name);
-        let entry = Entry {
+        let entry = CallRecord {
             time: timestamp(now()).to_string(),
             task: task.map_or_else(|| client.task(), |task| clip(&task, 200)),
             client: name,
             tool: clip(&tool, 200),
             arguments: bounded(redact(&tool, &arguments)),
-            ..Entry::default()
+            ..CallRecord::default()
         };
         info!(task_id = entry.task, client = entry.client, tool = entry.tool, "tool_call_start");
         Self {
@@ -138,7 +138,7 @@ impl<'a> Call<'a> {
 
     pub fn with_context<T>(&self, work: impl FnOnce(&Context) -> T) -> T {
         work(&Context {
-            desk: &self.router.desk,
+            desktop: &self.router.desktop,
             session: &self.client.session,
             settings: &self.rules.settings,
             person: &self.router.person,
@@ -201,7 +201,7 @@ impl<'a> Call<'a> {
     pub fn end(mut self, mut reply: Reply) -> Reply {
         let done = reply.status == Status::Ok;
         if let Some(repeat) = self.repeat.take().filter(|_| done) {
-            lock(&self.client.repeats).count(repeat);
+            self.client.repeats.lock().count(repeat);
         }
         // Only now is it known where the text went.
         if done && self.tool == self.entry.tool && self.redeemed.is_empty() {
@@ -221,7 +221,7 @@ impl<'a> Call<'a> {
             let (client, task) = (self.entry.client.clone(), self.entry.task.clone());
             self.router.alert(Alert::Noticed { client, task, place: self.entry.place().to_owned() });
         }
-        let Entry { id, task, tool, retries, verdict, .. } = &self.entry;
+        let CallRecord { id, task, tool, retries, verdict, .. } = &self.entry;
         let (status, verdict) = (reply.status.to_string(), verdict.map(|verdict| verdict.to_string()));
         info!(task_id = task, call = id, tool, status, verdict, retries, duration_ms, "tool_call_end");
         info!(

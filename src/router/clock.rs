@@ -1,10 +1,11 @@
 //! A call's time-out and cancellation. Waiting for a person or for budget does not count.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::lock;
+use parking_lot::Mutex;
+
 use crate::outcome::{Refusal, Result, Status};
 
 pub struct Clock {
@@ -25,7 +26,7 @@ pub struct Pause<'a>(&'a Clock);
 
 impl Drop for Pause<'_> {
     fn drop(&mut self) {
-        let mut spent = lock(&self.0.spent);
+        let mut spent = self.0.spent.lock();
         (spent.pauses, spent.since) = (spent.pauses - 1, Instant::now());
     }
 }
@@ -56,12 +57,12 @@ impl Clock {
     }
 
     pub fn left(&self) -> Duration {
-        lock(&self.limit).saturating_sub(lock(&self.spent).total())
+        self.limit.lock().saturating_sub(self.spent.lock().total())
     }
 
     pub fn timeout(&self) -> Refusal {
         Status::Timeout
-            .because(format!("The call ran for longer than its limit of {} ms.", lock(&self.limit).as_millis()))
+            .because(format!("The call ran for longer than its limit of {} ms.", self.limit.lock().as_millis()))
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -76,11 +77,11 @@ impl Clock {
 
     /// For a call that turns out to stand for another tool's.
     pub(super) fn set_limit(&self, limit: Duration) {
-        *lock(&self.limit) = limit;
+        *self.limit.lock() = limit;
     }
 
     pub fn pause(&self) -> Pause<'_> {
-        let mut spent = lock(&self.spent);
+        let mut spent = self.spent.lock();
         (spent.before, spent.pauses) = (spent.total(), spent.pauses + 1);
         Pause(self)
     }

@@ -6,8 +6,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::call::Call;
-use super::lock;
-use super::registry::Entry;
+use super::registry::RegisteredTool;
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Facts, Kind, Permit, judge_arguments};
 use crate::text::{digest, quoted, random};
@@ -66,7 +65,7 @@ impl Job for Forward {
 }
 
 /// What is known about a call of an upstream tool.
-pub fn foreign_facts(entry: &Entry, arguments: &Value) -> Facts {
+pub fn foreign_facts(entry: &RegisteredTool, arguments: &Value) -> Facts {
     let own = entry.foreign().map(|tool| tool.findings.clone()).unwrap_or_default();
     Facts {
         tool: entry.name.clone(),
@@ -76,7 +75,7 @@ pub fn foreign_facts(entry: &Entry, arguments: &Value) -> Facts {
 }
 
 impl Call<'_> {
-    pub(super) fn forward(&self, called: &Entry) -> Result<Forward> {
+    pub(super) fn forward(&self, called: &RegisteredTool) -> Result<Forward> {
         let tool = called.foreign().ok_or_else(|| Status::Failed.because("The tool has no server."))?;
         let facts = foreign_facts(called, &self.arguments);
         // Only a card needs the arguments spelt out.
@@ -109,7 +108,7 @@ impl Call<'_> {
     /// If this call continues an approved one, it becomes that one. Its state works once.
     pub(super) fn take_continuation(&mut self) -> bool {
         let Some(state) = self.caller.state.clone() else { return false };
-        let (mut waiting, call) = (lock(&self.router.continuations), self.as_made.clone());
+        let (mut waiting, call) = (self.router.continuations.lock(), self.as_made.clone());
         let Some(found) = waiting.remove(&state).filter(|found| found.call == call && found.since.elapsed() < PATIENCE)
         else {
             return false;
@@ -132,7 +131,7 @@ impl Call<'_> {
             .insert("requestState".into(), ours.as_str().into())
             .and_then(|state| state.as_str().map(str::to_owned));
         let (tool, arguments, approved) = (self.tool.clone(), self.arguments.clone(), self.approved_text.clone());
-        let mut waiting = lock(&self.router.continuations);
+        let mut waiting = self.router.continuations.lock();
         waiting.retain(|_, other| other.since.elapsed() < PATIENCE);
         waiting.insert(
             ours,

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::call::Call;
 use super::{Alert, Router};
-use crate::handoff::{self, Mode, Order, Post};
+use crate::handoff::{self, Handoff, Mode, Post};
 use crate::outcome::{Block, Refusal, Reply, Result, Status};
 use crate::policy::Permit;
 use crate::store::Conversation;
@@ -13,7 +13,7 @@ use crate::tools::{Context, Job, Step, Subject};
 
 pub(super) struct Handing<'a> {
     router: &'a Router,
-    order: Order,
+    order: Handoff,
     /// As it was when the step was observed.
     conversation: Option<Conversation>,
     reply: Option<Reply>,
@@ -21,7 +21,7 @@ pub(super) struct Handing<'a> {
 
 impl<'a> Call<'a> {
     pub(super) fn handing(&self) -> Result<Handing<'a>> {
-        let order = Order::new(&self.rules.settings, &self.arguments)?;
+        let order = Handoff::new(&self.rules.settings, &self.arguments)?;
         self.clock.set_limit(order.timeout());
         Ok(Handing { router: self.router, order, conversation: None, reply: None })
     }

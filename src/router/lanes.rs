@@ -1,12 +1,13 @@
 //! Lines that calls wait in, first come first served: for input, for files, for a free slot, for an approval.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Condvar, Mutex};
+
 use super::call::Call;
-use super::lock;
 use crate::outcome::Result;
-use crate::tools::{Realm, Tool};
+use crate::tools::{Tool, ToolFamily};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Lane {
@@ -23,9 +24,9 @@ pub enum Lane {
 impl Lane {
     /// The line that a client's calls of this tool take as they arrive.
     pub fn of(tool: &Tool, client: &str) -> Option<Self> {
-        match tool.realm {
-            Realm::Screen if tool.changes => Some(Self::Input(client.to_owned())),
-            Realm::Files if tool.changes => Some(Self::Changes),
+        match tool.family {
+            ToolFamily::Screen if tool.changes => Some(Self::Input(client.to_owned())),
+            ToolFamily::Files if tool.changes => Some(Self::Changes),
             _ => None,
         }
     }
@@ -47,7 +48,7 @@ pub struct Ticket {
 
 impl Lanes {
     pub fn join(self: &Arc<Self>, lane: Lane) -> Ticket {
-        let (last, line) = &mut *lock(&self.waiting);
+        let (last, line) = &mut *self.waiting.lock();
         *last += 1;
         line.push((*last, lane.clone()));
         Ticket { lanes: Arc::clone(self), number: *last, lane }
@@ -60,14 +61,15 @@ impl Ticket {
         let is_behind = |(_, line): &mut (u64, Vec<(u64, Lane)>)| {
             line.iter().filter(|(number, lane)| *number < self.number && *lane == self.lane).count() >= width
         };
-        let waited = self.lanes.moved.wait_timeout_while(lock(&self.lanes.waiting), patience, is_behind);
-        !is_behind(&mut waited.unwrap_or_else(PoisonError::into_inner).0)
+        let mut waiting = self.lanes.waiting.lock();
+        self.lanes.moved.wait_while_for(&mut waiting, is_behind, patience);
+        !is_behind(&mut waiting)
     }
 }
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        lock(&self.lanes.waiting).1.retain(|(number, _)| *number != self.number);
+        self.lanes.waiting.lock().1.retain(|(number, _)| *number != self.number);
         self.lanes.moved.notify_all();
     }
 }

@@ -3,9 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::call::Call;
-use super::lock;
-use crate::desktop::Print;
 use crate::outcome::{Result, Status};
+use crate::picture::Print;
 use crate::text::digest;
 use crate::tools::{Step, glimpse};
 
@@ -45,7 +44,7 @@ impl Call<'_> {
             [&self.tool, &self.arguments.to_string(), &subject.label, &subject.title, &subject.caret.to_string()]
                 .map(String::as_str),
         );
-        let mut repeats = lock(&self.client.repeats);
+        let mut repeats = self.client.repeats.lock();
         let glimpse = || self.with_context(|cx| glimpse(cx, subject));
         if repeats.action == action && repeats.times == FIRST_LOOK {
             self.pause(FADE.saturating_sub(repeats.since.map_or(FADE, |since| since.elapsed())))?;

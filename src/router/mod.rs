@@ -5,9 +5,9 @@ mod approvals;
 mod budget;
 mod call;
 mod clock;
-mod company;
 mod forward;
 mod handoff;
+mod housekeeping;
 mod lanes;
 mod looping;
 mod offers;
@@ -20,28 +20,29 @@ mod trust;
 
 use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::broadcast;
 
 pub use self::amend::{Amendment, slot};
 use self::approvals::{Approved, Remembered};
 pub use self::clock::Clock;
-pub use self::company::Alert;
-use self::company::Unpictured;
 use self::forward::Continuation;
 pub use self::forward::foreign_facts;
+pub use self::housekeeping::Alert;
+use self::housekeeping::Unpictured;
 pub use self::lanes::Ticket;
 use self::lanes::{Lane, Lanes};
 use self::looping::Repeats;
-pub use self::registry::{Entry, Registry};
+pub use self::registry::{RegisteredTool, Registry};
 use self::reload::Rules;
 pub use self::trust::load;
 use crate::config::{Home, Settings, Source};
-use crate::desktop::{Desk, Person, Seat};
+use crate::desktop::{Desktop, Person, Seat};
 use crate::outcome::Result;
 use crate::policy::Ceiling;
 use crate::store::{Presence, Store};
@@ -98,7 +99,7 @@ pub struct Router {
     /// `--trust-config`: the config counts as it is on the disk.
     trusting: bool,
     rules: Mutex<Rules>,
-    desk: Mutex<Desk>,
+    desktop: Mutex<Desktop>,
     seat: Seat,
     profiles: PathBuf,
     clients: Mutex<HashMap<String, Arc<Client>>>,
@@ -123,7 +124,7 @@ pub struct Router {
 
 impl Router {
     pub fn start(store: Store, source: Source, trusting: bool, settings: Settings, seat: Seat) -> Result<Arc<Self>> {
-        let desk = Desk::new(seat.clone(), settings.backend, tokio::runtime::Handle::current());
+        let desktop = Desktop::new(seat.clone(), settings.backend, tokio::runtime::Handle::current());
         let home = source.home.clone();
         let router = Arc::new(Self {
             person: Arc::default(),
@@ -136,7 +137,7 @@ impl Router {
                 .private
                 .as_ref()
                 .map_or_else(|| home.folder("browsers"), |private| Ok(private.folder.clone()))?,
-            desk: Mutex::new(desk),
+            desktop: Mutex::new(desktop),
             salt: random::<16>()?,
             home,
             lanes: Arc::default(),
@@ -166,12 +167,12 @@ impl Router {
 
     /// What can wait until the server is answering: connecting, which repairs what a killed server left held.
     pub fn warm_up(&self) {
-        let _ = lock(&self.desk).scene();
+        let _ = self.desktop.lock().scene();
         let _ = self.store.sweep();
     }
 
     pub fn registry(&self) -> Result<Arc<Registry>> {
-        let (mut built, version) = (lock(&self.registry), self.upstreams.version());
+        let (mut built, version) = (self.registry.lock(), self.upstreams.version());
         if let Some((_, registry)) = built.as_ref().filter(|(of, _)| *of == version) {
             return Ok(Arc::clone(registry));
         }
@@ -193,20 +194,20 @@ impl Router {
     }
 
     pub fn settings(&self) -> Arc<Settings> {
-        Arc::clone(&lock(&self.rules).settings)
+        Arc::clone(&self.rules.lock().settings)
     }
 
     /// Watches over a button that is down between two calls. False once none is.
     pub fn watch_held(&self) -> bool {
-        let mut desk = lock(&self.desk);
+        let mut desktop = self.desktop.lock();
         let stopped =
-            desk.is_holding() && (self.person.is_active() || self.store.flags().is_ok_and(|flags| flags.stopped));
-        desk.let_go_after(if stopped { Duration::ZERO } else { LONGEST_PRESS });
-        desk.is_holding()
+            desktop.is_holding() && (self.person.is_active() || self.store.flags().is_ok_and(|flags| flags.stopped));
+        desktop.let_go_after(if stopped { Duration::ZERO } else { LONGEST_PRESS });
+        desktop.is_holding()
     }
 
     pub fn is_holding(&self) -> bool {
-        self.desk.try_lock().is_ok_and(|desk| desk.is_holding())
+        self.desktop.try_lock().is_some_and(|desktop| desktop.is_holding())
     }
 
     /// Makes every call end at its next check.
@@ -217,13 +218,14 @@ impl Router {
     /// Leaves the desktop as it was found, and ends the upstream servers.
     pub async fn shut_down(self: &Arc<Self>) {
         let router = Arc::clone(self);
-        let _ = tokio::join!(tokio::task::spawn_blocking(move || lock(&router.desk).leave()), self.upstreams.close());
+        let _ =
+            tokio::join!(tokio::task::spawn_blocking(move || router.desktop.lock().leave()), self.upstreams.close());
     }
 
     fn client(&self, name: &str) -> Arc<Client> {
-        let mut clients = lock(&self.clients);
+        let mut clients = self.clients.lock();
         if clients.len() > MOST_CLIENTS {
-            clients.retain(|_, client| lock(&client.task).as_ref().is_some_and(|(_, last)| last.elapsed() < TASK_GAP));
+            clients.retain(|_, client| client.task.lock().as_ref().is_some_and(|(_, last)| last.elapsed() < TASK_GAP));
         }
         Arc::clone(clients.entry(name.to_owned()).or_default())
     }
@@ -231,13 +233,9 @@ impl Router {
 
 impl Client {
     fn task(&self) -> String {
-        let mut task = lock(&self.task);
+        let mut task = self.task.lock();
         let current = task.take().filter(|(_, last)| last.elapsed() < TASK_GAP).map(|(id, _)| id);
         let id = current.unwrap_or_else(|| format!("task-{}", random::<4>().unwrap_or_default()));
         task.insert((id, Instant::now())).0.clone()
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use super::call::Call;
 use super::forward::Forward;
 use super::registry::public_name;
-use super::{FIRST_LISTING, OWN_URI, Router, lock};
+use super::{FIRST_LISTING, OWN_URI, Router};
 use crate::config::Server;
 use crate::outcome::{Block, Reply, Result, Status};
 use crate::policy::{Facts, Finding, wildcard};
 use crate::text::quoted;
-use crate::tools::{Errand, Step, Subject};
+use crate::tools::{PlannedJob, Step, Subject};
 use crate::upstream::{Exchange, Offer, Upstream, Watch, text};
 
 /// Requests that are no tool calls, and take the same path under these names.
@@ -77,7 +77,7 @@ impl Router {
             known = listed.into_iter().chain(templates).collect();
         }
         let servers = self.offering(Offer::Resources);
-        let linked = lock(&self.links).iter().rfind(|(link, _)| link == uri).map(|(_, server)| server.clone());
+        let linked = self.links.lock().iter().rfind(|(link, _)| link == uri).map(|(_, server)| server.clone());
         let scheme = format!("{}:", uri.split(':').next().unwrap_or_default());
         let has_scheme = |name: &str| {
             let mut own = known.iter().filter(|offered| offered.upstream.name == name);
@@ -114,7 +114,7 @@ impl Router {
     pub(super) fn note_links(&self, server: &str, reply: &Reply) {
         let blocks = reply.passed.iter().flatten().filter_map(|result| result.get("content")?.as_array()).flatten();
         for link in blocks.filter(|block| text(block, "type") == "resource_link") {
-            let mut links = lock(&self.links);
+            let mut links = self.links.lock();
             links.push_back((text(link, "uri").into(), server.into()));
             if links.len() > MOST_LINKS {
                 links.pop_front();
@@ -125,7 +125,7 @@ impl Router {
 
 impl Call<'_> {
     /// Starting a skill, or reading what deskgate offers itself. Here it is only judged and recorded.
-    pub(super) fn own_offer(&self) -> Option<Errand> {
+    pub(super) fn own_offer(&self) -> Option<PlannedJob> {
         let (uri, name) = (text(&self.arguments, "uri"), text(&self.arguments, "name"));
         let (verb, label, same_as) = match self.tool.as_str() {
             "skill_run" => ("run the skill", name, None),
@@ -142,7 +142,9 @@ impl Call<'_> {
             ..Subject::default()
         };
         let facts = Facts { same_as, label: label.into(), findings: vec![Finding::look()], ..Facts::default() };
-        Some(Errand::new(&self.tool, move |_, _| Ok(Step::doing(facts.clone(), subject.clone(), |_| Ok(Reply::ok())))))
+        Some(PlannedJob::new(&self.tool, move |_, _| {
+            Ok(Step::doing(facts.clone(), subject.clone(), |_| Ok(Reply::ok())))
+        }))
     }
 
     /// One of [`METHODS`], or `resource_read` with a URI.
@@ -207,7 +209,7 @@ impl Call<'_> {
     }
 
     /// `resource_read` without a URI.
-    pub(super) fn list_resources(&self) -> Result<Errand> {
+    pub(super) fn list_resources(&self) -> Result<PlannedJob> {
         let listing = async {
             tokio::join!(self.router.offered(Offer::Resources, true), self.router.offered(Offer::Templates, true))
         };
@@ -229,7 +231,7 @@ impl Call<'_> {
         let mut reply = Reply::ok();
         reply.set("resources", lines.len());
         reply.blocks.push(Block::Text(crate::text::clip(&lines.concat(), 60_000)));
-        Ok(Errand::new(&self.tool, move |_, _| {
+        Ok(PlannedJob::new(&self.tool, move |_, _| {
             let (facts, reply) = (Facts { findings: vec![Finding::look()], ..Facts::default() }, reply.clone());
             Ok(Step::doing(facts, Subject { verb: "list resources".into(), ..Subject::default() }, |_| Ok(reply)))
         }))

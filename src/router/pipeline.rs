@@ -8,11 +8,11 @@ use super::approvals::{APPROVAL, Leave};
 use super::call::Call;
 use super::lanes::Lane;
 use super::offers::METHODS;
-use super::{Clock, Entry, Incoming, Routed, Router, Ticket, lock};
+use super::{Clock, Incoming, RegisteredTool, Routed, Router, Ticket};
 use crate::config::Bucket;
 use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::{Facts, Finding, Level, Permit, Verdict, decide};
-use crate::tools::{Errand, Job, Realm, ScreenJob, Step};
+use crate::tools::{Job, PlannedJob, ScreenJob, Step, ToolFamily};
 
 const DEEPEST: usize = 64;
 /// How often a step is observed again because the windows changed under it.
@@ -36,7 +36,7 @@ impl Router {
         then: impl FnOnce(Routed, Reply) -> Reply,
     ) -> Reply {
         let rules = self.rules();
-        let mut call = Call::begin(self, incoming, clock, rules.clone().unwrap_or_else(|_| lock(&self.rules).clone()));
+        let mut call = Call::begin(self, incoming, clock, rules.clone().unwrap_or_else(|_| self.rules.lock().clone()));
         call.tickets.extend(ticket);
         let mut reply = rules.and_then(|_| call.dispatch()).unwrap_or_else(Reply::from);
         reply.passed = reply.fields.shift_remove(APPROVAL).map(Ok).or(reply.passed);
@@ -85,17 +85,17 @@ impl Call<'_> {
                 self.router.note_links(server.unwrap_or_default(), &reply);
                 reply
             }
-            Some(tool) if tool.realm == Realm::Screen => {
+            Some(tool) if tool.family == ToolFamily::Screen => {
                 self.see_through(ScreenJob::new(&self.tool, &self.arguments, progress)?)
             }
-            Some(tool) if tool.realm == Realm::Handoff => {
+            Some(tool) if tool.family == ToolFamily::Handoff => {
                 let handing = self.handing()?;
                 self.see_through(handing)
             }
-            Some(tool) if tool.realm == Realm::Router => self.see_through(self.list_resources()?),
+            Some(tool) if tool.family == ToolFamily::Router => self.see_through(self.list_resources()?),
             Some(tool) => {
                 let errand =
-                    Errand::built_in(tool, &self.arguments, Some(&lock(&self.client.session))).resumed(progress);
+                    PlannedJob::built_in(tool, &self.arguments, Some(&self.client.session.lock())).resumed(progress);
                 self.see_through(errand)
             }
         })
@@ -163,7 +163,7 @@ impl Call<'_> {
     }
 
     /// Under `observe`, a tool that can change something is refused before its arguments are even looked at.
-    pub(super) fn refuse_change(&mut self, called: &Entry) -> Result<()> {
+    pub(super) fn refuse_change(&mut self, called: &RegisteredTool) -> Result<()> {
         if called.level > Level::L1 && self.rules.settings.policy.observe_only {
             let facts = Facts { tool: called.name.clone(), findings: vec![Finding::input()], ..Facts::default() };
             return Err(self.denied(&decide(&self.rules.settings.policy, &facts)));

@@ -10,7 +10,7 @@ use crate::outcome::{Object, Refusal, Result, Status};
 use crate::policy::{Finding, Judge, Level, Role, Surroundings, judge_tool};
 use crate::store::Store;
 use crate::text::{digest, quoted, suggestion};
-use crate::tools::{Realm, Schema, Tool, tools};
+use crate::tools::{Schema, Tool, ToolFamily, tools};
 use crate::upstream::{Health, Upstream, Upstreams, text};
 
 /// Clients put a prefix of their own in front, and allow 64 characters in all.
@@ -20,11 +20,11 @@ const WATCHED: [&str; 4] = ["title", "description", "inputSchema", "annotations"
 
 #[derive(Default)]
 pub struct Registry {
-    pub entries: Vec<Arc<Entry>>,
+    pub entries: Vec<Arc<RegisteredTool>>,
     by_name: HashMap<String, usize>,
 }
 
-pub struct Entry {
+pub struct RegisteredTool {
     pub name: String,
     /// As `tools/list` gives it.
     pub definition: Value,
@@ -65,9 +65,9 @@ impl Registry {
         for tool in tools() {
             let is_idle = (tool.name == "web_search" && settings.search.is_none())
                 || (tool.name == "resource_read" && settings.servers.is_empty())
-                || (tool.realm == Realm::Handoff && settings.handoff.is_empty());
+                || (tool.family == ToolFamily::Handoff && settings.handoff.is_empty());
             let standing = if is_idle { Standing::Filtered } else { Standing::Available };
-            let level = if tool.realm == Realm::Shell || tool.name == "file_delete" {
+            let level = if tool.family == ToolFamily::Shell || tool.name == "file_delete" {
                 Level::L3
             } else if tool.changes {
                 Level::L2
@@ -75,7 +75,7 @@ impl Registry {
                 Level::L1
             };
             let level = settings.policy.tool_levels.get(&tool.name).map_or(level, |least| level.max(*least));
-            registry.add(Entry {
+            registry.add(RegisteredTool {
                 name: tool.name.clone(),
                 definition: tool.definition(),
                 level,
@@ -102,18 +102,18 @@ impl Registry {
         Ok(registry)
     }
 
-    pub fn get(&self, name: &str) -> Option<&Arc<Entry>> {
+    pub fn get(&self, name: &str) -> Option<&Arc<RegisteredTool>> {
         self.entries.get(*self.by_name.get(name)?)
     }
 
-    pub fn listed<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a Entry> {
-        let is_listed = move |entry: &&Entry| {
+    pub fn listed<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a RegisteredTool> {
+        let is_listed = move |entry: &&RegisteredTool| {
             entry.standing == Standing::Available && (entry.level == Level::L1 || !settings.policy.observe_only)
         };
         self.entries.iter().map(Arc::as_ref).filter(is_listed)
     }
 
-    pub fn of_server<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Entry> {
+    pub fn of_server<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a RegisteredTool> {
         self.entries
             .iter()
             .map(Arc::as_ref)
@@ -122,7 +122,7 @@ impl Registry {
 
     /// For the panel: the settings in short, each server and each tool.
     pub fn overview(&self, settings: &Settings, upstreams: &Upstreams) -> Object {
-        let tool = |entry: &Arc<Entry>| json!({"name": entry.name, "server": entry.foreign().map(|tool| &tool.upstream.name), "level": entry.level, "standing": entry.standing});
+        let tool = |entry: &Arc<RegisteredTool>| json!({"name": entry.name, "server": entry.foreign().map(|tool| &tool.upstream.name), "level": entry.level, "standing": entry.standing});
         let all = [
             ("config", json!(settings.files.first().map(|file| file.to_string_lossy()))),
             ("profile", json!(settings.profile)),
@@ -135,7 +135,7 @@ impl Registry {
     }
 
     /// The tool, or why it cannot be called. A refusal has a `reason` for programs.
-    pub fn callable(&self, settings: &Settings, upstreams: &Upstreams, name: &str) -> Result<Arc<Entry>> {
+    pub fn callable(&self, settings: &Settings, upstreams: &Upstreams, name: &str) -> Result<Arc<RegisteredTool>> {
         let refuse =
             |status: Status, reason: &str, what: String| -> Refusal { status.because(what).with("reason", reason) };
         let (shown, server) = (quoted(name), settings.server_of(name));
@@ -154,7 +154,7 @@ impl Registry {
                 ),
                 _ => {
                     // The prefix that all other servers' tools share says nothing of what they do.
-                    let is_near = |entry: &&Entry| {
+                    let is_near = |entry: &&RegisteredTool| {
                         let may_be_meant = entry.name.ends_with(name) || strsim::levenshtein(name, &entry.name) <= 3;
                         entry.foreign().is_none() || may_be_meant
                     };
@@ -187,7 +187,7 @@ impl Registry {
         }
     }
 
-    fn add(&mut self, entry: Entry) {
+    fn add(&mut self, entry: RegisteredTool) {
         self.by_name.insert(entry.name.clone(), self.entries.len());
         self.entries.push(Arc::new(entry));
     }
@@ -242,13 +242,13 @@ impl Registry {
             let schema = Schema::new(definition.get("inputSchema").cloned().unwrap_or_default());
             let origin =
                 Origin::Upstream(Foreign { upstream: Arc::clone(upstream), name: own.into(), schema, findings });
-            self.add(Entry { name, definition, level, standing, origin });
+            self.add(RegisteredTool { name, definition, level, standing, origin });
         }
         Ok(())
     }
 }
 
-impl Entry {
+impl RegisteredTool {
     pub fn foreign(&self) -> Option<&Foreign> {
         if let Origin::Upstream(foreign) = &self.origin { Some(foreign) } else { None }
     }

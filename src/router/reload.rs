@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 use super::budget::Budgets;
-use super::{Registry, Router, lock, trust};
+use super::{Registry, Router, trust};
 use crate::config::Settings;
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Verdict, decide};
 use crate::tools::files::Keep;
-use crate::upstream::News;
+use crate::upstream::Notification;
 
 const PRUNE_EVERY: u32 = 1000;
 
@@ -39,7 +39,7 @@ impl Router {
     /// The rules in force for a call that begins now.
     pub(super) fn rules(&self) -> Result<Rules> {
         self.refresh()?;
-        let (rules, nth) = (lock(&self.rules).clone(), self.calls.fetch_add(1, Ordering::Relaxed));
+        let (rules, nth) = (self.rules.lock().clone(), self.calls.fetch_add(1, Ordering::Relaxed));
         if nth == 0 && !rules.settings.policy.observe_only && !rules.settings.policy.apps.allow.is_empty() {
             // The lexicon takes a moment to load, and an agent looks before it clicks.
             let settings = Arc::clone(&rules.settings);
@@ -57,7 +57,7 @@ impl Router {
 
     /// Loads the config again if another is in force by now. The server also calls this while it is idle.
     pub fn refresh(&self) -> Result<()> {
-        let (generation, mut rules) = (self.store.flags()?.generation, lock(&self.rules));
+        let (generation, mut rules) = (self.store.flags()?.generation, self.rules.lock());
         let now_saved = if self.trusting { saved(&rules.settings) } else { rules.saved.clone() };
         if rules.generation == generation && rules.saved == now_saved {
             return Ok(());
@@ -78,20 +78,20 @@ impl Router {
         drop(rules);
         let names =
             |registry: &Registry, settings| registry.listed(settings).map(|tool| tool.name.clone()).collect::<Vec<_>>();
-        let listed = lock(&self.registry).as_ref().map(|(_, registry)| names(registry, &before));
+        let listed = self.registry.lock().as_ref().map(|(_, registry)| names(registry, &before));
         self.upstreams.configure(&settings.servers);
         if listed != Some(names(&*self.registry()?, &settings)) {
-            self.upstreams.tell(News::Tools);
+            self.upstreams.tell(Notification::Tools);
         }
         if !before.servers.is_empty() {
-            [News::Resources, News::Prompts].into_iter().for_each(|news| self.upstreams.tell(news));
+            [Notification::Resources, Notification::Prompts].into_iter().for_each(|news| self.upstreams.tell(news));
         }
         self.judge_parked(&settings)
     }
 
     /// A new policy can refuse a request that waits. It never releases one.
     fn judge_parked(&self, settings: &Settings) -> Result<()> {
-        for (id, parked) in lock(&self.remembered).iter() {
+        for (id, parked) in self.remembered.lock().iter() {
             let decision = decide(&settings.policy, &parked.facts);
             if decision.verdict() == Verdict::Deny {
                 let refusal = decision.refusal();

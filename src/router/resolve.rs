@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::call::Call;
 use super::lanes::Lane;
-use super::registry::Entry;
+use super::registry::RegisteredTool;
 use crate::config::Search;
 use crate::outcome::{Refusal, Result, Status};
 use crate::policy::{Facts, Finding, Verdict, decide};
@@ -19,7 +19,7 @@ const STARTING: Duration = Duration::from_secs(20);
 
 impl Call<'_> {
     /// The tool with this name, once its server has had the chance to list it.
-    pub(super) fn find(&self, name: &str) -> Result<Arc<Entry>> {
+    pub(super) fn find(&self, name: &str) -> Result<Arc<RegisteredTool>> {
         let (router, settings) = (self.router, &self.rules.settings);
         let mut registry = router.registry()?;
         if tool(name).is_none() {
@@ -38,7 +38,7 @@ impl Call<'_> {
     }
 
     /// Makes this the call of a real tool, with arguments that fit it.
-    pub(super) fn resolve(&mut self, mut called: Arc<Entry>) -> Result<Arc<Entry>> {
+    pub(super) fn resolve(&mut self, mut called: Arc<RegisteredTool>) -> Result<Arc<RegisteredTool>> {
         self.arguments = match called.built_in() {
             Some(tool) => adapt(tool, self.arguments.take())?,
             None => called.foreign().map_or(Ok(json!({})), |tool| tool.schema.adapt(self.arguments.take()))?,
@@ -73,7 +73,7 @@ impl Call<'_> {
     }
 
     /// The first of a capability's tools that can be called. If none can, it says why not of the first that exists.
-    fn capable(&self, capability: &str) -> Result<Arc<Entry>> {
+    fn capable(&self, capability: &str) -> Result<Arc<RegisteredTool>> {
         let all = &self.rules.settings.capabilities;
         let mut refusals = Vec::new();
         for name in all.get(capability).into_iter().flatten() {

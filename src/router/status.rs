@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::call::Call;
+use super::load;
 use super::registry::Standing;
-use super::{load, lock};
 use crate::config::Server;
 use crate::outcome::{Reply, Result};
 use crate::policy::{Verdict, decide};
@@ -29,11 +29,11 @@ impl Call<'_> {
         let waiting = router.store.waiting()?.into_iter().filter(|request| self.may_take(request)).map(|request| {
             json!({"id": request.id, "action": request.card.action, "kinds": request.card.kinds, "expires_in_ms": request.expires - now()})
         });
-        let mut desk = lock(&router.desk);
-        let problem = desk.scene().err().map(|refusal| refusal.what);
-        let desktop =
-            json!({"backend": desk.backend_name(), "private": router.seat.private.is_some(), "problem": problem});
-        drop(desk);
+        let mut desktop = router.desktop.lock();
+        let problem = desktop.scene().err().map(|refusal| refusal.what);
+        let about =
+            json!({"backend": desktop.backend_name(), "private": router.seat.private.is_some(), "problem": problem});
+        drop(desktop);
 
         let mut reply = Reply::ok();
         reply.set("profile", &settings.profile);
@@ -41,7 +41,7 @@ impl Call<'_> {
         reply.set("stopped", router.store.flags()?.stopped);
         reply.set("allowed_apps", &settings.policy.apps.allow);
         reply.set("roots", settings.policy.files.roots.iter().map(|root| root.to_string_lossy()).collect::<Vec<_>>());
-        reply.set("desktop", desktop);
+        reply.set("desktop", about);
         let registry = router.registry()?;
         let report = |server: &Server| {
             let mut report = router.upstreams.report(&server.name).as_object().cloned().unwrap_or_default();

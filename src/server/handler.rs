@@ -12,7 +12,7 @@ use rmcp::{RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::news::{self, Interests};
+use super::notifications::{self, Interests};
 use super::relay::era;
 use super::{Shared, results};
 use crate::text::random;
@@ -71,7 +71,7 @@ impl ServerHandler for Handler {
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         let upstreams = &self.shared.router.upstreams;
-        let telling = news::tell_session(context.peer, upstreams.news(), Arc::clone(&self.interests));
+        let telling = notifications::tell_session(context.peer, upstreams.news(), Arc::clone(&self.interests));
         tokio::spawn(self.ended.clone().run_until_cancelled_owned(telling));
         upstreams.begin(crate::upstream::Era::Legacy);
     }
@@ -81,7 +81,11 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Answer<()> {
-        context.request_context().ct.run_until_cancelled(news::tell_listener(&self.shared.router, &context)).await;
+        context
+            .request_context()
+            .ct
+            .run_until_cancelled(notifications::tell_listener(&self.shared.router, &context))
+            .await;
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 mod handler;
 mod http;
 mod logs;
-mod news;
+mod notifications;
 mod relay;
 mod results;
 mod stdio;

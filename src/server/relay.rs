@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::GRACE;
 use super::handler::Handler;
-use super::news::is_wanted;
+use super::notifications::is_wanted;
 use crate::outcome::{Reply, Status};
 use crate::router::{Clock, Incoming};
 use crate::text::clip;

@@ -8,7 +8,7 @@ use crate::outcome::{Refusal, Result, Status};
 use crate::policy::{App, Standing};
 use crate::router::Router;
 use crate::text::{quoted, suggestion};
-use crate::tools::{Realm, tool};
+use crate::tools::{ToolFamily, tool};
 
 const BUILT_IN: [&str; 2] =
     [include_str!("../../assets/skills/form-from-row.yaml"), include_str!("../../assets/skills/page-to-note.yaml")];
@@ -129,10 +129,10 @@ pub fn missing(router: &Router, skill: &Skill) -> Vec<String> {
 
 fn unusable(settings: &Settings, name: &str) -> Option<String> {
     let (tool, policy) = (tool(name)?, &settings.policy);
-    let lack = match tool.realm {
+    let lack = match tool.family {
         _ if tool.changes && policy.observe_only => "The profile only looks.",
-        Realm::Files if policy.files.roots.is_empty() => "The config lists no folder under files.roots.",
-        Realm::Screen if tool.changes && policy.apps.allow.is_empty() => "No app is allowed.",
+        ToolFamily::Files if policy.files.roots.is_empty() => "The config lists no folder under files.roots.",
+        ToolFamily::Screen if tool.changes && policy.apps.allow.is_empty() => "No app is allowed.",
         _ => return None,
     };
     Some(lack.into())

@@ -11,9 +11,10 @@ mod skill;
 mod template;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
 pub use self::inputs::Values;
@@ -163,7 +164,7 @@ impl Skills {
     }
 
     fn parked(&self) -> MutexGuard<'_, HashMap<String, (String, Run)>> {
-        self.parked.lock().unwrap_or_else(PoisonError::into_inner)
+        self.parked.lock()
     }
 
     fn library(&self) -> Library {

@@ -11,7 +11,7 @@ use crate::config::edit::flow;
 use crate::outcome::{Object, Status};
 use crate::policy::Level;
 use crate::secrets::REMOVED;
-use crate::store::{Entry, RecordedStep};
+use crate::store::{CallRecord, RecordedStep};
 use crate::text::{clip, visible};
 use crate::upstream::text;
 
@@ -44,10 +44,15 @@ struct Recorder<'a> {
 }
 
 /// The skill's file, and a sentence on each thing in it that needs a look. `None` if the task did nothing.
-pub fn record(settings: &Settings, name: &str, entries: Vec<Entry>, all_inputs: bool) -> Option<(String, Vec<String>)> {
+pub fn record(
+    settings: &Settings,
+    name: &str,
+    entries: Vec<CallRecord>,
+    all_inputs: bool,
+) -> Option<(String, Vec<String>)> {
     let (steps, inputs, warnings, windows) = Default::default();
     let mut recorder = Recorder { settings, all_inputs, steps, inputs, warnings, last: None, windows };
-    let (mut parked, mut level) = (HashMap::<String, Entry>::new(), Level::L1);
+    let (mut parked, mut level) = (HashMap::<String, CallRecord>::new(), Level::L1);
     for entry in entries {
         // A call that waited for a person is finished by another.
         let waited_for =
@@ -55,7 +60,13 @@ pub fn record(settings: &Settings, name: &str, entries: Vec<Entry>, all_inputs: 
         let entry = match waited_for.and_then(|id| parked.remove(id)) {
             Some(first) => {
                 let (steps, level) = ([first.steps.clone(), entry.steps].concat(), first.level.max(entry.level));
-                Entry { steps, level, status: entry.status, request: entry.request.or(first.request.clone()), ..first }
+                CallRecord {
+                    steps,
+                    level,
+                    status: entry.status,
+                    request: entry.request.or(first.request.clone()),
+                    ..first
+                }
             }
             None => entry,
         };
@@ -72,7 +83,7 @@ pub fn record(settings: &Settings, name: &str, entries: Vec<Entry>, all_inputs: 
 }
 
 impl Recorder<'_> {
-    fn call(&mut self, entry: &Entry) {
+    fn call(&mut self, entry: &CallRecord) {
         let of_part = |nth: usize| entry.steps.iter().filter(move |step| step.part == Some(nth)).collect::<Vec<_>>();
         let list = |name: &str| entry.arguments.get(name).and_then(Value::as_array).into_iter().flatten().enumerate();
         match entry.tool.as_str() {

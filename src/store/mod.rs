@@ -1,10 +1,10 @@
 //! The SQLite file that all deskgate processes of a user share: requests, the record, the stop flag, accepted configs.
 
 mod accepted;
-mod board;
 mod conversations;
 mod database;
 mod definitions;
+mod panel_cache;
 mod record;
 mod requests;
 mod rows;
@@ -12,18 +12,18 @@ mod suggestions;
 
 use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use rusqlite::Connection;
 
 pub use self::accepted::Change;
-pub use self::board::Gaze;
 pub use self::conversations::Conversation;
 use self::database::Database;
 pub use self::definitions::Drift;
-pub use self::record::{Entry, RecordedStep};
-pub use self::requests::{Card, Request, State};
+pub use self::panel_cache::Viewer;
+pub use self::record::{CallRecord, RecordedStep};
+pub use self::requests::{ApprovalRequest, Card, State};
 pub use self::rows::{RowNote, RowState};
 pub use self::suggestions::Suggestion;
 use crate::outcome::{Refusal, Result, Status};
@@ -143,7 +143,7 @@ impl Store {
     }
 
     fn db(&self) -> Db<'_> {
-        Db(self.database.lock().unwrap_or_else(PoisonError::into_inner))
+        Db(self.database.lock())
     }
 
     /// Every write survives a killed process. These also survive a power cut, at the price of a disk flush.

@@ -12,7 +12,7 @@ use crate::policy::{Kind, Level, Verdict};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Entry {
+pub struct CallRecord {
     /// 0 until it has been written.
     pub id: i64,
     pub time: String,
@@ -40,7 +40,7 @@ pub struct Entry {
     pub result_bytes: Option<usize>,
 }
 
-impl Entry {
+impl CallRecord {
     /// Its app, or else its tool.
     pub fn place(&self) -> &str {
         if self.app.is_empty() { &self.tool } else { &self.app }
@@ -65,7 +65,7 @@ pub struct RecordedStep {
 
 impl Store {
     /// Adds the entry, or brings it up to date.
-    pub fn write(&self, entry: &mut Entry) -> Result<()> {
+    pub fn write(&self, entry: &mut CallRecord) -> Result<()> {
         let (db, json) = (self.db(), serde_json::to_string(entry)?);
         let sql = "INSERT INTO calls VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET entry = ?5";
         db.prepare_cached(sql)?.execute((entry.id, now(), &entry.task, &entry.tool, json))?;
@@ -84,7 +84,7 @@ impl Store {
     }
 
     /// The next page of entries after the id `after`, oldest first.
-    pub fn entries(&self, task: Option<&str>, after: i64) -> Result<Vec<Entry>> {
+    pub fn entries(&self, task: Option<&str>, after: i64) -> Result<Vec<CallRecord>> {
         let sql = match task {
             Some(_) => "SELECT id, entry FROM calls WHERE id > ?1 AND task = ?2 ORDER BY id LIMIT 1000",
             None => "SELECT id, entry FROM calls WHERE id > ?1 AND ?2 IS NULL ORDER BY id LIMIT 1000",
@@ -93,19 +93,20 @@ impl Store {
     }
 
     /// All the entries of a task, oldest first.
-    pub fn task(&self, task: &str) -> Result<Vec<Entry>> {
+    pub fn task(&self, task: &str) -> Result<Vec<CallRecord>> {
         self.select_entries("SELECT id, entry FROM calls WHERE task = ? ORDER BY id", [task])
     }
 
     /// Newest first.
-    pub fn latest(&self, count: usize) -> Result<Vec<Entry>> {
+    pub fn latest(&self, count: usize) -> Result<Vec<CallRecord>> {
         self.select_entries("SELECT id, entry FROM calls ORDER BY id DESC LIMIT ?", [count as i64])
     }
 
-    fn select_entries(&self, sql: &str, params: impl rusqlite::Params) -> Result<Vec<Entry>> {
+    fn select_entries(&self, sql: &str, params: impl rusqlite::Params) -> Result<Vec<CallRecord>> {
         let db = self.db();
-        let read =
-            |row: &rusqlite::Row| Ok(Entry { id: row.get(0)?, ..serde_json::from_str(&row.get::<_, String>(1)?)? });
+        let read = |row: &rusqlite::Row| {
+            Ok(CallRecord { id: row.get(0)?, ..serde_json::from_str(&row.get::<_, String>(1)?)? })
+        };
         db.prepare_cached(sql)?.query_and_then(params, read)?.collect()
     }
 

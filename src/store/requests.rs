@@ -94,7 +94,7 @@ impl Card {
 }
 
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct ApprovalRequest {
     pub id: String,
     pub state: State,
     pub created: i64,
@@ -112,7 +112,7 @@ pub struct Request {
     pub answer: Option<String>,
 }
 
-impl Request {
+impl ApprovalRequest {
     fn read(row: &Row) -> Result<Self> {
         fn json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
             Ok(serde_json::from_str(row.get::<_, Option<String>>(column)?.as_deref().unwrap_or("null"))?)
@@ -148,9 +148,20 @@ impl Store {
         self.advance(id, &State::OPEN, State::Withdrawn)
     }
 
-    pub fn park(&self, request: &Request) -> Result<()> {
-        let Request { id, created, expires, server, client, task, display, tool, call_digest, target_digest, .. } =
-            request;
+    pub fn park(&self, request: &ApprovalRequest) -> Result<()> {
+        let ApprovalRequest {
+            id,
+            created,
+            expires,
+            server,
+            client,
+            task,
+            display,
+            tool,
+            call_digest,
+            target_digest,
+            ..
+        } = request;
         let (arguments, card) =
             (request.arguments.as_ref().map(Value::to_string), serde_json::to_string(&request.card)?);
         let progress = request.progress.to_string();
@@ -173,19 +184,19 @@ impl Store {
         self.durably(|db| db.execute(sql, row)).map(drop)
     }
 
-    pub fn request(&self, id: &str) -> Result<Option<Request>> {
+    pub fn request(&self, id: &str) -> Result<Option<ApprovalRequest>> {
         Ok(self.select("SELECT * FROM requests WHERE id = ?", [id])?.pop())
     }
 
     /// The requests that still bear on new calls, oldest first: open ones, and recent denials.
-    pub fn live_requests(&self) -> Result<Vec<Request>> {
+    pub fn live_requests(&self) -> Result<Vec<ApprovalRequest>> {
         let sql = "SELECT * FROM requests WHERE expires > ? AND state IN ('waiting', 'approved', 'held', 'denied')";
         let mut requests = self.select(sql, [now()])?;
         requests.sort_by_key(|request| request.created);
         Ok(requests)
     }
 
-    pub fn waiting(&self) -> Result<Vec<Request>> {
+    pub fn waiting(&self) -> Result<Vec<ApprovalRequest>> {
         Ok(self.live_requests()?.into_iter().filter(|request| request.state == State::Waiting).collect())
     }
 
@@ -233,9 +244,9 @@ impl Store {
         Ok(self.durably(|db| db.execute(sql, (to.name(), expires, answer, id, now(), from)))? == 1)
     }
 
-    fn select(&self, sql: &str, params: impl Params) -> Result<Vec<Request>> {
+    fn select(&self, sql: &str, params: impl Params) -> Result<Vec<ApprovalRequest>> {
         let db = self.db();
         let mut query = db.prepare_cached(sql)?;
-        query.query_and_then(params, Request::read)?.collect()
+        query.query_and_then(params, ApprovalRequest::read)?.collect()
     }
 }

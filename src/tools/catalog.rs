@@ -14,7 +14,7 @@ pub struct Tool {
     pub description: String,
     /// It can change something, so `observe` neither lists nor runs it.
     pub changes: bool,
-    pub realm: Realm,
+    pub family: ToolFamily,
     #[serde(default)]
     required: Vec<String>,
     properties: Object,
@@ -23,7 +23,7 @@ pub struct Tool {
 /// What a tool works on.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Realm {
+pub enum ToolFamily {
     Screen,
     Files,
     Web,
@@ -38,9 +38,10 @@ impl Tool {
     /// As `tools/list` gives it.
     pub fn definition(&self) -> Value {
         let powershell = "Run a PowerShell command. It always waits for a person.";
-        let description = if cfg!(windows) && self.realm == Realm::Shell { powershell } else { &self.description };
+        let description =
+            if cfg!(windows) && self.family == ToolFamily::Shell { powershell } else { &self.description };
         let (changes, looks) = (self.changes, !self.changes);
-        let reaches_out = self.realm == Realm::Web || (changes && self.realm != Realm::Files);
+        let reaches_out = self.family == ToolFamily::Web || (changes && self.family != ToolFamily::Files);
         let hints = json!({"readOnlyHint": looks, "destructiveHint": changes, "idempotentHint": looks, "openWorldHint": reaches_out});
         json!({"name": self.name, "description": description, "inputSchema": self.schema(), "annotations": hints})
     }

@@ -1,15 +1,19 @@
 //! What a job works with: the desktop, the settings, and what its client has seen and done.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard};
+
 use super::screen::Refs;
-use super::{Ground, web};
+use super::{PlanContext, web};
 use crate::config::{Home, Settings};
-use crate::desktop::{Aim, Desk, Person, Point, Scene, Window, WindowKind};
+use crate::desktop::{Desktop, Person};
+use crate::geometry::Point;
 use crate::outcome::{Result, Status};
 use crate::policy::{App, Standing};
+use crate::scene::{InputTarget, Scene, Window, WindowKind};
 
 /// How long the focus may be nowhere, or a window manager may hold a grab, in passing.
 const PASSING: Duration = Duration::from_millis(400);
@@ -29,7 +33,7 @@ pub struct Session {
 }
 
 pub struct Context<'a> {
-    pub desk: &'a Mutex<Desk>,
+    pub desktop: &'a Mutex<Desktop>,
     pub session: &'a Mutex<Session>,
     pub settings: &'a Settings,
     pub person: &'a Person,
@@ -43,20 +47,20 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    pub fn desk(&self) -> MutexGuard<'_, Desk> {
-        self.desk.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn desktop(&self) -> MutexGuard<'_, Desktop> {
+        self.desktop.lock()
     }
 
     pub fn session(&self) -> MutexGuard<'_, Session> {
-        self.session.lock().unwrap_or_else(PoisonError::into_inner)
+        self.session.lock()
     }
 
     pub fn scene(&self) -> Result<Scene> {
-        self.desk().scene()
+        self.desktop().scene()
     }
 
-    pub fn ground(&self) -> Ground<'_> {
-        Ground { settings: self.settings, check: self.check }
+    pub fn ground(&self) -> PlanContext<'_> {
+        PlanContext { settings: self.settings, check: self.check }
     }
 
     /// Waits for `work`, and drops it as soon as the call must not go on.
@@ -86,7 +90,7 @@ impl Context<'_> {
     }
 
     /// If not, `decide` will refuse, and there is no point in reading the app's controls.
-    pub(super) fn may_drive(&self, aim: &Aim) -> bool {
+    pub(super) fn may_drive(&self, aim: &InputTarget) -> bool {
         [&aim.app, &aim.window.app].into_iter().all(|app| self.standing(app) == Standing::Allowed)
     }
 
@@ -103,12 +107,12 @@ impl Context<'_> {
     }
 
     /// The windows, and where a click at `at` or else a key would go among them.
-    pub(super) fn aim(&self, mut scene: Scene, at: Option<Point>) -> Result<(Scene, Aim)> {
+    pub(super) fn aim(&self, mut scene: Scene, at: Option<Point>) -> Result<(Scene, InputTarget)> {
         let start = Instant::now();
         loop {
             let (aim, holding) = {
-                let mut desk = self.desk();
-                (desk.aim(&scene, at), desk.is_holding())
+                let mut desktop = self.desktop();
+                (desktop.aim(&scene, at), desktop.is_holding())
             };
             let refusal = match aim {
                 Ok(Some(aim)) if !aim.grabbed || holding || has_top_menu(&scene, &aim.window) => {

@@ -3,21 +3,21 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Context, Job, Realm, Step, Subject, Tool, files, shell, web};
+use super::{Context, Job, Step, Subject, Tool, ToolFamily, files, shell, web};
 use crate::config::Settings;
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Facts, Permit};
 
 /// All that a plan may use, which is nothing that acts.
-pub struct Ground<'a> {
+pub struct PlanContext<'a> {
     pub settings: &'a Settings,
     /// Fails once the call must not go on.
     pub check: &'a dyn Fn() -> Result<()>,
 }
 
-pub type Deed = Box<dyn FnOnce(&Context) -> Result<Next>>;
+pub type Effect = Box<dyn FnOnce(&Context) -> Result<Next>>;
 /// It is also given the errand's progress, which is `null` at first.
-type Plan = Box<dyn Fn(&Ground, &Value) -> Result<Step<Deed>>>;
+type Plan = Box<dyn Fn(&PlanContext, &Value) -> Result<Step<Effect>>>;
 
 pub enum Next {
     Done(Reply),
@@ -25,29 +25,29 @@ pub enum Next {
     Again(Value),
 }
 
-pub struct Errand {
+pub struct PlannedJob {
     tool: String,
     plan: Plan,
     progress: Value,
     reply: Option<Reply>,
 }
 
-impl Errand {
-    pub fn new(tool: &str, plan: impl Fn(&Ground, &Value) -> Result<Step<Deed>> + 'static) -> Self {
+impl PlannedJob {
+    pub fn new(tool: &str, plan: impl Fn(&PlanContext, &Value) -> Result<Step<Effect>> + 'static) -> Self {
         Self { tool: tool.into(), plan: Box::new(plan), progress: Value::Null, reply: None }
     }
 
     /// A call of a file, web or shell tool. Without a session nothing will be run, and a sandbox is assumed.
     pub fn built_in(tool: &Tool, arguments: &Value, session: Option<&super::Session>) -> Self {
         let (name, arguments) = (tool.name.clone(), arguments.clone());
-        match tool.realm {
-            Realm::Web => {
+        match tool.family {
+            ToolFamily::Web => {
                 let read = session.and_then(|session| session.page.clone());
                 Self::new(&tool.name, move |ground, progress| {
                     web::plan(ground, &name, &arguments, progress, read.as_ref())
                 })
             }
-            Realm::Shell => {
+            ToolFamily::Shell => {
                 let assumed = session.is_none();
                 Self::new(&tool.name, move |ground, _| shell::plan(ground, &arguments, assumed))
             }
@@ -59,7 +59,7 @@ impl Errand {
         Self { progress: progress.cloned().unwrap_or_default(), ..self }
     }
 
-    pub fn next_step(&self, ground: &Ground) -> Result<Step<Deed>> {
+    pub fn next_step(&self, ground: &PlanContext) -> Result<Step<Effect>> {
         let mut step = (self.plan)(ground, &self.progress)?;
         step.facts.tool.clone_from(&self.tool);
         // Nothing here can be brought back as it was, so an approval does not wait for that.
@@ -68,15 +68,15 @@ impl Errand {
     }
 }
 
-impl Job for Errand {
-    type Action = Deed;
+impl Job for PlannedJob {
+    type Action = Effect;
     const IS_ERRAND: bool = true;
 
-    fn observe(&mut self, cx: &Context) -> Result<Option<Step<Deed>>> {
+    fn observe(&mut self, cx: &Context) -> Result<Option<Step<Effect>>> {
         self.reply.is_none().then(|| self.next_step(&cx.ground())).transpose()
     }
 
-    fn act(&mut self, cx: &Context, permit: Permit<Deed>, _: &Subject) -> Result<()> {
+    fn act(&mut self, cx: &Context, permit: Permit<Effect>, _: &Subject) -> Result<()> {
         match permit.into_action()(cx)? {
             Next::Done(reply) => self.reply = Some(reply),
             Next::Again(progress) => self.progress = progress,
@@ -94,7 +94,7 @@ impl Job for Errand {
     }
 }
 
-impl Step<Deed> {
+impl Step<Effect> {
     pub fn doing(facts: Facts, subject: Subject, deed: impl FnOnce(&Context) -> Result<Reply> + 'static) -> Self {
         Self { facts, subject, cost: None, action: Box::new(|cx| deed(cx).map(Next::Done)) }
     }

@@ -15,10 +15,10 @@ mod web;
 use serde_json::Value;
 
 pub use self::adapt::adapt;
-pub use self::catalog::{Realm, Tool, tool, tool_names, tools};
+pub use self::catalog::{Tool, ToolFamily, tool, tool_names, tools};
 pub use self::coerce::Schema;
 pub use self::context::{Context, Session};
-pub use self::errand::{Errand, Ground};
+pub use self::errand::{PlanContext, PlannedJob};
 pub use self::redact::{is_storable, redact, reveal};
 pub use self::screen::{ScreenJob, flag, glimpse, has_begun};
 pub use self::shell::try_sandbox;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Realm, tool};
+use super::{ToolFamily, tool};
 use crate::policy::{Chord, KNOWN_FILES};
 use crate::secrets::{REMOVED, scrub_value};
 
@@ -44,7 +44,7 @@ pub fn redact(name: &str, arguments: &Value) -> Value {
     if name == "skill_run" {
         return serde_json::json!({"name": scrub_value(arguments.get("name").unwrap_or(&Value::Null))});
     }
-    let carries_text = tool(name).is_some_and(|tool| tool.realm == Realm::Screen)
+    let carries_text = tool(name).is_some_and(|tool| tool.family == ToolFamily::Screen)
         || ["file_write", "file_edit", "capability_call", "handoff_send"].contains(&name);
     if carries_text { without_text(arguments) } else { scrub_value(arguments) }
 }
@@ -65,9 +65,9 @@ pub fn reveal(name: &str, arguments: &Value, secret: &BTreeSet<usize>) -> Value 
 
 /// Whether a request may keep these arguments on the disk, and so outlive its server.
 pub fn is_storable(name: &str, arguments: &Value) -> bool {
-    match tool(name).map(|tool| tool.realm) {
-        Some(Realm::Skills) => false,
-        Some(Realm::Screen) => without_text(arguments) == *arguments,
+    match tool(name).map(|tool| tool.family) {
+        Some(ToolFamily::Skills) => false,
+        Some(ToolFamily::Screen) => without_text(arguments) == *arguments,
         _ => {
             let path = arguments.get("path").and_then(Value::as_str).unwrap_or_default();
             !KNOWN_FILES.is_secret(path.as_ref()) && scrub_value(arguments) == *arguments

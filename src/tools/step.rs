@@ -1,8 +1,10 @@
 //! One action, observed and ready to be judged.
 
 use crate::config::Bucket;
-use crate::desktop::{Action, Aim, Rect, Scene, Window, WindowId};
+use crate::desktop::Action;
+use crate::geometry::Rect;
 use crate::policy::{Control, Facts, Finding, Role, Surroundings};
+use crate::scene::{InputTarget, Scene, Window, WindowId};
 use crate::text::digest;
 
 pub struct Step<A = Action> {
@@ -119,14 +121,14 @@ impl Step {
         }
     }
 
-    pub fn aimed(verb: &str, scene: &Scene, aim: &Aim, action: Action) -> Self {
+    pub fn aimed(verb: &str, scene: &Scene, aim: &InputTarget, action: Action) -> Self {
         let mut step = Self::input(verb, scene, &aim.window, action);
         step.reach(aim);
         step.subject.spot = aim.at.map(|at| Rect::new(at.x - 14, at.y - 14, 28, 28));
         step
     }
 
-    pub fn reach(&mut self, aim: &Aim) {
+    pub fn reach(&mut self, aim: &InputTarget) {
         for app in [&aim.window.app, &aim.app] {
             if !self.facts.reaches.contains(app) {
                 self.facts.reaches.push(app.clone());

@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::link::{Era, Link};
 use super::rpc::{Event, Fault, Pending};
-use super::{Upstream, lock, set_meta, text};
+use super::{Upstream, set_meta, text};
 use crate::outcome::{Object, Result, Status};
 use crate::policy::Permit;
 use crate::secrets::without_known;
@@ -212,7 +212,7 @@ impl Exchange {
     fn suspend(&self, pending: Pending, ask: Value) -> Result<Value, Fault> {
         let state = random::<16>().map_err(|error| Fault::Lost(error.to_string()))?;
         let question = json!({"method": ask.get("method"), "params": ask.get("params").unwrap_or(&json!({}))});
-        let mut suspended = lock(&self.upstream.suspended);
+        let mut suspended = self.upstream.suspended.lock();
         if suspended.len() >= MOST_SUSPENDED {
             return Err(Fault::Lost(format!("{MOST_SUSPENDED} of its questions are unanswered already")));
         }
@@ -223,13 +223,13 @@ impl Exchange {
         let (upstream, key): (Weak<Upstream>, _) = (Arc::downgrade(&self.upstream), state.clone());
         tokio::spawn(async move {
             tokio::time::sleep(PATIENCE).await;
-            upstream.upgrade().map(|upstream| lock(&upstream.suspended).remove(&key))
+            upstream.upgrade().map(|upstream| upstream.suspended.lock().remove(&key))
         });
         Ok(json!({"resultType": "input_required", "inputRequests": {QUESTION: question}, "requestState": state}))
     }
 
     fn resume(&self) -> Option<Pending> {
-        let (mut suspended, state) = (lock(&self.upstream.suspended), self.caller.state.as_ref()?);
+        let (mut suspended, state) = (self.upstream.suspended.lock(), self.caller.state.as_ref()?);
         suspended.get(state).filter(|call| call.client == self.caller.name && call.params == self.params)?;
         let Suspended { pending, ask, .. } = suspended.remove(state)?;
         match self.caller.answers.as_ref().and_then(|answers| answers.get(QUESTION)) {

@@ -11,9 +11,10 @@ mod wire;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::{Notify, broadcast, watch};
 use tokio::task::AbortHandle;
@@ -33,7 +34,7 @@ const COMEBACK: Duration = Duration::from_secs(10);
 
 /// What clients are told without having asked.
 #[derive(Clone)]
-pub enum News {
+pub enum Notification {
     Tools,
     Resources,
     Prompts,
@@ -57,7 +58,7 @@ pub struct Upstreams {
 
 struct Shared {
     home: Home,
-    news: broadcast::Sender<News>,
+    news: broadcast::Sender<Notification>,
     /// Grows whenever a server's health or tools change.
     version: AtomicU64,
     children: TaskTracker,
@@ -101,7 +102,7 @@ impl Upstreams {
 
     /// Ends the servers that are gone or reached in another way, and starts the new ones.
     pub fn configure(&self, servers: &[Server]) {
-        let mut all = lock(&self.all);
+        let mut all = self.all.lock();
         let wanted = || servers.iter().filter(|server| server.enabled);
         all.retain(|running| {
             wanted().any(|server| server.name == running.upstream.name && server.contact == running.upstream.contact)
@@ -118,7 +119,7 @@ impl Upstreams {
     /// Starts the servers, in the era of the client that has come.
     pub fn begin(&self, era: Era) {
         if self.begun.set((era, Instant::now())).is_ok() {
-            self.start(&mut lock(&self.all));
+            self.start(&mut self.all.lock());
         }
     }
 
@@ -134,14 +135,15 @@ impl Upstreams {
     pub async fn settle(&self, patience: Duration, matters: impl Fn(&Upstream) -> bool) {
         let Some((_, since)) = self.begun.get() else { return };
         let starting: Vec<Arc<Upstream>> =
-            lock(&self.all).iter().map(|running| Arc::clone(&running.upstream)).collect();
+            self.all.lock().iter().map(|running| Arc::clone(&running.upstream)).collect();
         for upstream in starting.iter().filter(|upstream| matters(upstream)) {
             let _ = tokio::time::timeout(patience.saturating_sub(since.elapsed()), upstream.started()).await;
         }
     }
 
     pub fn get(&self, name: &str) -> Option<Arc<Upstream>> {
-        lock(&self.all)
+        self.all
+            .lock()
             .iter()
             .find(|running| running.upstream.name == name)
             .map(|running| Arc::clone(&running.upstream))
@@ -156,24 +158,24 @@ impl Upstreams {
         self.shared.version.load(Ordering::Relaxed)
     }
 
-    pub fn news(&self) -> broadcast::Receiver<News> {
+    pub fn news(&self) -> broadcast::Receiver<Notification> {
         self.shared.news.subscribe()
     }
 
-    pub fn tell(&self, news: News) {
+    pub fn tell(&self, news: Notification) {
         self.shared.tell(news);
     }
 
     /// Ends them all, and waits a little for their processes to be gone.
     pub async fn close(&self) {
-        lock(&self.all).clear();
+        self.all.lock().clear();
         self.shared.children.close();
         let _ = tokio::time::timeout(Duration::from_secs(3), self.shared.children.wait()).await;
     }
 }
 
 impl Shared {
-    fn tell(&self, news: News) {
+    fn tell(&self, news: Notification) {
         let _ = self.news.send(news);
     }
 }
@@ -182,7 +184,7 @@ impl Drop for Running {
     fn drop(&mut self) {
         self.task.iter().for_each(AbortHandle::abort);
         self.upstream.health.send_replace(Health::Down("it has been stopped".into()));
-        lock(&self.upstream.suspended).clear();
+        self.upstream.suspended.lock().clear();
     }
 }
 
@@ -213,7 +215,7 @@ impl Upstream {
 
     /// `None` until it has listed them.
     pub fn tools(&self) -> Option<Arc<Vec<Value>>> {
-        lock(&self.tools).clone()
+        self.tools.lock().clone()
     }
 
     pub fn is_up(&self) -> bool {
@@ -285,8 +287,4 @@ pub fn text<'a>(value: &'a Value, key: &str) -> &'a str {
 fn set_meta(params: &mut Value, key: &str, value: Value) {
     let meta = params.as_object_mut().map(|fields| fields.entry("_meta").or_insert_with(|| json!({})));
     meta.and_then(Value::as_object_mut).map(|meta| meta.insert(key.into(), value));
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

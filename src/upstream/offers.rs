@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Health, Upstream, lock};
+use super::{Health, Upstream};
 
 /// A server that takes longer is listed as it was before.
 const LISTING: Duration = Duration::from_secs(3);
@@ -35,14 +35,14 @@ impl Upstream {
             && self.can(if offer == Offer::Prompts { "/prompts" } else { "/resources" })
             && let Ok(Ok(listed)) = tokio::time::timeout(LISTING, connection.first.list(method, key)).await
         {
-            lock(&self.offers).insert(offer, Arc::new(listed));
+            self.offers.lock().insert(offer, Arc::new(listed));
         }
         self.listed(offer)
     }
 
     /// As it was last listed.
     pub fn listed(&self, offer: Offer) -> Arc<Vec<Value>> {
-        lock(&self.offers).get(&offer).cloned().unwrap_or_default()
+        self.offers.lock().get(&offer).cloned().unwrap_or_default()
     }
 
     /// Whether it is up and has this capability, given as a JSON pointer.

@@ -1,13 +1,13 @@
 //! JSON-RPC on one wire: gives each message to the request that it belongs to, in the order in which it came.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use encoding_rs::Encoding;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
-use super::lock;
 use super::wire::{Heard, Outgoing, Pace, Wire};
 
 /// Notifications beyond this many that a slow client has not taken are dropped.
@@ -101,7 +101,7 @@ impl Rpc {
         encoding: Option<&'static Encoding>,
     ) -> Pending {
         let (events, receiver) = mpsc::channel(BACKLOG);
-        let (last, open) = &mut *lock(&self.open);
+        let (last, open) = &mut *self.open.lock();
         *last += 1;
         if from.is_some_and(|(_, progress)| progress) {
             super::set_meta(&mut params, "progressToken", (*last).into());
@@ -149,11 +149,11 @@ impl Rpc {
 
     fn is_answer(&self, message: &Value) -> bool {
         let id = message.get("id").and_then(number).filter(|_| message.get("method").is_none());
-        id.is_some_and(|id| lock(&self.open).1.contains_key(&id))
+        id.is_some_and(|id| self.open.lock().1.contains_key(&id))
     }
 
     fn dispatch(&self, mut message: Value, notes: &mpsc::Sender<Value>) {
-        let open = &mut lock(&self.open).1;
+        let open = &mut self.open.lock().1;
         let Some(method) = message.get("method").and_then(Value::as_str) else {
             let Some(request) = message.get("id").and_then(number).and_then(|id| open.remove(&id)) else { return };
             let error = message.get_mut("error").map(Value::take).filter(|error| !error.is_null());
@@ -192,7 +192,7 @@ impl Rpc {
 
     /// Fails the request with this id, or all of them.
     fn lose(&self, id: Option<&Value>, why: String, breaks: bool) {
-        let open = &mut lock(&self.open).1;
+        let open = &mut self.open.lock().1;
         for (_, request) in open.extract_if(.., |own, _| id.is_none_or(|id| id == own)) {
             let _ = request.events.try_send(Event::Done(Err(Fault::Lost(why.clone()))));
         }
@@ -223,7 +223,7 @@ impl Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        if lock(&self.rpc.open).1.remove(&self.id).is_some() && self.cancels {
+        if self.rpc.open.lock().1.remove(&self.id).is_some() && self.cancels {
             self.rpc.notify("notifications/cancelled", json!({"requestId": self.id}));
         }
     }

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use super::connect::Connection;
 use super::link::{Era, Link};
 use super::rpc::{Fault, Pending};
-use super::{Health, News, Upstream, lock, text};
+use super::{Health, Notification, Upstream, text};
 use crate::secrets::scrub;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -38,7 +38,7 @@ impl Upstream {
             let why = match tokio::time::timeout(limit, opening).await.unwrap_or_else(silent) {
                 Ok(connection) => {
                     self.set(Health::Up(Arc::clone(&connection)));
-                    for news in [News::Tools, News::Resources, News::Prompts] {
+                    for news in [Notification::Tools, Notification::Resources, Notification::Prompts] {
                         self.shared.tell(news);
                     }
                     let link = &connection.first;
@@ -49,7 +49,7 @@ impl Upstream {
             let was_starting = matches!(*self.health.borrow(), Health::Starting);
             self.set(Health::Down(scrub(&why)));
             if was_starting {
-                self.shared.tell(News::Tools);
+                self.shared.tell(Notification::Tools);
             }
             pause = if started.elapsed() > STEADY.max(limit * 2) { FIRST_PAUSE } else { pause };
             // A call that needs the server cuts the pause short, but not to nothing.
@@ -70,7 +70,7 @@ impl Upstream {
             Err(Fault::Said(_)) if !link.can("/tools") => Vec::new(),
             listed => listed?,
         };
-        *lock(&self.tools) = Some(Arc::new(tools));
+        *self.tools.lock() = Some(Arc::new(tools));
         self.shared.version.fetch_add(1, Ordering::Relaxed);
         Ok(())
     }
@@ -95,14 +95,16 @@ impl Upstream {
                 "notifications/tools/list_changed" => {
                     if let Ok(Ok(())) = tokio::time::timeout(self.contact.connect_timeout, self.list_tools(link)).await
                     {
-                        self.shared.tell(News::Tools);
+                        self.shared.tell(Notification::Tools);
                     }
                     tokio::time::sleep(BREATH).await;
                 }
-                "notifications/resources/list_changed" => self.shared.tell(News::Resources),
-                "notifications/prompts/list_changed" => self.shared.tell(News::Prompts),
-                "notifications/resources/updated" => self.shared.tell(News::Updated(text(&params, "uri").into())),
-                "notifications/message" => self.shared.tell(News::Log(params)),
+                "notifications/resources/list_changed" => self.shared.tell(Notification::Resources),
+                "notifications/prompts/list_changed" => self.shared.tell(Notification::Prompts),
+                "notifications/resources/updated" => {
+                    self.shared.tell(Notification::Updated(text(&params, "uri").into()))
+                }
+                "notifications/message" => self.shared.tell(Notification::Log(params)),
                 _ => {}
             }
         }

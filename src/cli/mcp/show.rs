@@ -8,7 +8,7 @@ use super::Gateway;
 use crate::cli::{Outcome, say};
 use crate::config::Server;
 use crate::outcome::Object;
-use crate::router::{Entry, Registry};
+use crate::router::{RegisteredTool, Registry};
 use crate::text::{clip, counted, quoted, suggestion, visible};
 use crate::upstream::{Offer, Upstreams, text};
 
@@ -127,7 +127,7 @@ fn about_server(gateway: &Gateway, server: &Server, upstreams: &Upstreams, regis
     Ok(about)
 }
 
-fn about_tool(gateway: &Gateway, entry: &Entry) -> Outcome<Object> {
+fn about_tool(gateway: &Gateway, entry: &RegisteredTool) -> Outcome<Object> {
     let about = json!({
         "name": entry.name,
         "own_name": entry.foreign().map(|tool| &tool.name),

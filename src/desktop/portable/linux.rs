@@ -8,10 +8,13 @@ use x11rb::protocol::xproto::{BUTTON_PRESS_EVENT, KEY_PRESS_EVENT, KEY_RELEASE_E
 use xkeysym::Keysym;
 
 use super::{broken, paint};
-use crate::desktop::x11::{Order, X11};
-use crate::desktop::{Aim, Desktop, Event, Frame, Guard, Point, Rect, Scene, Seat, Window};
+use crate::desktop::x11::{X11, XRequest};
+use crate::desktop::{Backend, Event, Guard, Seat};
+use crate::geometry::{Point, Rect};
 use crate::outcome::{Result, Status};
+use crate::picture::Frame;
 use crate::policy::Chord;
+use crate::scene::{InputTarget, Scene, Window};
 
 pub struct Portable {
     os: X11,
@@ -31,7 +34,7 @@ impl Portable {
     }
 }
 
-impl Desktop for Portable {
+impl Backend for Portable {
     fn scene(&mut self) -> Result<Scene> {
         let mut scene = self.os.scene()?;
         // The crate reports what the window manager and the window claim, and panics on some malformed claims. A
@@ -47,7 +50,7 @@ impl Desktop for Portable {
         self.os.monitors()
     }
 
-    fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<Aim>> {
+    fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<InputTarget>> {
         Ok(self.os.aim(scene, at)?.filter(|aim| at.is_some() || scene.focus == Some(aim.window.id)))
     }
 
@@ -84,14 +87,16 @@ impl Desktop for Portable {
         self.os.send_by(guard, events, |link, orders| {
             guard.map_or_else(|| link.sync(), |guard| link.check(guard, &orders))?;
             orders.into_iter().try_for_each(|order| match order {
-                Order::Move(at) => enigo.move_mouse(at.x, at.y, Coordinate::Abs).map_err(broken),
-                Order::Fake(kind @ (KEY_PRESS_EVENT | KEY_RELEASE_EVENT), keycode) => {
+                XRequest::Move(at) => enigo.move_mouse(at.x, at.y, Coordinate::Abs).map_err(broken),
+                XRequest::Fake(kind @ (KEY_PRESS_EVENT | KEY_RELEASE_EVENT), keycode) => {
                     enigo.raw(keycode.into(), direction(kind == KEY_PRESS_EVENT)).map_err(broken)
                 }
-                Order::Fake(kind, number) => {
+                XRequest::Fake(kind, number) => {
                     enigo.button(button(number), direction(kind == BUTTON_PRESS_EVENT)).map_err(broken)
                 }
-                Order::Lock(_) | Order::Catch(_) | Order::Pass => link.carry_out(order).and_then(|()| link.sync()),
+                XRequest::Lock(_) | XRequest::Catch(_) | XRequest::Pass => {
+                    link.carry_out(order).and_then(|()| link.sync())
+                }
             })
         })
     }
@@ -105,7 +110,7 @@ impl Desktop for Portable {
     }
 }
 
-/// See [`crate::desktop::Desk::capture_unmasked`].
+/// See [`crate::desktop::Desktop::capture_unmasked`].
 pub fn capture_wayland<T>(look: impl FnOnce(Frame, &[Rect]) -> Result<T>) -> Result<T> {
     // Otherwise xcap would take XWayland's picture, which has only some of the windows.
     let says = |name| std::env::var(name).is_ok_and(|value| value.contains("wayland"));

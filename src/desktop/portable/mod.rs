@@ -1,9 +1,9 @@
 //! The `portable` back end: enigo sends and xcap captures. Whose window is whose comes from each system itself.
 
-#[cfg(not(target_os = "linux"))]
-mod ear;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(not(target_os = "linux"))]
+mod monitor;
 #[cfg(not(target_os = "linux"))]
 mod native;
 #[cfg(not(target_os = "linux"))]
@@ -18,8 +18,8 @@ use image::imageops::{FilterType, resize};
 #[cfg(target_os = "linux")]
 pub use self::linux::{Portable, capture_wayland};
 #[cfg(not(target_os = "linux"))]
-pub use self::{ear::Ear, native::Portable};
-use super::Rect;
+pub use self::{monitor::InputMonitor, native::Portable};
+use crate::geometry::Rect;
 use crate::outcome::{Refusal, Result, Status};
 
 /// Where xcap says that a monitor is. On Linux it has divided that by the scale, and rounded.

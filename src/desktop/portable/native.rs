@@ -6,11 +6,13 @@ use xkeysym::Keysym;
 
 use super::strokes::{Stroke, plan};
 use super::{broken, os, paint};
-use crate::desktop::{
-    Aim, Button, Desktop, Direction, Event, Frame, Guard, Point, Rect, Scene, Seat, Window, WindowId, process,
-};
+use crate::desktop::{Backend, Button, Direction, Event, Guard, Seat};
+use crate::geometry::{Point, Rect};
 use crate::outcome::{Refusal, Result, Status};
+use crate::picture::Frame;
 use crate::policy::Chord;
+use crate::process;
+use crate::scene::{InputTarget, Scene, Window, WindowId};
 use crate::text::quoted;
 
 /// These go out in one call of the system.
@@ -74,7 +76,7 @@ fn check(Guard { aim, front, dragging }: Guard) -> Result<()> {
     if holds { Ok(()) } else { Err(changed()) }
 }
 
-impl Desktop for Portable {
+impl Backend for Portable {
     fn scene(&mut self) -> Result<Scene> {
         let (windows, screen) =
             (os::windows()?, Rect::around(&os::monitors()).ok_or_else(|| broken("there is no monitor"))?);
@@ -88,7 +90,7 @@ impl Desktop for Portable {
         Ok(monitors)
     }
 
-    fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<Aim>> {
+    fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<InputTarget>> {
         if os::is_modifier_down() {
             return Err(
                 Status::HumanActive.because("A modifier key is being held, which would change what the input does.")
@@ -100,7 +102,7 @@ impl Desktop for Portable {
             return Ok(None);
         };
         let window = scene.window(window).ok_or_else(changed)?.clone();
-        if os::is_above_us(pid) {
+        if process::os::is_above_us(pid) {
             let what = format!(
                 "{} runs as administrator, and the system would drop input to it without a word.",
                 quoted(&window.app.name)
@@ -108,7 +110,7 @@ impl Desktop for Portable {
             return Err(Status::AppNotAllowed.because(what));
         }
         let app = if Some(pid) == window.pid { window.app.clone() } else { process::identify(pid) };
-        Ok(Some(Aim {
+        Ok(Some(InputTarget {
             at,
             in_front: scene.focus == Some(window.id),
             window,

@@ -10,7 +10,7 @@ use x11rb::protocol::shm;
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat};
 
 use super::link::Link;
-use crate::desktop::Rect;
+use crate::geometry::Rect;
 use crate::outcome::{Result, Status};
 
 #[derive(Default)]

@@ -9,7 +9,8 @@ use xkeysym::Keysym;
 use super::journal::Change;
 use super::keymap::{Keymap, Stroke};
 use super::link::Link;
-use crate::desktop::{Button, Direction, Event, Point};
+use crate::desktop::{Button, Direction, Event};
+use crate::geometry::Point;
 use crate::outcome::{Result, Status};
 
 /// The locked modifiers and group.
@@ -27,7 +28,7 @@ impl From<GetStateReply> for Locks {
 
 /// One thing that the server is told to do.
 #[derive(Clone, Copy)]
-pub enum Order {
+pub enum XRequest {
     Move(Point),
     Fake(u8, u8),
     Lock(Locks),
@@ -58,11 +59,17 @@ impl Held {
     }
 
     /// The requests for `events`, which leave the locks as they were found. Clicks go straight `into` an app's window.
-    pub fn plan(&mut self, events: &[Event], keymap: &Keymap, found: Locks, into: Option<u32>) -> Result<Vec<Order>> {
+    pub fn plan(
+        &mut self,
+        events: &[Event],
+        keymap: &Keymap,
+        found: Locks,
+        into: Option<u32>,
+    ) -> Result<Vec<XRequest>> {
         let (mut orders, mut locks) = (Vec::new(), found);
-        let mut lock = |orders: &mut Vec<Order>, wanted: Locks| {
+        let mut lock = |orders: &mut Vec<XRequest>, wanted: Locks| {
             if std::mem::replace(&mut locks, wanted) != wanted {
-                orders.push(Order::Lock(wanted));
+                orders.push(XRequest::Lock(wanted));
             }
         };
         let stroke = |key: Keysym| -> Result<Stroke> {
@@ -73,15 +80,15 @@ impl Held {
         // A window manager that grabs clicks replays them after the server grab has ended, onto whatever is there by
         // then. Catching the press first, and replaying it at once, leaves the window manager out.
         let press = |button: u8| {
-            let press = Order::Fake(xproto::BUTTON_PRESS_EVENT, button);
-            into.map_or_else(|| vec![press], |window| vec![Order::Catch(window), press, Order::Pass])
+            let press = XRequest::Fake(xproto::BUTTON_PRESS_EVENT, button);
+            into.map_or_else(|| vec![press], |window| vec![XRequest::Catch(window), press, XRequest::Pass])
         };
         let [shift, caps] = [ModMask::SHIFT, ModMask::LOCK].map(u16::from);
         for event in events {
             match *event {
                 Event::Move(at) => {
                     self.pointer = at;
-                    orders.push(Order::Move(at));
+                    orders.push(XRequest::Move(at));
                 }
                 Event::Press(button) => {
                     self.buttons.push((number(button), self.pointer));
@@ -89,7 +96,7 @@ impl Held {
                 }
                 Event::Release(button) => {
                     self.buttons.retain(|(held, _)| *held != number(button));
-                    orders.push(Order::Fake(xproto::BUTTON_RELEASE_EVENT, number(button)));
+                    orders.push(XRequest::Fake(xproto::BUTTON_RELEASE_EVENT, number(button)));
                 }
                 Event::Wheel(direction) => {
                     let button = match direction {
@@ -99,7 +106,7 @@ impl Held {
                         Direction::Right => 7,
                     };
                     orders.extend(press(button));
-                    orders.push(Order::Fake(xproto::BUTTON_RELEASE_EVENT, button));
+                    orders.push(XRequest::Fake(xproto::BUTTON_RELEASE_EVENT, button));
                 }
                 Event::KeyDown(key) => {
                     let Stroke { keycode, group, modifiers, matter } = stroke(key)?;
@@ -108,12 +115,14 @@ impl Held {
                     lock(&mut orders, Locks { modifiers: locked, group: group.unwrap_or(found.group) });
                     let shifted = modifiers & shift != 0 && self.keys.iter().all(|(held, _)| *held != Keysym::Shift_L);
                     let codes = if shifted { vec![stroke(Keysym::Shift_L)?.keycode, keycode] } else { vec![keycode] };
-                    orders.extend(codes.iter().map(|code| Order::Fake(xproto::KEY_PRESS_EVENT, *code)));
+                    orders.extend(codes.iter().map(|code| XRequest::Fake(xproto::KEY_PRESS_EVENT, *code)));
                     self.keys.push((key, codes));
                 }
                 Event::KeyUp(key) => {
                     for (_, codes) in self.keys.extract_if(.., |(held, _)| *held == key) {
-                        orders.extend(codes.into_iter().rev().map(|code| Order::Fake(xproto::KEY_RELEASE_EVENT, code)));
+                        orders.extend(
+                            codes.into_iter().rev().map(|code| XRequest::Fake(xproto::KEY_RELEASE_EVENT, code)),
+                        );
                     }
                 }
             }
@@ -136,23 +145,23 @@ impl Link {
         Ok(xkb::get_state(&self.x, xkb::ID::USE_CORE_KBD.into())?.reply()?.into())
     }
 
-    pub fn carry_out(&self, order: Order) -> Result<()> {
+    pub fn carry_out(&self, order: XRequest) -> Result<()> {
         match order {
-            Order::Move(at) => self.move_to(at),
-            Order::Fake(kind, detail) => self.fake(kind, detail),
-            Order::Lock(Locks { modifiers, group }) => {
+            XRequest::Move(at) => self.move_to(at),
+            XRequest::Fake(kind, detail) => self.fake(kind, detail),
+            XRequest::Lock(Locks { modifiers, group }) => {
                 let (keyboard, all, none) = (xkb::ID::USE_CORE_KBD.into(), ModMask::from(0xffu16), ModMask::from(0u16));
                 xkb::latch_lock_state(&self.x, keyboard, all, modifiers.into(), true, group.into(), none, false, 0)?;
                 Ok(())
             }
             // While the app has a grab of its own, as in a menu, these do nothing, and no window manager's grab applies.
-            Order::Catch(window) => {
+            XRequest::Catch(window) => {
                 let (mask, freezing, free) = (EventMask::BUTTON_PRESS, GrabMode::SYNC, GrabMode::ASYNC);
                 self.x.grab_pointer(false, window, mask, freezing, free, NONE, NONE, CURRENT_TIME)?;
                 self.x.allow_events(Allow::SYNC_POINTER, CURRENT_TIME)?;
                 Ok(())
             }
-            Order::Pass => {
+            XRequest::Pass => {
                 self.x.allow_events(Allow::REPLAY_POINTER, CURRENT_TIME)?;
                 self.x.ungrab_pointer(CURRENT_TIME)?;
                 Ok(())

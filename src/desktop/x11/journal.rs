@@ -9,7 +9,7 @@ use x11rb::wrapper::ConnectionExt as _;
 use x11rb::{CURRENT_TIME, NONE};
 
 use super::link::{Link, numbers};
-use crate::desktop::Point;
+use crate::geometry::Point;
 use crate::outcome::Result;
 
 const PREFIX: &str = "_DESKGATE_LEFT_";

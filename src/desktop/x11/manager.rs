@@ -12,8 +12,9 @@ use x11rb::protocol::xproto::{
 use x11rb::protocol::{Event, randr};
 
 use super::link::{Link, if_there, numbers, text};
-use crate::desktop::{Rect, Window};
+use crate::geometry::Rect;
 use crate::outcome::Result;
+use crate::scene::Window;
 
 /// How long a busy app may take to work through its input.
 const PING_LIMIT: Duration = Duration::from_millis(1500);

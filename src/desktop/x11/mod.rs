@@ -1,14 +1,14 @@
 //! The `x11` back end: one connection, on which the last check and the input share one server grab.
 
-mod aim;
 mod capture;
 mod inject;
 mod journal;
 mod keymap;
 mod link;
 mod manager;
+mod monitor;
 mod survey;
-mod watch;
+mod target;
 
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{ConnectionExt as _, ModMask};
@@ -17,14 +17,17 @@ use xkeysym::Keysym;
 
 use self::capture::Camera;
 use self::inject::Held;
-pub(super) use self::inject::Order;
+pub(super) use self::inject::XRequest;
 use self::journal::{Change, Journal};
 use self::keymap::Keymap;
 pub(super) use self::link::Link;
-pub(super) use self::watch::Ear;
-use super::{Aim, Desktop, Event, Frame, Guard, Point, Rect, Scene, Seat, Window};
+pub(super) use self::monitor::InputMonitor;
+use super::{Backend, Event, Guard, Seat};
+use crate::geometry::{Point, Rect};
 use crate::outcome::{Result, Status};
+use crate::picture::Frame;
 use crate::policy::Chord;
+use crate::scene::{InputTarget, Scene, Window};
 
 pub(super) struct X11 {
     link: Link,
@@ -64,7 +67,7 @@ impl X11 {
         &mut self,
         guard: Option<Guard>,
         events: &[Event],
-        deliver: impl FnOnce(&Link, Vec<Order>) -> Result<()>,
+        deliver: impl FnOnce(&Link, Vec<XRequest>) -> Result<()>,
     ) -> Result<()> {
         let before = self.held.clone();
         let into = guard.filter(|guard| !guard.aim.on_frame).map(|guard| guard.aim.window.id as u32);
@@ -104,7 +107,7 @@ impl X11 {
     }
 
     /// Binds the keys that the layout lacks to spare keycodes, and returns the requests for `events`.
-    fn plan(&mut self, events: &[Event], into: Option<u32>) -> Result<Vec<Order>> {
+    fn plan(&mut self, events: &[Event], into: Option<u32>) -> Result<Vec<XRequest>> {
         let keys: Vec<Keysym> =
             events.iter().filter_map(|event| if let Event::KeyDown(key) = event { Some(*key) } else { None }).collect();
         // This waits for the server, so a change of the layout has been heard of by now.
@@ -159,7 +162,7 @@ fn distinct<'a>(keys: impl Iterator<Item = &'a Keysym>) -> Vec<Keysym> {
     })
 }
 
-impl Desktop for X11 {
+impl Backend for X11 {
     fn scene(&mut self) -> Result<Scene> {
         self.read_events()?;
         self.link.scene()
@@ -169,7 +172,7 @@ impl Desktop for X11 {
         self.link.monitors()
     }
 
-    fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<Aim>> {
+    fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<InputTarget>> {
         let aim = self.link.aim(scene, at, self.held.is_dragging());
         if aim.as_ref().is_err_and(|refusal| refusal.status == Status::HumanActive) {
             // The modifier may be that of another server, which was killed.

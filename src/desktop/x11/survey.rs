@@ -9,9 +9,11 @@ use x11rb::protocol::shape::{self, SK};
 use x11rb::protocol::xproto::{self, AtomEnum, ConnectionExt as _, MapState, WindowClass};
 
 use super::link::{Cookie, Link, if_there, numbers, text};
-use crate::desktop::{Rect, Scene, Window, WindowKind, process};
+use crate::geometry::Rect;
 use crate::outcome::Result;
 use crate::policy::{App, is_panel};
+use crate::process;
+use crate::scene::{Scene, Window, WindowKind};
 
 /// A child of the root window, or a minimised app window.
 struct Top {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::grammar::Role;
-use super::languages::{LANGUAGES, Language, Order};
+use super::languages::{LANGUAGES, Language, WordOrder};
 use super::pattern::Pattern;
 use super::text;
 
@@ -18,17 +18,17 @@ pub static BUILT_IN: LazyLock<Index> = LazyLock::new(|| {
         for (key, value) in language.lines() {
             let Some(role) = Role::named(key) else { continue };
             for pattern in value.split(',').flat_map(Pattern::parse) {
-                index.add(Entry { pattern, role, order, language: Some(language) });
+                index.add(Phrase { pattern, role, order, language: Some(language) });
             }
         }
     }
     index
 });
 
-pub struct Entry {
+pub struct Phrase {
     pub pattern: Pattern,
     pub role: Role,
-    pub order: Order,
+    pub order: WordOrder,
     /// `None` for a user's own phrase.
     pub language: Option<&'static Language>,
 }
@@ -36,7 +36,7 @@ pub struct Entry {
 /// A phrase, and the bytes of the text that it covers.
 #[derive(Clone, Copy)]
 pub struct Hit<'a> {
-    pub entry: &'a Entry,
+    pub entry: &'a Phrase,
     pub start: usize,
     pub end: usize,
 }
@@ -57,7 +57,7 @@ impl Hit<'_> {
 
 #[derive(Default)]
 pub struct Index {
-    entries: Vec<Entry>,
+    entries: Vec<Phrase>,
     /// Positions in `entries`, by a hash of the first characters.
     by_prefix: HashMap<u64, Vec<usize>>,
 }
@@ -71,14 +71,14 @@ fn keys(text: &str) -> impl Iterator<Item = u64> {
 }
 
 impl Index {
-    pub fn add(&mut self, entry: Entry) {
+    pub fn add(&mut self, entry: Phrase) {
         if let Some(key) = keys(entry.pattern.prefix()).last() {
             self.by_prefix.entry(key).or_default().push(self.entries.len());
             self.entries.push(entry);
         }
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub fn entries(&self) -> impl Iterator<Item = &Phrase> {
         self.entries.iter()
     }
 

@@ -21,7 +21,7 @@ pub static LANGUAGES: &[Language] = languages!(
 
 /// Where a language puts the verb of a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum WordOrder {
     First,
     Last,
     Either,
@@ -48,12 +48,12 @@ impl Language {
         self.lines().find(|(name, _)| *name == key).map_or("", |(_, value)| value)
     }
 
-    pub fn order(&self) -> Order {
+    pub fn order(&self) -> WordOrder {
         match self.value("verb") {
-            "first" => Order::First,
-            "last" => Order::Last,
-            "either" => Order::Either,
-            _ => Order::Anywhere,
+            "first" => WordOrder::First,
+            "last" => WordOrder::Last,
+            "either" => WordOrder::Either,
+            _ => WordOrder::Anywhere,
         }
     }
 

@@ -16,8 +16,8 @@ use std::sync::OnceLock;
 use serde::Deserialize;
 
 use self::grammar::{Noun, Role, Verb};
-use self::index::{Entry, Index};
-use self::languages::{LANGUAGES, Order};
+use self::index::{Index, Phrase};
+use self::languages::{LANGUAGES, WordOrder};
 use self::pattern::Pattern;
 use self::reading::Reading;
 use crate::policy::Kind;
@@ -58,7 +58,7 @@ impl Words {
             (Role::Harmless, &self.harmless),
         ] {
             for pattern in phrases.iter().filter_map(|phrase| Pattern::literal(phrase)) {
-                index.add(Entry { pattern, role, order: Order::Anywhere, language: None });
+                index.add(Phrase { pattern, role, order: WordOrder::Anywhere, language: None });
             }
         }
         index

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::grammar::{Noun, Role, Verb};
 use super::index::{BUILT_IN, Hit, Index};
-use super::languages::{ENGLISH, Order};
+use super::languages::{ENGLISH, WordOrder};
 use super::text::{self, BREAK};
 use crate::policy::Kind;
 
@@ -106,10 +106,10 @@ impl<'a> Reading<'a> {
     fn is_command(&self, hit: &Hit) -> bool {
         hit.entry.pattern.anywhere
             || match hit.entry.order {
-                Order::First => self.opens(hit),
-                Order::Last => self.closes(hit),
-                Order::Either => self.opens(hit) || self.closes(hit) || self.has_tail(hit),
-                Order::Anywhere => true,
+                WordOrder::First => self.opens(hit),
+                WordOrder::Last => self.closes(hit),
+                WordOrder::Either => self.opens(hit) || self.closes(hit) || self.has_tail(hit),
+                WordOrder::Anywhere => true,
             }
     }
 

@@ -11,10 +11,9 @@ use serde_json::Value;
 
 pub use self::via_client::APPROVAL;
 use super::call::Call;
-use super::lock;
 use crate::outcome::{Refusal, Result, Status};
 use crate::policy::{Decision, Facts, Finding, Kind, Verdict, confirmed_by, decide};
-use crate::store::{Request, State};
+use crate::store::{ApprovalRequest, State};
 use crate::text::{digest, quoted};
 use crate::tools::{Job, Step, Subject, is_storable};
 
@@ -79,7 +78,9 @@ impl Call<'_> {
                 step.facts.keys.map_or(subject.role.is_none() && step.cost.is_none(), |chord| chord.only_moves());
             let is_elsewhere =
                 |approved: &Approved| subject.window.is_none_or(|window| approved.subject.open.contains(&window));
-            lock(&self.client.approved)
+            self.client
+                .approved
+                .lock()
                 .take_if(|approved| step.sends_input() && (!only_moves || is_elsewhere(approved)));
             return Ok(Leave::Passed);
         }
@@ -93,7 +94,7 @@ impl Call<'_> {
         {
             return Ok(Leave::Part);
         }
-        let about_it = |request: &&Request| {
+        let about_it = |request: &&ApprovalRequest| {
             request.tool == self.tool && request.target_digest == target && request.client == self.entry.client
         };
         if let Some(denied) = requests.iter().filter(about_it).find(|request| request.state == State::Denied) {
@@ -103,7 +104,7 @@ impl Call<'_> {
             self.entry.reasons.push("it answers the app's own question about the action just approved".into());
             return Ok(Leave::FollowUp);
         }
-        let covers = |request: &&Request| {
+        let covers = |request: &&ApprovalRequest| {
             let same = request.state == State::Held || request.call_digest == call;
             same && decision.kinds.is_subset(&request.card.kinds) && self.may_take(request)
         };
@@ -148,12 +149,15 @@ impl Call<'_> {
                 self.redeemed.push(id.clone());
                 // A skill's step asks once for going above its level, and not for each key.
                 self.ceiling.iter_mut().for_each(|ceiling| ceiling.level = ceiling.level.max(decision.level));
-                lock(&self.router.remembered).remove(id);
+                self.router.remembered.lock().remove(id);
                 let approved = Approved { at: Instant::now(), subject: subject.clone(), kinds: decision.kinds.clone() };
-                *lock(&self.client.approved) = Some(approved);
+                *self.client.approved.lock() = Some(approved);
                 Ok(())
             }
-            Leave::FollowUp => lock(&self.client.approved)
+            Leave::FollowUp => self
+                .client
+                .approved
+                .lock()
                 .take()
                 .map(drop)
                 .ok_or_else(|| Status::Stale.because("The approval has been used.")),
@@ -172,7 +176,7 @@ impl Call<'_> {
             Status::AppNotAllowed if !self.is_now_refused(id) => Refusal { status: Status::Stale, ..refusal },
             _ => refusal,
         };
-        let fleeting = lock(&self.router.remembered).get(id).is_none_or(|remembered| remembered.fleeting);
+        let fleeting = self.router.remembered.lock().get(id).is_none_or(|remembered| remembered.fleeting);
         let what = match refusal.status {
             Status::Stale if !fleeting && (request.state == State::Held || store.hold(id, HOLD).unwrap_or(false)) => {
                 "For a minute, the approval still holds for that same control: bring it back, and repeat the action."
@@ -190,13 +194,13 @@ impl Call<'_> {
     fn is_now_refused(&self, id: &str) -> bool {
         let refuses =
             |parked: &Remembered| decide(&self.rules.settings.policy, &parked.facts).verdict() == Verdict::Deny;
-        lock(&self.router.remembered).get(id).is_some_and(refuses)
+        self.router.remembered.lock().get(id).is_some_and(refuses)
     }
 
     /// While a running server's request waits, no input goes to the person's display or to the request's own.
-    fn yield_to(&self, requests: &[Request]) -> Result<()> {
+    fn yield_to(&self, requests: &[ApprovalRequest]) -> Result<()> {
         let (router, seat) = (self.router, &self.router.seat);
-        let blocks = |request: &&Request| {
+        let blocks = |request: &&ApprovalRequest| {
             let here = seat.private.is_none() || request.display == seat.name();
             request.state == State::Waiting && here && router.store.is_running(&request.server)
         };
@@ -208,7 +212,7 @@ impl Call<'_> {
     }
 
     fn is_follow_up(&self, subject: &Subject, decision: &Decision) -> bool {
-        lock(&self.client.approved).as_ref().zip(subject.dialog.as_ref()).is_some_and(|(approved, question)| {
+        self.client.approved.lock().as_ref().zip(subject.dialog.as_ref()).is_some_and(|(approved, question)| {
             let before = &approved.subject;
             // A page shows its dialog inside the window; any other dialog has to be new.
             let is_new =
@@ -240,7 +244,7 @@ impl Call<'_> {
     }
 }
 
-fn denial(request: &Request) -> Refusal {
+fn denial(request: &ApprovalRequest) -> Refusal {
     let reason = request.answer.as_ref().map(|reason| format!(" They said: {}", quoted(reason))).unwrap_or_default();
     let refusal =
         Status::DeniedByPerson.because(format!("The person said no to this: {}.{reason}", request.card.action));

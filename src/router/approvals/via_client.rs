@@ -5,8 +5,7 @@ use tokio::sync::oneshot;
 
 use crate::outcome::{Refusal, Result, Status};
 use crate::router::call::Call;
-use crate::router::lock;
-use crate::store::{Request, State};
+use crate::store::{ApprovalRequest, State};
 use crate::text::random;
 use crate::upstream::{Era, Relayed, text};
 
@@ -17,11 +16,11 @@ pub(super) type Asked = oneshot::Receiver<Result<Value, Value>>;
 
 impl Call<'_> {
     /// Asks once for each request. A modern client is asked by ending the call, and answers by making it again.
-    pub(super) fn ask_client(&mut self, request: &Request) -> Result<Option<Asked>> {
+    pub(super) fn ask_client(&mut self, request: &ApprovalRequest) -> Result<Option<Asked>> {
         if !self.rules.settings.approval.via_client || !self.caller.capabilities.contains_key("elicitation") {
             return Ok(None);
         }
-        let mut remembered = lock(&self.router.remembered);
+        let mut remembered = self.router.remembered.lock();
         let Some(parked) = remembered.get_mut(&request.id) else { return Ok(None) };
         if let Some(state) = &parked.asked {
             if let Some((_, answer)) = self.client_answer.take().filter(|(given, _)| given == state) {

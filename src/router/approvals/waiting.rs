@@ -7,9 +7,9 @@ use crate::outcome::{Object, Refusal, Reply, Result, Status};
 use crate::policy::{Decision, Permit, Verdict, decide, remedy};
 use crate::router::call::Call;
 use crate::router::lanes::Lane;
-use crate::router::{Alert, Clock, Router, lock};
+use crate::router::{Alert, Clock, Router};
 use crate::secrets::{scrub, scrub_value};
-use crate::store::{Card, Request, State, after, now};
+use crate::store::{ApprovalRequest, Card, State, after, now};
 use crate::text::{clip, quoted, random};
 use crate::tools::{Job, Step, has_begun};
 
@@ -33,8 +33,8 @@ impl Call<'_> {
         job: &J,
         step: &Step<J::Action>,
         decision: &Decision,
-        live: &[Request],
-    ) -> Result<Request> {
+        live: &[ApprovalRequest],
+    ) -> Result<ApprovalRequest> {
         let (router, subject, approval) = (self.router, &step.subject, self.rules.settings.approval);
         if approval.unattended {
             let what = format!("This needs a person, and the session is unattended: {}.", decision.reasons.join("; "));
@@ -56,7 +56,7 @@ impl Call<'_> {
             rules.clear();
         }
         let mark = self.picture_request(&id, subject);
-        let request = Request {
+        let request = ApprovalRequest {
             id,
             state: State::Waiting,
             created: now(),
@@ -92,8 +92,8 @@ impl Call<'_> {
         self.record()?;
         router.store.park(&request)?;
         router.alert(Alert::Parked(request.id.clone()));
-        let inputs = lock(&self.client.session).inputs;
-        let mut remembered = lock(&router.remembered);
+        let inputs = self.client.session.lock().inputs;
+        let mut remembered = router.remembered.lock();
         remembered.retain(|_, earlier| earlier.until > now());
         let until = request.expires + super::HOLD.as_millis() as i64;
         remembered.insert(
@@ -112,8 +112,8 @@ impl Call<'_> {
     }
 
     /// The open request that this very call has already made.
-    pub(in crate::router) fn joined(&mut self) -> Result<Option<Request>> {
-        let (digest, inputs) = (self.digest(), lock(&self.client.session).inputs);
+    pub(in crate::router) fn joined(&mut self) -> Result<Option<ApprovalRequest>> {
+        let (digest, inputs) = (self.digest(), self.client.session.lock().inputs);
         let same = self
             .router
             .store
@@ -123,7 +123,7 @@ impl Call<'_> {
         for request in same {
             // After other input, the part of the call that has been sent may need sending again.
             let undisturbed =
-                lock(&self.router.remembered).get(&request.id).is_none_or(|remembered| remembered.inputs == inputs);
+                self.router.remembered.lock().get(&request.id).is_none_or(|remembered| remembered.inputs == inputs);
             match request.state {
                 State::Denied if has_begun(&request.progress) && undisturbed => return Err(denial(&request)),
                 State::Waiting => return self.adopt(request).map(Some),
@@ -135,7 +135,7 @@ impl Call<'_> {
     }
 
     /// `approval_wait`: makes this call the parked one again.
-    pub(in crate::router) fn take_up(&mut self) -> Result<Request> {
+    pub(in crate::router) fn take_up(&mut self) -> Result<ApprovalRequest> {
         let (store, id) = (&self.router.store, self.argument("id").as_str().unwrap_or_default().trim().to_owned());
         let request = store.request(&id)?.filter(|request| request.client == self.entry.client);
         let request =
@@ -149,7 +149,7 @@ impl Call<'_> {
         if !request.state.is_open() {
             return Err(closed(Some(&request)));
         }
-        let arguments = lock(&self.router.remembered).get(&id).map(|remembered| remembered.arguments.clone());
+        let arguments = self.router.remembered.lock().get(&id).map(|remembered| remembered.arguments.clone());
         let Some(arguments) = arguments.or(request.arguments.clone()).filter(|_| self.may_take(&request)) else {
             store.advance(&id, &State::OPEN, State::Stale)?;
             return Err(Status::Stale
@@ -161,7 +161,7 @@ impl Call<'_> {
 
     /// Spares the person a card that is no longer true. A screen cannot be looked at again without moving the focus.
     pub(in crate::router) fn review<J: Job>(&mut self, job: &mut J) -> Result<()> {
-        let waits = |request: &&Request| J::IS_ERRAND && request.state == State::Waiting;
+        let waits = |request: &&ApprovalRequest| J::IS_ERRAND && request.state == State::Waiting;
         let Some(request) = self.awaiting.as_ref().filter(waits).cloned() else { return Ok(()) };
         let (store, step) = (&self.router.store, self.with_context(|cx| job.observe(cx)));
         self.check()?;
@@ -179,7 +179,8 @@ impl Call<'_> {
         }
         // `approval_wait` is told so, and a repeated call is judged afresh.
         if store.advance(&request.id, &[State::Waiting], State::Stale)? {
-            self.awaiting = (self.entry.tool == "approval_wait").then_some(Request { state: State::Stale, ..request });
+            self.awaiting =
+                (self.entry.tool == "approval_wait").then_some(ApprovalRequest { state: State::Stale, ..request });
         }
         Ok(())
     }
@@ -239,24 +240,24 @@ impl Call<'_> {
     }
 
     /// Whether a request is this client's: made here, or on this display by a server that has since ended.
-    pub(in crate::router) fn may_take(&self, request: &Request) -> bool {
+    pub(in crate::router) fn may_take(&self, request: &ApprovalRequest) -> bool {
         let router = self.router;
         let orphaned = || request.display == router.seat.name() && !router.store.is_running(&request.server);
         request.client == self.entry.client && (request.server == router.presence.id || orphaned())
     }
 
-    pub(super) fn adopt(&self, request: Request) -> Result<Request> {
+    pub(super) fn adopt(&self, request: ApprovalRequest) -> Result<ApprovalRequest> {
         let server = &self.router.presence.id;
         if request.server == *server || self.router.store.adopt(&request.id, &request.server, server)? {
-            let remembered = lock(&self.router.remembered).get(&request.id).map(|parked| parked.progress.clone());
-            Ok(Request { server: server.clone(), progress: remembered.unwrap_or(request.progress), ..request })
+            let remembered = self.router.remembered.lock().get(&request.id).map(|parked| parked.progress.clone());
+            Ok(ApprovalRequest { server: server.clone(), progress: remembered.unwrap_or(request.progress), ..request })
         } else {
             Err(Status::NotFound.because("Another server has taken this request over."))
         }
     }
 }
 
-fn pending(request: &Request) -> Refusal {
+fn pending(request: &ApprovalRequest) -> Refusal {
     let Card { action, app, reasons, kinds, hint, .. } = &request.card;
     let place = if app.is_empty() { String::new() } else { format!(" in {}", quoted(app)) };
     let what = format!("Waiting for the person to approve this: {action}{place}. Why: {}. {hint}", reasons.join("; "));
@@ -268,7 +269,7 @@ fn pending(request: &Request) -> Refusal {
 }
 
 /// Why a request that is no longer open does not run.
-pub(super) fn closed(request: Option<&Request>) -> Refusal {
+pub(super) fn closed(request: Option<&ApprovalRequest>) -> Refusal {
     let Some(request) = request else { return Status::NotFound.because("The request is no longer in the queue.") };
     let refusal = match request.state {
         State::Denied => return denial(request),
@@ -284,7 +285,7 @@ pub(super) fn closed(request: Option<&Request>) -> Refusal {
 }
 
 /// How the request ended when it was used or refused, which may well be `ok`.
-fn earlier_result(request: &Request) -> Refusal {
+fn earlier_result(request: &ApprovalRequest) -> Refusal {
     let mut details: Object =
         request.answer.as_ref().and_then(|kept| serde_json::from_str(kept).ok()).unwrap_or_default();
     match details.shift_remove("status").and_then(|status| serde_json::from_value::<Status>(status).ok()) {

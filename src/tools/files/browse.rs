@@ -8,13 +8,13 @@ use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 use super::place::Place;
-use super::tree::{Entry, Go, walk};
+use super::tree::{Go, Visited, walk};
 use super::{Target, encoding, is_open, stands_out};
 use crate::outcome::{Block, Reply, Result, Status};
 use crate::policy::{Finding, Level, Policy};
 use crate::text::{quoted, quoted_path, size, visible};
 use crate::tools::Step;
-use crate::tools::errand::Deed;
+use crate::tools::errand::Effect;
 
 const MOST_BYTES: usize = 40_000;
 const LARGEST_SEARCHED: u64 = 20_000_000;
@@ -35,7 +35,7 @@ pub struct Search {
     offset: Option<usize>,
 }
 
-pub fn list(target: &Target, listing: Listing) -> Result<Step<Deed>> {
+pub fn list(target: &Target, listing: Listing) -> Result<Step<Effect>> {
     let top = Place::at(&target.path)?;
     Ok(Step::doing(target.facts(Finding::look()), target.subject("list"), move |cx| {
         if !top.existing()?.is_dir() {
@@ -60,7 +60,7 @@ pub fn list(target: &Target, listing: Listing) -> Result<Step<Deed>> {
     }))
 }
 
-pub fn search(target: &Target, search: Search) -> Result<Step<Deed>> {
+pub fn search(target: &Target, search: Search) -> Result<Step<Effect>> {
     let (top, query, names) = (Place::at(&target.path)?, search.pattern()?, search.names(target)?);
     if query.is_none() && names.is_none() {
         return Err(Status::InvalidArguments.because("Give a `query` to find text, a `glob` to find names, or both."));
@@ -140,7 +140,7 @@ fn relative(top: &Place, path: &Path) -> String {
 struct Ignored(Vec<(PathBuf, Option<Gitignore>)>);
 
 impl Ignored {
-    fn covers(&mut self, entry: &Entry) -> bool {
+    fn covers(&mut self, entry: &Visited) -> bool {
         let folder = entry.path.parent().unwrap_or(entry.path);
         self.0.retain(|(open, _)| folder.starts_with(open));
         if self.0.last().is_none_or(|(open, _)| open != folder) {

@@ -13,8 +13,8 @@ use super::{Target, encoding};
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Finding, Kind, Level};
 use crate::text::{counted, hex, quoted_path, size};
-use crate::tools::errand::Deed;
-use crate::tools::{Ground, Step};
+use crate::tools::errand::Effect;
+use crate::tools::{PlanContext, Step};
 
 /// The most that is written at once, and the largest file that is edited or compared.
 const LARGEST: u64 = 16_000_000;
@@ -50,7 +50,7 @@ struct Change {
     appends: bool,
 }
 
-pub fn write(ground: &Ground, target: &Target, Writing { content, append }: Writing) -> Result<Step<Deed>> {
+pub fn write(ground: &PlanContext, target: &Target, Writing { content, append }: Writing) -> Result<Step<Effect>> {
     let before = Before::read(target)?;
     let change = match &before.found {
         None => Change { verb: "create", loss: None, bytes: content.into(), appends: false },
@@ -73,7 +73,7 @@ pub fn write(ground: &Ground, target: &Target, Writing { content, append }: Writ
     step(ground, target, before, change)
 }
 
-pub fn edit(ground: &Ground, target: &Target, editing: Editing) -> Result<Step<Deed>> {
+pub fn edit(ground: &PlanContext, target: &Target, editing: Editing) -> Result<Step<Effect>> {
     let before = Before::read(target)?;
     let (bytes, shown) = (before.place.read(LARGEST)?, quoted_path(&target.path));
     let unfit = || Status::InvalidArguments.because(format!("{shown} is no text that can be edited without damage."));
@@ -143,7 +143,7 @@ fn loss(before: &str, after: &str) -> Option<String> {
     is_too_much(lost, all).then(|| format!("the edit takes away {}% of the file", lost * 100 / all.max(1)))
 }
 
-fn step(ground: &Ground, target: &Target, before: Before, change: Change) -> Result<Step<Deed>> {
+fn step(ground: &PlanContext, target: &Target, before: Before, change: Change) -> Result<Step<Effect>> {
     let Before { mut place, found, bytes: old } = before;
     let Change { verb, loss, bytes, appends } = change;
     if bytes.len() as u64 > LARGEST {

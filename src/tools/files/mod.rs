@@ -21,8 +21,8 @@ pub(super) use self::read::picture;
 #[cfg(unix)]
 pub(super) use self::tree::Survey;
 pub use self::undo::Keep;
-use super::errand::{Deed, typed};
-use super::{Ground, Step, Subject};
+use super::errand::{Effect, typed};
+use super::{PlanContext, Step, Subject};
 use crate::links;
 use crate::outcome::{Result, Status};
 use crate::policy::{Facts, Finding, KNOWN_FILES, Level, Policy, Verdict, decide};
@@ -30,7 +30,7 @@ use crate::text::quoted_path;
 
 const LONGEST_PATH: usize = 4096;
 
-pub(super) fn plan(ground: &Ground, tool: &str, arguments: &Value) -> Result<Step<Deed>> {
+pub(super) fn plan(ground: &PlanContext, tool: &str, arguments: &Value) -> Result<Step<Effect>> {
     let policy = &ground.settings.policy;
     let named =
         |key: &str, follow| Target::new(policy, arguments.get(key).and_then(Value::as_str).unwrap_or("."), follow);

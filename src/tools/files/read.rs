@@ -8,11 +8,12 @@ use serde::Deserialize;
 
 use super::place::{Place, stamp};
 use super::{Target, encoding};
-use crate::desktop::{Frame, Rect};
+use crate::geometry::Rect;
 use crate::outcome::{Block, Reply, Result, Status};
+use crate::picture::Frame;
 use crate::policy::Finding;
 use crate::text::{counted, quoted_path, size};
-use crate::tools::errand::Deed;
+use crate::tools::errand::Effect;
 use crate::tools::{Context, Step};
 
 /// About what the clients with the smallest limit take for one result.
@@ -27,7 +28,7 @@ pub struct Range {
     encoding: Option<String>,
 }
 
-pub fn plan(target: &Target, range: Range) -> Result<Step<Deed>> {
+pub fn plan(target: &Target, range: Range) -> Result<Step<Effect>> {
     let place = Place::at(&target.path)?;
     let mut subject = target.subject("read");
     subject.binding.push(stamp(place.found()?.as_ref()));

@@ -11,10 +11,10 @@ use super::{Target, stands_out};
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Facts, Finding, KNOWN_FILES, Kind, Level, Policy};
 use crate::text::quoted_path;
-use crate::tools::errand::Deed;
-use crate::tools::{Ground, Step};
+use crate::tools::errand::Effect;
+use crate::tools::{PlanContext, Step};
 
-pub fn delete(ground: &Ground, target: &Target) -> Result<Step<Deed>> {
+pub fn delete(ground: &PlanContext, target: &Target) -> Result<Step<Effect>> {
     let (policy, place) = (&ground.settings.policy, Place::at(&target.path)?);
     refuse_root(policy, &target.path)?;
     let deletes =
@@ -64,7 +64,7 @@ pub fn destination(policy: &Policy, source: &Target, arguments: &Value) -> Resul
     }
 }
 
-pub fn relocate(ground: &Ground, source: &Target, target: &Target) -> Result<Step<Deed>> {
+pub fn relocate(ground: &PlanContext, source: &Target, target: &Target) -> Result<Step<Effect>> {
     let (policy, from, mut to) = (&ground.settings.policy, Place::at(&source.path)?, Place::at(&target.path)?);
     refuse_root(policy, &source.path)?;
     let (moved, replaced, shown) = (from.existing()?, to.found()?, quoted_path(&target.path));

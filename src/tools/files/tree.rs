@@ -9,11 +9,11 @@ use sha2::{Digest, Sha256};
 use super::place::{Place, stamp};
 use crate::outcome::{Result, Status};
 use crate::text::{counted, hex, quoted_path, size};
-use crate::tools::Ground;
+use crate::tools::PlanContext;
 
 const DEEPEST: usize = 200;
 
-pub struct Entry<'a> {
+pub struct Visited<'a> {
     pub folder: &'a Dir,
     pub path: &'a Path,
     pub found: Metadata,
@@ -28,15 +28,15 @@ pub enum Go {
 }
 
 /// Visits all that is below `top` by name, and follows no link. Returns how many folders could not be read.
-pub fn walk(ground: &Ground, top: &Place, visit: &mut dyn FnMut(Entry) -> Result<Go>) -> Result<usize> {
+pub fn walk(ground: &PlanContext, top: &Place, visit: &mut dyn FnMut(Visited) -> Result<Go>) -> Result<usize> {
     let mut walker = Walker { ground, visit, unread: 0 };
     walker.folder(&top.open_folder()?, &top.path, 1)?;
     Ok(walker.unread)
 }
 
 struct Walker<'a> {
-    ground: &'a Ground<'a>,
-    visit: &'a mut dyn FnMut(Entry) -> Result<Go>,
+    ground: &'a PlanContext<'a>,
+    visit: &'a mut dyn FnMut(Visited) -> Result<Go>,
     unread: usize,
 }
 
@@ -53,7 +53,7 @@ impl Walker<'_> {
         for name in names {
             let Ok(found) = folder.symlink_metadata(&name) else { continue };
             let (path, is_folder) = (path.join(&name), found.is_dir());
-            let goes_on = match (self.visit)(Entry { folder, path: &path, found, depth })? {
+            let goes_on = match (self.visit)(Visited { folder, path: &path, found, depth })? {
                 Go::Into if is_folder => match folder.open_dir_nofollow(&name) {
                     Ok(inner) => self.folder(&inner, &path, depth + 1)?,
                     Err(_) => {
@@ -83,7 +83,7 @@ pub struct Survey {
 
 impl Survey {
     /// `each` is shown every path below `top`.
-    pub fn of(ground: &Ground, top: &Place, each: &mut dyn FnMut(&Path)) -> Result<Self> {
+    pub fn of(ground: &PlanContext, top: &Place, each: &mut dyn FnMut(&Path)) -> Result<Self> {
         let (mut files, mut bytes, mut hash) = (0, 0, Sha256::new());
         let mut count = |found: &Metadata| {
             hash.update(stamp(Some(found)));
@@ -92,7 +92,7 @@ impl Survey {
         };
         let found = top.existing()?;
         count(&found);
-        let mut visit = |entry: Entry| {
+        let mut visit = |entry: Visited| {
             count(&entry.found);
             each(entry.path);
             Ok(Go::Into)

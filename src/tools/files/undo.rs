@@ -14,7 +14,7 @@ use crate::config::{Home, Undo};
 use crate::outcome::{Result, Status};
 use crate::policy::{Finding, Kind, Level, Lowering};
 use crate::text::{quoted, quoted_path, random};
-use crate::tools::Ground;
+use crate::tools::PlanContext;
 
 const FORMAT: u32 = 1;
 
@@ -108,7 +108,7 @@ impl Keep {
     }
 
     /// Takes a change back. Whatever is in the way is kept in turn; the ids of that are returned with the note.
-    pub fn restore(&self, ground: &Ground, id: &str) -> Result<(Note, Vec<String>)> {
+    pub fn restore(&self, ground: &PlanContext, id: &str) -> Result<(Note, Vec<String>)> {
         let kept = self.find(id)?;
         let (note, mut displaced) = (kept.note()?, Vec::new());
         let mut put_back = |from: Place, path: &Path| {

@@ -11,11 +11,12 @@ use super::ops::{Field, Gesture, Target};
 use super::target::{self, Found, Located, plain};
 use super::values::{flag, holds, keys_of_date};
 use super::{Context, Step, keyboard, pointer};
+use crate::a11y::{Node, Nudge, Scope, Tree, Wish};
 use crate::config::Bucket;
-use crate::desktop::a11y::{Node, Nudge, Scope, Tree, Wish};
-use crate::desktop::{Action, Button, Scene, Window};
+use crate::desktop::{Action, Button};
 use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::{Chord, Modifiers, Role};
+use crate::scene::{Scene, Window};
 use crate::text::{quoted, suggestion};
 
 /// How long an app may take to move the focus, or to show a value.
@@ -172,7 +173,7 @@ impl Form {
                     let scene = cx.scene()?;
                     let (window, wish) =
                         (target::in_front(cx, &scene)?, Wish { contents: true, ..Wish::just(Scope::Present) });
-                    let tree = cx.desk().reader(Some(window)).and_then(|reader| reader.window(&scene, window, wish));
+                    let tree = cx.desktop().reader(Some(window)).and_then(|reader| reader.window(&scene, window, wish));
                     self.read = Some((window.clone(), tree.map_err(target::unreadable)?.into()));
                     self.by_label(cx, label, &field.value)?
                 }
@@ -250,7 +251,7 @@ fn choose(cx: &Context, found: &Found, value: &str) -> Result<Option<Nudge>> {
     let list = found.node().id;
     let wish = Wish { contents: true, ..Wish::just(Scope::Folded) };
     let tree =
-        cx.desk().reader(None).map(|reader| reader.part(&found.tree, &list, wish)).map_err(target::unreadable)?;
+        cx.desktop().reader(None).map(|reader| reader.part(&found.tree, &list, wish)).map_err(target::unreadable)?;
     let options: Vec<&Node> =
         tree.nodes.iter().filter(|node| matches!(node.role, Role::MenuItem | Role::Item)).collect();
     let exact = options.iter().position(|option| option.name == value);
@@ -268,7 +269,7 @@ fn option_in_popup(cx: &Context, value: &str) -> Option<Found> {
 fn click(cx: &Context, place: &mut Place, scene: Scene, found: &Found, next: u8) -> Result<Step> {
     // It may have been scrolled since it was found.
     let window = scene.window(found.window.id).unwrap_or(&found.window).clone();
-    let fresh = cx.desk().reader(Some(&window)).and_then(|reader| reader.again(&scene, &window, &found.node().id));
+    let fresh = cx.desktop().reader(Some(&window)).and_then(|reader| reader.again(&scene, &window, &found.node().id));
     let found =
         fresh.ok().flatten().map_or_else(|| found.clone(), |(tree, at)| Found { window, tree: tree.into(), at });
     let mut step = match target::reach(cx, place, &scene, &found)? {
@@ -315,7 +316,7 @@ fn no_option(found: &Found, value: &str, options: &[&str]) -> Refusal {
 }
 
 fn current(cx: &Context, found: &Found, value: &str) -> Option<Node> {
-    cx.desk().reader(None).ok()?.value(&found.tree, &found.node().id, value.chars().count() + 200)
+    cx.desktop().reader(None).ok()?.value(&found.tree, &found.node().id, value.chars().count() + 200)
 }
 
 fn is_choice(node: &Node) -> bool {

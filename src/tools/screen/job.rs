@@ -8,9 +8,12 @@ use serde_json::Value;
 use super::form::Form;
 use super::ops::{self, Look, Op, Target};
 use super::{Context, Step, Subject, keyboard, look, pointer, windows};
-use crate::desktop::{Action, Aim, Point, Print, WindowId};
+use crate::desktop::Action;
+use crate::geometry::Point;
 use crate::outcome::{Refusal, Reply, Result, Status};
+use crate::picture::Print;
 use crate::policy::{Permit, Role};
+use crate::scene::{InputTarget, WindowId};
 use crate::tools::Job;
 
 /// Apps enable a button only a moment after the input that completes its form.
@@ -44,7 +47,7 @@ pub(super) enum Then {
     Phase(u8, u8),
     Clicked(Point),
     Pressed(Point, Vec<String>),
-    Held(Duration, Box<Aim>),
+    Held(Duration, Box<InputTarget>),
     Launched(Vec<WindowId>),
 }
 
@@ -174,7 +177,7 @@ impl Job for ScreenJob {
             let is_named = matches!(op, Op::Pointer(_, Target::Ref(_) | Target::Label(..), _));
             let disabled = step.as_ref().map(|step| &step.subject).filter(|it| it.disabled);
             if let Some(button) = disabled.filter(|it| it.presses_button || matches!(op, Op::Pointer(..))) {
-                if cx.desk().has_sent_within(ENABLING) {
+                if cx.desktop().has_sent_within(ENABLING) {
                     cx.sleep(ENABLING / 20)?;
                     continue;
                 } else if is_named {
@@ -212,11 +215,11 @@ impl Job for ScreenJob {
 
     fn act(&mut self, cx: &Context, permit: Permit<Action>, subject: &Subject) -> Result<()> {
         if std::mem::take(&mut self.refocusing) {
-            return cx.desk().act(permit).map(drop);
+            return cx.desktop().act(permit).map(drop);
         }
         let op = self.ops.get(self.place.progress.op).map(|(_, op)| op);
         self.typed |= matches!(op, Some(Op::Type(_) | Op::Key(..) | Op::Hold(..) | Op::Fill(_)));
-        let accepted = cx.desk().act(permit)?;
+        let accepted = cx.desktop().act(permit)?;
         if let Some(Op::Look(wanted)) = op {
             look::run(cx, wanted, &mut self.form, &mut self.reply)?;
         } else {
@@ -236,12 +239,12 @@ impl Job for ScreenJob {
             }
             Then::Sent(count, total) => {
                 if subject.presses_button {
-                    cx.desk().expect_button();
+                    cx.desktop().expect_button();
                 } else if subject
                     .role
                     .is_some_and(|role| matches!(role, Role::Item | Role::List | Role::Group | Role::Window))
                 {
-                    cx.desk().expect_selection();
+                    cx.desktop().expect_selection();
                 }
                 progress.sent += count;
                 if progress.sent < total {
@@ -260,7 +263,7 @@ impl Job for ScreenJob {
             Then::Pressed(point, control) => cx.session().pressed = Some((point, control)),
             Then::Held(span, aim) => {
                 let held = keyboard::watch_held(cx, span, &aim);
-                cx.desk().let_go();
+                cx.desktop().let_go();
                 held?;
             }
             Then::Launched(before) => windows::await_launched(cx, &before, &mut self.reply)?,
@@ -274,14 +277,14 @@ impl Job for ScreenJob {
     }
 
     fn hand_over(&mut self, cx: &Context) {
-        let mut desk = cx.desk();
-        desk.let_go();
-        desk.tidy();
+        let mut desktop = cx.desktop();
+        desktop.let_go();
+        desktop.tidy();
     }
 
     fn finish(mut self, cx: &Context, ending: Result<()>) -> Reply {
         if self.typed {
-            cx.desk().tidy();
+            cx.desktop().tidy();
         }
         let counted = self.tool == "computer_batch" || self.tool == "fill_form";
         let completed = self.ops.get(self.place.progress.op).map(|(nth, _)| *nth);

@@ -7,11 +7,12 @@ use xkeysym::Keysym;
 use super::job::{Place, Then};
 use super::reading::Reading;
 use super::{Context, Step};
+use crate::a11y::{Blind, NodeId, Scope, Sight, Wish};
 use crate::config::Bucket;
-use crate::desktop::a11y::{Blind, NodeId, Scope, Sight, Wish};
-use crate::desktop::{Action, Aim, Event, Scene};
+use crate::desktop::{Action, Event};
 use crate::outcome::{Result, Status};
 use crate::policy::{Chord, Control, Finding, Kind, Reach, Role, pick};
+use crate::scene::{InputTarget, Scene};
 use crate::text::quoted;
 
 /// The most characters sent on one look at the focus.
@@ -22,7 +23,7 @@ const OPENING: Duration = Duration::from_millis(700);
 /// What has the keyboard.
 struct Focus {
     scene: Scene,
-    aim: Aim,
+    aim: InputTarget,
     /// The focused control or, in an open menu, the highlighted item.
     sight: Result<Sight, Blind>,
     /// The items that a letter can reach, if a menu is open.
@@ -60,7 +61,7 @@ pub fn hold(cx: &Context, place: &mut Place, chord: Chord, span: Duration) -> Re
 }
 
 /// A key that is down repeats into whatever has the focus, so it has to come up as soon as that changes.
-pub fn watch_held(cx: &Context, span: Duration, aim: &Aim) -> Result<()> {
+pub fn watch_held(cx: &Context, span: Duration, aim: &InputTarget) -> Result<()> {
     let start = Instant::now();
     while let Some(left) = span.checked_sub(start.elapsed()) {
         cx.sleep(left.min(Duration::from_millis(5)))?;
@@ -69,7 +70,7 @@ pub fn watch_held(cx: &Context, span: Duration, aim: &Aim) -> Result<()> {
                 "The person took over after {} ms, so the key was let go.",
                 start.elapsed().as_millis()
             )));
-        } else if !cx.desk().still_holds(aim) {
+        } else if !cx.desktop().still_holds(aim) {
             return Err(Status::Interrupted
                 .because(format!("The focus moved after {} ms, so the key was let go.", start.elapsed().as_millis())));
         }
@@ -108,7 +109,7 @@ pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeI
     };
     let run = rest.iter().enumerate().take_while(|next| !ends_run(next)).take(RUN.min(cx.keystrokes.max(1) as usize));
     let mut keys: Vec<Keysym> = run.map(|(_, c)| Keysym::from_char(*c)).collect();
-    keys.truncate(cx.desk().room(&keys)?);
+    keys.truncate(cx.desktop().room(&keys)?);
     place.then = Then::Sent(keys.len(), text.len());
     let events = keys.iter().flat_map(|key| [Event::KeyDown(*key), Event::KeyUp(*key)]).collect();
     let step = Step::aimed("type into", &focus.scene, &focus.aim, Action::Send(focus.aim.clone(), events));
@@ -143,7 +144,7 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
     let closes =
         matches!(&reach, Reach::Known(found) if found.iter().any(|finding| finding.kind == Some(Kind::Discard)));
     if chord.belongs_to_system()
-        || (chord.character().is_none() && !closes && cx.desk().is_taken(chord, &aim.window)?)
+        || (chord.character().is_none() && !closes && cx.desktop().is_taken(chord, &aim.window)?)
     {
         return Err(Status::AppNotAllowed
             .because(format!("The desktop takes {chord} for itself, so it would not reach the app.")));
@@ -188,7 +189,7 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
 /// Enter on something that is no button: it opens the item, and presses the default button or submits the form.
 fn press_default(reading: &Reading, step: &mut Step, sight: &Sight, focus: &Control) {
     let judge = reading.judge();
-    let Ok(region) = reading.cx.desk().reader(None).map(|reader| reader.region(sight, false)) else {
+    let Ok(region) = reading.cx.desktop().reader(None).map(|reader| reader.region(sight, false)) else {
         return step.facts.findings.push(Finding::unknown(Blind::NoBus.to_string()));
     };
     let (around, buttons, nearby) = (region.surroundings(), region.buttons(), region.nearby());
@@ -226,8 +227,8 @@ fn press_binding(reading: &Reading, step: &mut Step, sight: &Sight, chord: Chord
     let (shown, folded) = match menu {
         Some(items) => (items.to_vec(), Vec::new()),
         None => {
-            let mut desk = reading.cx.desk();
-            let read = desk.reader(None).ok().and_then(|reader| {
+            let mut desktop = reading.cx.desktop();
+            let read = desktop.reader(None).ok().and_then(|reader| {
                 let region = Some(reader.region(sight, true)).filter(|region| region.is_complete())?;
                 let shown = region.commands();
                 // The closed menus take long to read, and matter only if nothing on the screen has the key.
@@ -317,10 +318,10 @@ impl Focus {
 }
 
 /// The highlighted item and the reachable items of the app's open menu. `None` if keys go to the window as usual.
-fn open_menu(cx: &Context, scene: &Scene, aim: &Aim) -> Option<Result<(Sight, Vec<Control>), Blind>> {
-    let (mut desk, mut items, mut innermost) = (cx.desk(), Vec::new(), None);
+fn open_menu(cx: &Context, scene: &Scene, aim: &InputTarget) -> Option<Result<(Sight, Vec<Control>), Blind>> {
+    let (mut desktop, mut items, mut innermost) = (cx.desktop(), Vec::new(), None);
     for popup in scene.popups(aim.window.pid).rev() {
-        let read = desk
+        let read = desktop
             .reader(Some(popup))
             .and_then(|reader| reader.popup(scene, popup, Wish { keys: true, ..Wish::just(Scope::Shown) }));
         let (tree, root) = match read {

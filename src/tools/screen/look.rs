@@ -6,8 +6,9 @@ use super::form::Form;
 use super::ops::{Awaited, Look, Part};
 use super::{Context, Step, outline, windows};
 use crate::config::Bucket;
-use crate::desktop::{Frame, Print, Rect, View};
+use crate::geometry::Rect;
 use crate::outcome::{Refusal, Reply, Result, Status};
+use crate::picture::{Frame, Print, View};
 use crate::text::quoted;
 
 /// The screen has settled once it has been the same for this long.
@@ -43,7 +44,7 @@ pub fn run(cx: &Context, look: &Look, form: &mut Form, reply: &mut Reply) -> Res
         Look::Outline { window, find } => outline::run(cx, window.as_deref(), find.as_deref(), reply)?,
         Look::Cursor => {
             let view = View::of(cx.scene()?.screen);
-            reply.set("coordinate", view.spot(cx.desk().pointer()?));
+            reply.set("coordinate", view.spot(cx.desktop().pointer()?));
         }
         Look::Wait(span) => cx.sleep(*span)?,
         Look::WaitFor(awaited) => wait_for(cx, awaited, reply)?,
@@ -54,7 +55,7 @@ pub fn run(cx: &Context, look: &Look, form: &mut Form, reply: &mut Reply) -> Res
 
 pub fn print(cx: &Context, ignored: Option<Rect>) -> Result<Print> {
     let screen = cx.scene()?.screen;
-    cx.desk().capture(screen, &cx.settings.policy.apps, |mut frame| {
+    cx.desktop().capture(screen, &cx.settings.policy.apps, |mut frame| {
         // A focus ring or a shadow reaches a little beyond the control.
         ignored.iter().for_each(|rect| frame.mask(rect.grown(4, 4)));
         Ok(frame.print())
@@ -66,7 +67,7 @@ fn screenshot(cx: &Context, part: &Part, reply: &mut Reply) -> Result<()> {
     let (picture, area, screen) = match cx.scene() {
         Err(refusal) if is_wayland(&refusal) && cx.settings.unmasked_on_wayland && part.window.is_none() => {
             reply.set("masked", false);
-            cx.desk().capture_unmasked(|whole, monitors| {
+            cx.desktop().capture_unmasked(|whole, monitors| {
                 let area = area_of(part, whole.area, || Ok(monitors.to_vec()))?;
                 Ok((Frame { area, pixels: &mut whole.cut(area) }.picture()?, area, whole.area))
             })?
@@ -76,9 +77,9 @@ fn screenshot(cx: &Context, part: &Part, reply: &mut Reply) -> Result<()> {
             let away = || Status::NotFound.because("That window is minimised or off the screen. Use the focus action.");
             let area = match part.window.as_ref().map(|wanted| windows::find(cx, &scene, wanted)).transpose()? {
                 Some(window) => window.outer.overlap(scene.screen).filter(|_| window.shown).ok_or_else(away)?,
-                None => area_of(part, scene.screen, || cx.desk().monitors())?,
+                None => area_of(part, scene.screen, || cx.desktop().monitors())?,
             };
-            let picture = cx.desk().capture(area, &cx.settings.policy.apps, |frame| frame.picture())?;
+            let picture = cx.desktop().capture(area, &cx.settings.policy.apps, |frame| frame.picture())?;
             cx.saw(&scene);
             (picture, area, scene.screen)
         }

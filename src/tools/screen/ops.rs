@@ -5,8 +5,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::desktop::{Button, Direction, Spot};
+use crate::desktop::{Button, Direction};
 use crate::outcome::{Refusal, Result, Status};
+use crate::picture::Spot;
 use crate::policy::{Chord, Modifiers, Role};
 
 const LONGEST_TEXT: usize = 20_000;

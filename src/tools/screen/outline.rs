@@ -2,10 +2,11 @@
 
 use super::target::{in_front, unreadable};
 use super::{Context, windows};
-use crate::desktop::a11y::{Blind, Node, Scope, Tree, Wish};
-use crate::desktop::{Scene, View, Window};
+use crate::a11y::{Blind, Node, Scope, Tree, Wish};
 use crate::outcome::{Block, Reply, Result};
+use crate::picture::View;
 use crate::policy::{Control, Role};
+use crate::scene::{Scene, Window};
 use crate::text::{clip, visible};
 
 const MOST_BYTES: usize = 24_000;
@@ -92,8 +93,8 @@ fn read<'s>(
     window: &'s Window,
     scope: Scope,
 ) -> Result<Vec<(&'s Window, Tree)>, Blind> {
-    let mut desk = cx.desk();
-    let reader = desk.reader(Some(window))?;
+    let mut desktop = cx.desktop();
+    let reader = desktop.reader(Some(window))?;
     let wish = |scope| Wish { contents: true, ..Wish::just(scope) };
     let main = reader.window(scene, window, wish(scope))?;
     let menus = scene.popups(window.pid).rev().filter(|_| scene.focus == Some(window.id));

@@ -7,11 +7,13 @@ use super::ops::{Gesture, Target};
 use super::reading::Reading;
 use super::target::{Located, locate};
 use super::{Context, Step};
+use crate::a11y::{Blind, NodeId, Sight};
 use crate::config::Bucket;
-use crate::desktop::a11y::{Blind, NodeId, Sight};
-use crate::desktop::{Action, Aim, Button, Event, Point, Scene, WindowKind};
+use crate::desktop::{Action, Button, Event};
+use crate::geometry::Point;
 use crate::outcome::{Result, Status};
 use crate::policy::{Control, Finding, Kind, Modifiers, Role, Surroundings};
+use crate::scene::{InputTarget, Scene, WindowKind};
 
 /// Two clicks this close together are a double click to the app.
 const DOUBLE_CLICK: Duration = Duration::from_millis(500);
@@ -34,7 +36,7 @@ pub fn at(
     held: Modifiers,
 ) -> Result<Step> {
     let (point, wanted) = goal;
-    let holding = cx.desk().is_holding();
+    let holding = cx.desktop().is_holding();
     let pressed = cx.session().pressed.clone().filter(|_| holding);
     match (gesture, place.progress.from) {
         (Gesture::Up, Some(from)) if !holding => return drag_between(cx, place, scene, from, point, held),
@@ -128,7 +130,7 @@ pub fn at(
 }
 
 pub fn drag(cx: &Context, place: &mut Place, from: &Target, to: &Target, held: Modifiers) -> Result<Step> {
-    if cx.desk().is_holding() {
+    if cx.desktop().is_holding() {
         return Err(still_down());
     }
     let scene = cx.scene()?;
@@ -286,7 +288,7 @@ fn judge_drop(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>) 
 }
 
 /// The title bar is the window manager's, and in no tree. A close button sits at one of its ends.
-fn judge_frame(step: &mut Step, aim: &Aim, point: Point, gesture: Gesture) {
+fn judge_frame(step: &mut Step, aim: &InputTarget, point: Point, gesture: Gesture) {
     let (inner, bar) = (aim.window.bounds, aim.window.bounds.y - aim.window.outer.y);
     let at_an_end = aim.on_close || point.y < inner.y && (point.x - inner.x).min(inner.right() - point.x) < bar * 3 / 2;
     step.subject.object = if at_an_end { "the title bar's close button" } else { "the window's frame" }.into();
@@ -303,11 +305,11 @@ fn judge_frame(step: &mut Step, aim: &Aim, point: Point, gesture: Gesture) {
 }
 
 /// A movement into the window, after which an app that was wrong about its positions is right. It is tried once.
-fn hover_first(cx: &Context, place: &mut Place, scene: &Scene, aim: &Aim) -> Option<Step> {
+fn hover_first(cx: &Context, place: &mut Place, scene: &Scene, aim: &InputTarget) -> Option<Step> {
     if !aim.window.is_main() || place.prepared.contains(&Preparation::Hover) {
         return None;
     }
-    let middle = cx.desk().aim(scene, Some(aim.window.bounds.centre())).ok().flatten();
+    let middle = cx.desktop().aim(scene, Some(aim.window.bounds.centre())).ok().flatten();
     let aim = middle.as_ref().filter(|middle| middle.window.id == aim.window.id).unwrap_or(aim);
     let point = aim.at?;
     place.then = Then::Prepared(Preparation::Hover);

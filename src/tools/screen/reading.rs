@@ -1,20 +1,23 @@
 //! Joins what the app says about a control to what the policy makes of it, and notes both on a step.
 
 use super::{Context, Step};
-use crate::desktop::a11y::{Blind, NodeId, Scope, Sight, Wish};
-use crate::desktop::{Aim, Scene, Window, WindowKind, needs_switch, ocr, process};
+use crate::a11y::{Blind, NodeId, Scope, Sight, Wish};
+use crate::desktop::needs_switch;
+use crate::picture::ocr;
 use crate::policy::{Control, Finding, Judge, KNOWN_APPS, Kind, Role, Surroundings};
+use crate::process;
+use crate::scene::{InputTarget, Scene, Window, WindowKind};
 
 /// Reads and judges the controls of one window.
 pub struct Reading<'a> {
     pub cx: &'a Context<'a>,
     pub scene: &'a Scene,
-    pub aim: &'a Aim,
+    pub aim: &'a InputTarget,
     locale: String,
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(cx: &'a Context, scene: &'a Scene, aim: &'a Aim) -> Self {
+    pub fn new(cx: &'a Context, scene: &'a Scene, aim: &'a InputTarget) -> Self {
         Self { cx, scene, aim, locale: process::locale(aim.window.pid) }
     }
 
@@ -28,18 +31,18 @@ impl<'a> Reading<'a> {
 
     /// What is under the aim's point, or else has the focus.
     pub fn sight(&self) -> Result<Sight, Blind> {
-        let _ = self.cx.desk().reader(Some(&self.aim.window));
+        let _ = self.cx.desktop().reader(Some(&self.aim.window));
         self.sight_now(None)
     }
 
     /// As `sight`, without giving the tree time to catch up: for a caller that knows which control it waits for.
     pub fn sight_now(&self, expected: Option<&NodeId>) -> Result<Sight, Blind> {
-        let (mut desk, window) = (self.cx.desk(), &self.aim.window);
+        let (mut desktop, window) = (self.cx.desktop(), &self.aim.window);
         // An app that is embedded in another's window has a tree of its own, which does not say where it is.
         if self.aim.app.path != window.app.path {
             return Err(Blind::NoMatch);
         }
-        let reader = desk.reader(None)?;
+        let reader = desktop.reader(None)?;
         match self.aim.at {
             Some(point) => reader.at(self.scene, window, point),
             None => reader.focus(self.scene, window, expected),
@@ -47,7 +50,7 @@ impl<'a> Reading<'a> {
     }
 
     pub fn surroundings(&self, sight: &Sight) -> Surroundings {
-        match self.cx.desk().reader(None) {
+        match self.cx.desktop().reader(None) {
             Ok(reader) => reader.region(sight, false).surroundings(),
             Err(_) => Surroundings { incomplete: true, ..Surroundings::default() },
         }
@@ -97,9 +100,9 @@ impl<'a> Reading<'a> {
     pub fn selection(&self) -> Option<Vec<String>> {
         let main = |window: &&Window| window.is_main() && window.pid == self.aim.window.pid;
         let window = Some(&self.aim.window).filter(main).or(self.scene.focused().filter(main))?;
-        let mut desk = self.cx.desk();
-        desk.let_tree_catch_up();
-        let reader = desk.reader(None).ok()?;
+        let mut desktop = self.cx.desktop();
+        desktop.let_tree_catch_up();
+        let reader = desktop.reader(None).ok()?;
         let tree = reader.window(self.scene, window, Wish { contents: true, ..Wish::just(Scope::Shown) }).ok()?;
         Some(reader.selection(&tree))
     }
@@ -141,7 +144,7 @@ impl<'a> Reading<'a> {
             return;
         };
         let picture =
-            self.cx.desk().capture(area, &self.cx.settings.policy.apps, |frame| Ok(ocr::cut_out(&frame, point)));
+            self.cx.desktop().capture(area, &self.cx.settings.policy.apps, |frame| Ok(ocr::cut_out(&frame, point)));
         if let Some(words) = picture.ok().flatten().as_ref().and_then(ocr::words) {
             let found = self.judge().seen(&words);
             if !found.is_empty() {

@@ -6,10 +6,13 @@ use std::rc::Rc;
 use super::job::{Place, Preparation, Then};
 use super::ops::Target;
 use super::{Context, Step};
-use crate::desktop::a11y::{Blind, Node, NodeId, Nudge, Scope, Tree, Wish};
-use crate::desktop::{Action, Point, Scene, View, Window, WindowId};
+use crate::a11y::{Blind, Node, NodeId, Nudge, Scope, Tree, Wish};
+use crate::desktop::Action;
+use crate::geometry::Point;
 use crate::outcome::{Refusal, Result, Status};
+use crate::picture::View;
 use crate::policy::{Role, Standing};
+use crate::scene::{Scene, Window, WindowId};
 use crate::text::{quoted, suggestion};
 
 /// The oldest refs are forgotten beyond this many.
@@ -94,7 +97,7 @@ pub enum Located {
 pub fn locate(cx: &Context, place: &mut Place, scene: &Scene, target: &Target) -> Result<Located> {
     let found = match target {
         Target::Here => {
-            let here = place.progress.here.map_or_else(|| cx.desk().pointer(), Ok)?;
+            let here = place.progress.here.map_or_else(|| cx.desktop().pointer(), Ok)?;
             return Ok(Located::At(*place.progress.here.insert(here), None));
         }
         Target::Spot(spot) => return Ok(Located::At(View::of(scene.screen).point(*spot)?, None)),
@@ -109,7 +112,7 @@ pub fn reach(cx: &Context, place: &mut Place, scene: &Scene, found: &Found) -> R
     let (window, node) = (&found.window, found.node());
     let point = found.point(scene).filter(|_| window.shown);
     let covered =
-        point.is_none() || cx.desk().aim(scene, point).ok().flatten().is_none_or(|aim| aim.window.id != window.id);
+        point.is_none() || cx.desktop().aim(scene, point).ok().flatten().is_none_or(|aim| aim.window.id != window.id);
     let mut prepare = |how: Preparation, step: Step| {
         place.then = Then::Prepared(how);
         Ok(Located::After(Box::new(step.preparing())))
@@ -148,7 +151,7 @@ pub fn by_ref(cx: &Context, scene: &Scene, name: &str) -> Result<Found> {
     let stale = || Status::Stale.because(format!("The ref {name} no longer names the control that read_ui showed."));
     let window =
         scene.window(named.window).filter(|window| cx.standing(&window.app) != Standing::Hidden).ok_or_else(stale)?;
-    let read = cx.desk().reader(Some(window)).and_then(|reader| reader.again(scene, window, &named.node));
+    let read = cx.desktop().reader(Some(window)).and_then(|reader| reader.again(scene, window, &named.node));
     match read {
         Ok(Some((tree, at))) if words(&tree, at) == named.was => {
             Ok(Found { window: window.clone(), tree: tree.into(), at })
@@ -165,7 +168,7 @@ pub fn by_label(cx: &Context, scene: &Scene, label: &str, role: Option<Role>) ->
     for window in scene.popups(front.pid).rev().chain([front]) {
         let scope = if window.is_main() { Scope::Present } else { Scope::Shown };
         let tree = match cx
-            .desk()
+            .desktop()
             .reader(Some(window))
             .and_then(|reader| reader.window(scene, window, Wish { contents: true, ..Wish::just(scope) }))
         {

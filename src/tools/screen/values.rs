@@ -1,7 +1,7 @@
 //! What to type for a value, and whether a field holds it.
 
 use super::target::plain;
-use crate::desktop::a11y::Node;
+use crate::a11y::Node;
 use crate::policy::Role;
 
 pub fn holds(now: &Node, value: &str) -> bool {

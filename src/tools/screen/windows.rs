@@ -6,9 +6,11 @@ use serde_json::{Value, json};
 
 use super::job::{Place, Then};
 use super::{Context, Step, Subject};
-use crate::desktop::{Action, Program, Scene, View, Window, WindowId};
+use crate::desktop::{Action, Program};
 use crate::outcome::{Reply, Result, Status};
+use crate::picture::View;
 use crate::policy::{App, AppName, Facts, Finding, Standing};
+use crate::scene::{Scene, Window, WindowId};
 use crate::text::{clip, quoted};
 
 const LAUNCH_LIMIT: Duration = Duration::from_secs(15);

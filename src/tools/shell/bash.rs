@@ -6,21 +6,21 @@ use super::run::{on_path, run};
 use super::sandbox::{self, Sandbox};
 use super::touched::Touched;
 use super::{Order, TOOL, confiner, subject};
-use crate::desktop::keeper;
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Facts, Finding, Kind, Level, Verdict, decide, shell};
+use crate::process::reaper;
 use crate::secrets::without_values;
-use crate::tools::errand::Deed;
-use crate::tools::{Context, Ground, Step};
+use crate::tools::errand::Effect;
+use crate::tools::{Context, PlanContext, Step};
 
 const MOST_NAMED: usize = 20;
 
 pub fn plan(
-    ground: &Ground,
+    ground: &PlanContext,
     Order { command, network, .. }: Order,
     cwd: Option<PathBuf>,
     assume_sandbox: bool,
-) -> Result<Step<Deed>> {
+) -> Result<Step<Effect>> {
     let (settings, policy) = (ground.settings, &ground.settings.policy);
     let confiner = sandbox::find(settings);
     let (script, confined) = (shell::judge(&command), confiner.is_some() || assume_sandbox);
@@ -60,8 +60,8 @@ fn start(cx: &Context, sandbox: Option<Sandbox>, cwd: &Path, script: &str) -> Re
     let bash = on_path(cx.settings, "bash").ok_or_else(|| Status::Unavailable.because("bash is not installed."))?;
     let (scratch, layout) =
         (tempfile::tempdir_in(cx.home.folder("")?)?, sandbox.as_ref().map(|it| it.layout(cx.settings, cwd)));
-    // The keeper's own input is its lifeline, and bubblewrap takes a filter only as an open descriptor.
-    let mut command = keeper::attached("/bin/sh", false);
+    // The reaper's own input is its lifeline, and bubblewrap takes a filter only as an open descriptor.
+    let mut command = reaper::attached("/bin/sh", false);
     command.args(["-c", r#"[ ! -e "$0" ] || exec 3<"$0"; exec "$@" </dev/null"#]).arg(scratch.path().join("3"));
     if let Some((sandbox, layout)) = sandbox.as_ref().zip(layout.as_ref()) {
         command.arg(&sandbox.program).args(confiner::arguments(layout, sandbox.network, cwd, scratch.path())?);

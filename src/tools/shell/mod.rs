@@ -25,9 +25,9 @@ use serde_json::Value;
 pub use self::dialect::try_sandbox;
 #[cfg(unix)]
 pub use self::sandbox::try_sandbox;
-use super::errand::{Deed, typed};
+use super::errand::{Effect, typed};
 use super::files::Target;
-use super::{Ground, Step, Subject};
+use super::{PlanContext, Step, Subject};
 use crate::outcome::{Result, Status};
 use crate::text::quoted_path;
 
@@ -43,7 +43,7 @@ struct Order {
     network: bool,
 }
 
-pub(super) fn plan(ground: &Ground, arguments: &Value, assume_sandbox: bool) -> Result<Step<Deed>> {
+pub(super) fn plan(ground: &PlanContext, arguments: &Value, assume_sandbox: bool) -> Result<Step<Effect>> {
     let (order, settings): (Order, _) = (typed(arguments)?, ground.settings);
     let (command, cwd) = (&order.command, order.cwd.clone());
     if command.trim().is_empty() || command.contains('\0') {

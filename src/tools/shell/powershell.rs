@@ -7,16 +7,16 @@ use base64::Engine;
 use super::run::{on_path, run};
 use super::{Order, TOOL, subject};
 use crate::config::Settings;
-use crate::desktop::keeper;
 use crate::outcome::{Result, Status};
 use crate::policy::{Facts, Finding, Kind};
-use crate::tools::errand::Deed;
-use crate::tools::{Ground, Step};
+use crate::process::reaper;
+use crate::tools::errand::Effect;
+use crate::tools::{PlanContext, Step};
 
 /// A command line has 32,767 characters, and this takes 8 for every 3.
 const LONGEST: usize = 11_000;
 
-pub fn plan(_: &Ground, Order { command, .. }: Order, cwd: Option<PathBuf>, _: bool) -> Result<Step<Deed>> {
+pub fn plan(_: &PlanContext, Order { command, .. }: Order, cwd: Option<PathBuf>, _: bool) -> Result<Step<Effect>> {
     if command.encode_utf16().count() > LONGEST {
         return Err(Status::TooLarge
             .because(format!("A command has at most {LONGEST} characters. Write it to a file, and run that.")));
@@ -26,7 +26,7 @@ pub fn plan(_: &Ground, Order { command, .. }: Order, cwd: Option<PathBuf>, _: b
         Facts { tool: TOOL.into(), files: cwd.iter().cloned().collect(), findings: vec![finding], ..Facts::default() };
     Ok(Step::doing(facts, subject(&command, cwd.as_deref(), String::new()), move |cx| {
         let program = ["pwsh.exe", "powershell.exe"].into_iter().find_map(|name| on_path(cx.settings, name));
-        let mut keeper = keeper::attached(
+        let mut reaper = reaper::attached(
             program.ok_or_else(|| Status::Unavailable.because("PowerShell is not installed."))?,
             false,
         );
@@ -35,7 +35,7 @@ pub fn plan(_: &Ground, Order { command, .. }: Order, cwd: Option<PathBuf>, _: b
             "$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n{command}"
         );
         let bytes: Vec<u8> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        keeper.args([
+        reaper.args([
             "-NoProfile",
             "-NonInteractive",
             "-InputFormat",
@@ -44,10 +44,10 @@ pub fn plan(_: &Ground, Order { command, .. }: Order, cwd: Option<PathBuf>, _: b
             "Text",
             "-EncodedCommand",
         ]);
-        keeper
+        reaper
             .arg(base64::engine::general_purpose::STANDARD.encode(bytes))
             .current_dir(cwd.unwrap_or_else(std::env::temp_dir));
-        run(cx, keeper, false)
+        run(cx, reaper, false)
     }))
 }
 

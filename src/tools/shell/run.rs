@@ -7,15 +7,15 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use crate::config::Settings;
-use crate::desktop::keeper::{self, Kept};
 use crate::outcome::{Block, Reply, Result, Status};
+use crate::process::reaper::{self, Kept};
 use crate::tools::Context;
 use crate::tools::files::decode_lossy;
 
 /// How much is kept of the beginning of the output, and of its end.
 const KEPT: usize = 20_000;
 
-/// `command` is that of an attached keeper.
+/// `command` is that of an attached reaper.
 pub fn run(cx: &Context, mut command: Command, sandboxed: bool) -> Result<Reply> {
     let (output, sink) = std::io::pipe()?;
     command.env_clear().envs(environment(cx.settings)).stdout(sink.try_clone()?).stderr(sink);
@@ -57,7 +57,7 @@ pub fn run(cx: &Context, mut command: Command, sandboxed: bool) -> Result<Reply>
 
 /// deskgate's own variables, without any that could be a secret or lead to the desktop.
 pub fn environment(settings: &Settings) -> Vec<(String, String)> {
-    keeper::environment(&settings.shell.env)
+    reaper::environment(&settings.shell.env)
 }
 
 /// A program that an agent cannot have put there.

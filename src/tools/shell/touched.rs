@@ -10,13 +10,13 @@ use crate::policy::shell::{KNOWN_COMMANDS, Known, Mention, Use};
 use crate::policy::{Facts, Finding, KNOWN_FILES, Kind, Level};
 use crate::text::{quoted, quoted_path};
 use crate::tools::files::{Place, Survey, is_open, stands_out};
-use crate::tools::{Ground, Subject};
+use crate::tools::{PlanContext, Subject};
 
 const MOST_MATCHES: usize = 1000;
 const MOST_FOLDERS: usize = 16;
 
 pub struct Touched<'a> {
-    pub ground: &'a Ground<'a>,
+    pub ground: &'a PlanContext<'a>,
     pub confined: bool,
     pub cwd: PathBuf,
     pub facts: Facts,

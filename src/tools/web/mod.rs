@@ -12,8 +12,8 @@ use serde_json::Value;
 use url::Url;
 
 use self::get::Answer;
-use super::errand::{Deed, Next, typed};
-use super::{Ground, Step, Subject};
+use super::errand::{Effect, Next, typed};
+use super::{PlanContext, Step, Subject};
 use crate::outcome::{Block, Reply, Result, Status};
 use crate::policy::{About, Facts, Finding, Host};
 use crate::text::{counted, quoted};
@@ -46,12 +46,12 @@ pub struct Document {
 }
 
 pub(super) fn plan(
-    ground: &Ground,
+    ground: &PlanContext,
     tool: &str,
     arguments: &Value,
     progress: &Value,
     read: Option<&Arc<Document>>,
-) -> Result<Step<Deed>> {
+) -> Result<Step<Effect>> {
     if tool == "web_search" {
         return search::plan(ground, arguments);
     }
@@ -76,7 +76,7 @@ pub(super) fn plan(
     // Asking a name server already tells somebody the name, so that waits for the permit.
     let addresses = get::known_addresses(&host).into_iter().map(|address| (host.clone(), address)).collect();
     let facts = Facts { addresses, findings: vec![ground.settings.policy.web.finding(&host)], ..Facts::default() };
-    let action: Deed = Box::new(move |cx| match get::get(cx, &url, &host, Some(&cx.settings.policy.web))? {
+    let action: Effect = Box::new(move |cx| match get::get(cx, &url, &host, Some(&cx.settings.policy.web))? {
         Answer::Redirect(_) if redirects == MOST_REDIRECTS => {
             Err(Status::Failed.because(format!("The page redirects more than {MOST_REDIRECTS} times.")))
         }

@@ -8,8 +8,8 @@ use crate::config::Search;
 use crate::outcome::{Block, Refusal, Reply, Result, Status};
 use crate::policy::{About, Facts, Finding, Host};
 use crate::text::clip;
-use crate::tools::errand::{Deed, typed};
-use crate::tools::{Ground, Step, Subject};
+use crate::tools::errand::{Effect, typed};
+use crate::tools::{PlanContext, Step, Subject};
 
 const MOST_RESULTS: usize = 10;
 
@@ -30,7 +30,7 @@ struct Hit {
     content: Option<String>,
 }
 
-pub fn plan(ground: &Ground, arguments: &Value) -> Result<Step<Deed>> {
+pub fn plan(ground: &PlanContext, arguments: &Value) -> Result<Step<Effect>> {
     let Order { query } = typed(arguments)?;
     let none = || Status::NotFound.because("There is no web_search, since the config has no web.search.");
     let Some(Search::Searxng(mut url)) = ground.settings.search.clone() else { return Err(none()) };

@@ -4,21 +4,21 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use encoding_rs::Encoding;
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio_util::task::TaskTracker;
 
 use super::{Heard, LARGEST, Pace, Wire, wire};
 use crate::config::Way;
-use crate::desktop::keeper;
 use crate::links;
+use crate::process::reaper;
 use crate::secrets::scrub;
 use crate::text::{clip, quoted, size};
-use crate::upstream::lock;
 
 const KEPT_LINES: usize = 30;
 const LARGEST_LOG: u64 = 1_000_000;
@@ -35,7 +35,7 @@ impl Stderr {
     }
 
     pub fn last(&self) -> Vec<String> {
-        lock(&self.last).clone()
+        self.last.lock().clone()
     }
 
     fn note(&self, bytes: &[u8]) {
@@ -50,7 +50,7 @@ impl Stderr {
             }
             let _ = writeln!(file, "{line}");
         }
-        let mut last = lock(&self.last);
+        let mut last = self.last.lock();
         last.push(line);
         if last.len() > KEPT_LINES {
             last.remove(0);
@@ -61,22 +61,22 @@ impl Stderr {
 /// `children` counts it until it and all that it started are gone.
 pub fn spawn(way: &Way, folder: &Path, stderr: &Arc<Stderr>, children: &TaskTracker) -> Result<Wire, String> {
     let Way::Child { command, args, env, cwd, encoding } = way else { return Err("it has no command".into()) };
-    let mut keeper = tokio::process::Command::from(keeper::attached(links::expand(command), true));
-    keeper
+    let mut reaper = tokio::process::Command::from(reaper::attached(links::expand(command), true));
+    reaper
         .args(args)
         .env_clear()
-        .envs(keeper::environment(&[]))
+        .envs(reaper::environment(&[]))
         .envs(env)
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     if let Some(cwd) = cwd {
-        keeper.current_dir(folder.join(links::expand(cwd)));
+        reaper.current_dir(folder.join(links::expand(cwd)));
     }
-    let mut child = keeper.spawn().map_err(|error| format!("{} cannot be started: {error}", quoted(command)))?;
+    let mut child = reaper.spawn().map_err(|error| format!("{} cannot be started: {error}", quoted(command)))?;
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((mut input, output), errors) = pipes.ok_or("it has no pipes")?;
     let ((wire, mut outgoing, tell), own) = (wire(), *encoding);
-    lock(&stderr.last).clear();
+    stderr.last.lock().clear();
 
     // What it answers in is what it was last spoken to in.
     let spoken = Arc::new(own.map_or_else(OnceLock::new, OnceLock::from));

@@ -14,8 +14,8 @@ use enigo::Mouse;
 use foreign_types_shared::ForeignType;
 use xkeysym::Keysym;
 
-use crate::desktop::Point;
-use crate::desktop::portable::ear::Heard;
+use crate::desktop::portable::monitor::Heard;
+use crate::geometry::Point;
 use crate::policy::Chord;
 
 const MODIFIERS: [(Keysym, u16, CGEventFlags); 4] = [

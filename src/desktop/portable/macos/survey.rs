@@ -12,13 +12,14 @@ use core_graphics::display::CGDisplay;
 use core_graphics::geometry::CGRect;
 use core_graphics::window::{copy_window_info, kCGNullWindowID, kCGWindowListOptionOnScreenOnly};
 
-use super::controls::element_of;
-use super::element::Element;
+use crate::a11y::os::{Element, element_of};
 use crate::desktop::portable::broken;
 use crate::desktop::portable::native::Hit;
-use crate::desktop::{Point, Rect, Window, WindowKind, process};
+use crate::geometry::{Point, Rect};
 use crate::outcome::{Result, Status};
 use crate::policy::{App, is_panel};
+use crate::process;
+use crate::scene::{Window, WindowKind};
 
 /// What lies under a window can show in its rounded corners.
 const CORNER: i32 = 26;

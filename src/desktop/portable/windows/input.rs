@@ -8,8 +8,8 @@ use windows::Win32::UI::Input::KeyboardAndMouse::*;
 use windows::Win32::UI::WindowsAndMessaging::*;
 use xkeysym::Keysym;
 
-use crate::desktop::Point;
-use crate::desktop::portable::ear::Heard;
+use crate::desktop::portable::monitor::Heard;
+use crate::geometry::Point;
 use crate::policy::Chord;
 
 const NAMED: [(Keysym, VIRTUAL_KEY); 21] = [

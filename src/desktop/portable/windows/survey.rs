@@ -16,10 +16,13 @@ use windows::Win32::UI::HiDpi::{DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2, SetP
 use windows::Win32::UI::WindowsAndMessaging::*;
 use windows::core::{BOOL, w};
 
+use crate::a11y::os::{handle, rect};
 use crate::desktop::portable::native::Hit;
-use crate::desktop::{Point, Rect, Window, WindowId, WindowKind, process};
+use crate::geometry::{Point, Rect};
 use crate::outcome::{Result, Status};
 use crate::policy::{App, is_panel};
+use crate::process;
+use crate::scene::{Window, WindowId, WindowKind};
 
 /// The task bar and the desktop belong to the file manager's process, and are no part of that app.
 const FURNITURE: [&str; 4] = ["Shell_TrayWnd", "Shell_SecondaryTrayWnd", "Progman", "WorkerW"];
@@ -112,14 +115,6 @@ pub fn drain(window: &Window) {
         std::thread::sleep(Duration::from_millis(10));
         ask(handle(window.id), WM_NULL, 0, 750);
     }
-}
-
-pub(super) fn handle(id: WindowId) -> HWND {
-    HWND(id as usize as _)
-}
-
-pub(super) fn rect(RECT { left, top, right, bottom }: RECT) -> Rect {
-    Rect::between(left, top, right, bottom)
 }
 
 fn id(window: HWND) -> WindowId {

@@ -1,0 +1,274 @@
+//! Finds the control under a point, the one with the focus, and the contents of an open menu.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use super::bus::{Asker, COMPONENT};
+use super::roles::{self, State};
+use super::sight::{Sight, holder, under};
+use super::top::{Toolkit, Top};
+use super::tree::{Node, NodeId, Tree};
+use super::{Blind, Reader, SURVEY};
+use crate::a11y::{Scope, Wish};
+use crate::geometry::{Point, Rect};
+use crate::policy::Role;
+use crate::scene::{Scene, Window, WindowKind};
+
+/// Chromium answers a hit-test with a guess, and asks the page meanwhile. This is the wait before asking again.
+const PAGE_HIT_TEST: Duration = Duration::from_millis(45);
+
+impl Reader {
+    pub fn at(&mut self, scene: &Scene, window: &Window, point: Point) -> Result<Sight, Blind> {
+        let (top, root) = self.root(scene, window)?;
+        let sight = self.glance(async |ask| {
+            if window.kind == WindowKind::Popup {
+                // Menus are small, and a submenu's items lie outside their parent.
+                return Ok(under(ask.rooted(&top, &root, Wish::just(Scope::Shown)).await, point, None, Some(&root)));
+            }
+            // In a page, boxes overflow and overlap freely, and only the browser knows what is on top.
+            let wish = Wish { pages: top.toolkit != Toolkit::Chromium, ..Wish::just(Scope::At(point)) };
+            let tree = ask.walk(&top, &root, wish).await;
+            if !wish.pages && tree.nodes.iter().any(|node| node.number == roles::WEB_DOCUMENT) {
+                let leaf = ask.page_hit(&top, point).await.filter(|leaf| *leaf != root).ok_or(Blind::NoMatch)?;
+                let tree = ask.lineage(&top, &leaf).await;
+                // When the leaf was inside a control, the tree now ends with that control's parts.
+                let leaf = tree.find(&leaf).unwrap_or(tree.nodes.len().saturating_sub(1));
+                return Ok(Sight { targets: vec![tree.owner(leaf)], tree });
+            }
+            if tree.is_skewed() {
+                return Err(Blind::Skewed);
+            }
+            // GTK 4's own hit-test is exact, but knows only the widgets that a walk has touched.
+            let picked = match top.toolkit {
+                Toolkit::Gtk4 => ask.node(&root, COMPONENT, "GetAccessibleAtPoint", &top.to_app(point)).await,
+                _ => None,
+            };
+            Ok(under(tree, point, picked.filter(|picked| *picked != root), None))
+        })??;
+        if sight.tree.complete && !sight.targets.is_empty() { Ok(sight) } else { Err(Blind::NoMatch) }
+    }
+
+    /// `likely` is where to look first.
+    pub fn focus(&mut self, scene: &Scene, window: &Window, likely: Option<&NodeId>) -> Result<Sight, Blind> {
+        let top = self.top(scene, window)?;
+        if top.behind_dialog {
+            return Err(Blind::Opening);
+        }
+        let last = self.last_focus.take().filter(|tree| tree.top.id == top.id);
+        let sight = self.ask(SURVEY, async |ask| {
+            let mut sight = match ask.focus_by_hint(&top, last, likely).await {
+                Some(sight) => sight,
+                None => ask.focus_by_search(&top).await?,
+            };
+            let at = sight.at();
+            ask.name_from_beside(&mut sight.tree, at).await;
+            ask.read_caret(sight.tree.nodes.get_mut(at)?).await;
+            Some(sight).filter(|_| !ask.is_late())
+        });
+        let sight = sight.ok_or(Blind::Frozen)?;
+        self.last_focus = Some(sight.tree.clone());
+        Ok(sight)
+    }
+
+    /// The controls in a popup, below those that it hangs from, and the position of its own root.
+    pub fn popup(&mut self, scene: &Scene, popup: &Window, wish: Wish) -> Result<(Tree, usize), Blind> {
+        let (top, root) = self.root(scene, popup)?;
+        let tree = self.glance(async |ask| ask.rooted(&top, &root, wish).await)?;
+        tree.find(&root).filter(|_| tree.complete).map(|at| (tree, at)).ok_or(Blind::NoMatch)
+    }
+
+    /// The node that holds what a window shows. A popup's may be anywhere, in coordinates of its own.
+    pub(super) fn root(&mut self, scene: &Scene, window: &Window) -> Result<(Top, NodeId), Blind> {
+        let own = self.top(scene, window).map(|top| (top.clone(), top.id));
+        // A page's drop-down list has a top-level of its own, which is empty.
+        let is_it = |(top, id): &(Top, NodeId)| {
+            top.toolkit != Toolkit::Gtk4 && self.glance(async |ask| ask.children(id).await.len()) != Ok(0)
+        };
+        if window.kind != WindowKind::Popup || own.as_ref().is_ok_and(is_it) || matches!(own, Err(Blind::Frozen)) {
+            return own;
+        }
+        // A submenu hangs from the menu before it, and the first menu from the window in front.
+        let menus = scene.popups(window.pid).take_while(|popup| popup.id != window.id);
+        let holders: Vec<&Window> = menus.chain(scene.focused().filter(|front| front.pid == window.pid)).collect();
+        let mut blind = own.err().unwrap_or(Blind::NoMatch);
+        for holder in holders {
+            match self.top(scene, holder) {
+                Ok(top) => match self.ask(SURVEY, async |ask| ask.menu_in(&top, window).await) {
+                    Some(found) => return Ok(found),
+                    None => blind = Blind::NoMatch,
+                },
+                Err(Blind::Frozen) => return Err(Blind::Frozen),
+                Err(_) => {}
+            }
+        }
+        Err(blind)
+    }
+}
+
+impl Asker<'_> {
+    /// Names a field after the label next to it, which a line of ancestors does not hold. It may say "Password".
+    pub(super) async fn name_from_beside(&self, tree: &mut Tree, at: usize) {
+        let nameless = |node: &&Node| node.role == Role::Field && node.name.is_empty() && !tree.control(at).multiline;
+        let Some(field) = tree.nodes.get(at).filter(nameless) else { return };
+        let Some((_, group)) = tree.upwards(at).skip(1).take(2).last() else { return };
+        let around = self.walk(&tree.top, &group.id, Wish::just(Scope::Shown)).await;
+        let name = around.find(&field.id).map(|found| around.control(found).name);
+        tree.nodes.iter_mut().skip(at).zip(name).for_each(|(field, name)| field.name = name);
+    }
+
+    /// A walk from `root` that also has its ancestors, which say whether a menu is a drop-down list.
+    async fn rooted(&self, top: &Top, root: &NodeId, wish: Wish) -> Tree {
+        let (mut tree, below) =
+            tokio::join!(self.lineage(top, root), self.walk(top, root, Wish { contents: true, ..wish }));
+        let at = tree.find(root).unwrap_or(tree.nodes.len());
+        tree.nodes.truncate(at);
+        let parent = |node: &Node| node.parent.map(|parent| parent + at).or(at.checked_sub(1));
+        tree.nodes.extend(below.nodes.into_iter().map(|node| Node { parent: parent(&node), ..node }));
+        Tree { complete: below.complete, ..tree }
+    }
+
+    async fn menu_in(&self, top: &Top, popup: &Window) -> Option<(Top, NodeId)> {
+        let same_size = |bounds: Rect| (bounds.w - popup.outer.w).abs() <= 4 && (bounds.h - popup.outer.h).abs() <= 4;
+        if top.toolkit == Toolkit::Qt {
+            let shown = self.bus.hints(&top.id.owner).shown;
+            let places = join_all(
+                shown
+                    .iter()
+                    .map(|id| async move { Some((self.extents(id, top.toolkit).await?, self.states(id).await?)) }),
+            )
+            .await;
+            let fits = |(extents, states): &(Rect, roles::States)| {
+                let bounds = top.to_screen(*extents);
+                states.has(State::Showing) && same_size(bounds) && bounds.centre().is_near(popup.outer.centre(), 4)
+            };
+            if let Some((id, _)) = shown.iter().zip(places).rfind(|(_, place)| place.as_ref().is_some_and(fits)) {
+                return Some((top.clone(), id.clone()));
+            }
+        }
+        let tree =
+            self.walk(top, &top.id, Wish { contents: top.toolkit == Toolkit::Qt, ..Wish::just(Scope::Shown) }).await;
+        if top.toolkit == Toolkit::Gtk4 {
+            // A popover is placed as if its window were at the widget that it belongs to, and without its margins.
+            let roughly = |bounds: Rect| {
+                (0..=40).contains(&(popup.outer.w - bounds.w)) && (0..=40).contains(&(popup.outer.h - bounds.h))
+            };
+            let fits = |node: &Node| {
+                node.bounds.is_some_and(|bounds| same_size(bounds) || (node.role == Role::Menu && roughly(bounds)))
+            };
+            let (at, menu) = tree.all().skip(1).find(|(_, node)| fits(node))?;
+            let (own, anchor) = (menu.bounds?, tree.upwards(at).skip(1).find_map(|(_, above)| above.bounds)?);
+            let has_margins =
+                !same_size(own) && (0..=40).contains(&(own.x - anchor.x)) && (0..=40).contains(&(own.y - anchor.y));
+            return Some((top.shifted(if has_margins { anchor } else { own }, popup), menu.id.clone()));
+        }
+        let opened = |at: usize, node: &Node| match node.role {
+            Role::Menu if top.toolkit == Toolkit::Atk => {
+                node.is_selected() || tree.within(at, Role::ComboBox).is_some()
+            }
+            Role::Menu if top.toolkit == Toolkit::Qt => true,
+            Role::Menu | Role::List => {
+                tree.upwards(at).any(|(_, above)| above.role == Role::ComboBox || above.states.has(State::Expanded))
+            }
+            _ => false,
+        };
+        let fills = |at: usize| {
+            let mut items = tree.below(at).filter(|(_, item)| {
+                item.parent == Some(at) && item.role.is_operable() && item.bounds.is_some_and(|b| !same_size(b))
+            });
+            items.any(|(_, item)| {
+                item.bounds.is_some_and(|b| popup.outer.contains(Point { x: b.x + 12, y: b.centre().y }))
+            })
+        };
+        tree.all().rfind(|(at, node)| opened(*at, node) && fills(*at)).map(|(_, menu)| (top.clone(), menu.id.clone()))
+    }
+
+    /// The innermost node at a point, once Chromium has given the same answer twice after its first guess.
+    async fn page_hit(&self, top: &Top, point: Point) -> Option<NodeId> {
+        let descend = async || {
+            let mut node = top.id.clone();
+            for _ in 0..32 {
+                match self.node(&node, COMPONENT, "GetAccessibleAtPoint", &top.to_app(point)).await {
+                    Some(inner) if inner != node => node = inner,
+                    _ => break,
+                }
+            }
+            node
+        };
+        descend().await;
+        let mut last = None;
+        for _ in 0..10 {
+            tokio::time::sleep(PAGE_HIT_TEST).await;
+            let node = descend().await;
+            if last.replace(node.clone()).as_ref() == Some(&node) {
+                return Some(node);
+            }
+        }
+        None
+    }
+
+    /// The latest node to announce the focus that still has it in this window, or else the last one found.
+    async fn focus_by_hint(&self, top: &Top, last: Option<Tree>, likely: Option<&NodeId>) -> Option<Sight> {
+        let known = last.as_ref().and_then(|tree| tree.nodes.iter().rfind(|node| node.is_focused()));
+        let mut ids: Vec<NodeId> = known.map(|node| node.id.clone()).into_iter().collect();
+        for announced in likely.cloned().into_iter().chain(self.bus.hints(&top.id.owner).focused) {
+            ids.retain(|id| *id != announced);
+            ids.push(announced);
+        }
+        let states = join_all(ids.iter().map(|id| self.states(id))).await;
+        let claimants =
+            ids.iter().zip(states).rev().filter(|(_, states)| states.is_some_and(|s| s.has(State::Focused)));
+        let mut nodes: Vec<Node> =
+            join_all(claimants.map(|(id, _)| self.read(top, id))).await.into_iter().flatten().collect();
+        // A LibreOffice toolbar button claims the focus after a click, while the keys still go to the text.
+        nodes.sort_by_key(|node| !(top.toolkit == Toolkit::Atk && node.role.takes_text()));
+        for node in nodes {
+            let id = &node.id.clone();
+            // Containers announce the focus along with the control inside them that has it.
+            if node.child_count > 0 && matches!(node.role, Role::Group | Role::Window | Role::Menu) {
+                continue;
+            }
+            let same_field =
+                |tree: &&Tree| node.role.takes_text() && tree.nodes.last().is_some_and(|leaf| leaf.id == *id);
+            let tree = match last.as_ref().filter(same_field).cloned() {
+                Some(mut tree) => {
+                    let known = tree.nodes.pop()?;
+                    let name = if node.name.is_empty() { known.name } else { node.name };
+                    tree.nodes.push(Node { parent: known.parent, name, ..node });
+                    tree
+                }
+                None => self.lineage(top, id).await,
+            };
+            if let Some(at) =
+                tree.find(id).filter(|_| tree.complete && tree.nodes.first().is_some_and(|root| top.is(root)))
+            {
+                return Some(Sight { targets: vec![holder(&tree, at)], tree });
+            }
+        }
+        None
+    }
+
+    async fn focus_by_search(&self, top: &Top) -> Option<Sight> {
+        let scope = if top.toolkit == Toolkit::Chromium { Scope::Present } else { Scope::Shown };
+        let all = self.walk(top, &top.id, Wish::just(scope)).await;
+        // Pages, their fields, tabs and containers all claim the focus while something else has it.
+        let rank = |node: &Node| match node.role {
+            Role::Tab | Role::Document | Role::Window | Role::Menu | Role::MenuItem => 0,
+            role if role.takes_text() && top.toolkit == Toolkit::Atk => 4,
+            role if role.is_command() => 3,
+            role if role.is_operable() => 2,
+            _ => 1,
+        };
+        let claimant = all
+            .all()
+            .filter(|(_, node)| node.is_focused())
+            .max_by_key(|(at, node)| (rank(node) > 1, !all.is_web(*at), rank(node)));
+        let id = match claimant.filter(|(_, node)| all.complete || rank(node) > 0) {
+            Some((_, node)) => &node.id,
+            None if all.complete => &top.id,
+            None => return None,
+        };
+        let tree = self.lineage(top, id).await;
+        Some(Sight { targets: vec![holder(&tree, tree.find(id)?)], tree })
+    }
+}

@@ -1,0 +1,185 @@
+//! The reader of controls on Linux, which speaks AT-SPI.
+
+mod bus;
+mod dates;
+mod find;
+mod locate;
+mod node;
+mod walk;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::runtime::{Handle, Runtime};
+
+use self::bus::{ACCESSIBLE, ACTION, Asker, Bus, COMPONENT, SELECTION};
+use self::locate::Application;
+use super::top::{Toolkit, Top};
+use super::{Blind, GLANCE, Node, NodeId, Nudge, SURVEY, Tree, Wish, roles, sight, top, tree};
+use crate::policy::Role;
+use crate::scene::{Scene, Window};
+
+const LIBREOFFICE: &str = "soffice.bin";
+
+pub struct Reader {
+    bus: Bus,
+    /// It runs on whichever thread is reading, so an app's answer wakes no other. The bus has the server's runtime,
+    /// since its events come at any time.
+    runtime: Local,
+    apps: HashMap<u32, Application>,
+    /// The last line of ancestors found for the focus, which mostly stays where it is.
+    last_focus: Option<Tree>,
+    subscribed: bool,
+}
+
+/// A runtime that may be dropped inside another.
+struct Local(Option<Runtime>);
+
+impl Drop for Local {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}
+
+impl Reader {
+    /// `known` is the bus's address, if it is known, and `session` that of a private desktop's session bus.
+    pub fn open(runtime: &Handle, known: Option<String>, session: Option<String>) -> Result<Self, Blind> {
+        let bus = runtime.block_on(async { tokio::time::timeout(SURVEY, Bus::open(known, session)).await });
+        let bus = bus.ok().and_then(Result::ok).ok_or(Blind::NoBus)?;
+        let own = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|_| Blind::NoBus)?;
+        Ok(Self { runtime: Local(Some(own)), bus, apps: HashMap::new(), last_focus: None, subscribed: false })
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.bus.is_closed()
+    }
+
+    /// Whether the app's tree trails behind its input: pages run in other processes, and LibreOffice queues commands.
+    pub fn lags(&self, window: &Window) -> bool {
+        window.app.name == LIBREOFFICE
+            || window.pid.and_then(|pid| self.apps.get(&pid)).is_some_and(|app| app.toolkit == Toolkit::Chromium)
+    }
+
+    /// The controls of a window or an open menu.
+    pub fn window(&mut self, scene: &Scene, window: &Window, wish: Wish) -> Result<Tree, Blind> {
+        let (top, root) = self.root(scene, window)?;
+        let tree = self.ask(SURVEY, async |ask| ask.walk(&top, &root, wish).await);
+        if tree.nodes.is_empty() { Err(Blind::Frozen) } else { Ok(tree) }
+    }
+
+    /// The controls below a node of an earlier reading.
+    pub fn part(&self, of: &Tree, root: &NodeId, wish: Wish) -> Tree {
+        self.ask(SURVEY, async |ask| ask.walk(&of.top, root, wish).await)
+    }
+
+    /// A control as it is now, with its ancestors. `None` if it is gone.
+    pub fn again(&mut self, scene: &Scene, window: &Window, id: &NodeId) -> Result<Option<(Tree, usize)>, Blind> {
+        let (top, _) = self.root(scene, window)?;
+        self.glance(async |ask| {
+            let mut tree = ask.lineage(&top, id).await;
+            let at = tree.find(id)?;
+            ask.name_from_beside(&mut tree, at).await;
+            Some((tree, at))
+        })
+    }
+
+    /// The state of one control and its value: a field's text up to `limit` characters, or a drop-down's choice.
+    pub fn value(&self, of: &Tree, id: &NodeId, limit: usize) -> Option<Node> {
+        let read = self.glance(async |ask| {
+            let mut node = ask.read(&of.top, id).await?;
+            if node.is_date() {
+                ask.read_date(&of.top, &mut node).await;
+                return Some(node);
+            }
+            node.text = match node.role {
+                Role::ComboBox => ask.choice(&of.top, &node).await,
+                // Toolkits answer with one dot for each character.
+                _ => ask.text(id, 0, i32::try_from(limit).unwrap_or(i32::MAX)).await,
+            };
+            if node.role == Role::Password {
+                node.text = "•".repeat(node.text.chars().count());
+            } else if node.role == Role::Field && node.is_focused() && !node.text.is_empty() {
+                ask.read_caret(&mut node).await;
+            }
+            Some(node)
+        });
+        read.ok().flatten()
+    }
+
+    /// Whether the app says that it did it. Reached only through a permit.
+    pub fn nudge(&self, nudge: &Nudge) -> bool {
+        const ANYWHERE: u32 = 6;
+        let done = self.glance(async |ask| match nudge {
+            Nudge::Focus(id) => ask.call(id, COMPONENT, "GrabFocus", &()).await,
+            Nudge::Reveal(id) => ask.call(id, COMPONENT, "ScrollTo", &ANYWHERE).await,
+            Nudge::Choose { list, nth, option } => match ask.call(list, SELECTION, "SelectChild", &(*nth as i32)).await
+            {
+                Some(true) => Some(true),
+                _ if ask.call::<String>(option, ACTION, "GetName", &0i32).await? == "select" => {
+                    ask.call(option, ACTION, "DoAction", &0i32).await
+                }
+                _ => None,
+            },
+        });
+        done == Ok(Some(true))
+    }
+
+    /// The names of what is selected in a list, shown or not.
+    pub(super) fn selected_names(&self, list: &Node, most: usize) -> Option<Vec<String>> {
+        self.ask(GLANCE, async |ask| {
+            let count: i32 = ask.get(&list.id, SELECTION, "NSelectedChildren").await?;
+            let name = async |nth: i32| {
+                ask.get::<String>(&ask.node(&list.id, SELECTION, "GetSelectedChild", &nth).await?, ACCESSIBLE, "Name")
+                    .await
+            };
+            let names = join_all((0..count.min(most as i32)).map(name)).await.into_iter().flatten();
+            let more = (count > most as i32).then(|| format!("({count} in all)"));
+            Some(names.filter(|name| !name.is_empty()).chain(more).collect::<Vec<_>>())
+        })
+    }
+
+    fn top(&mut self, scene: &Scene, window: &Window) -> Result<Top, Blind> {
+        let pid = window.pid.ok_or(Blind::NotOnBus)?;
+        let app = match self.apps.get(&pid) {
+            Some(app) => app.clone(),
+            None => {
+                let roots = self.glance(async |ask| ask.apps().await)?;
+                self.apps.retain(|pid, app| roots.get(pid) == Some(&app.root));
+                let root = roots.get(&pid).ok_or(Blind::NotOnBus)?;
+                let app = self.glance(async |ask| ask.application(root.clone()).await)?.ok_or(Blind::NotOnBus)?;
+                let needs_events =
+                    matches!(app.toolkit, Toolkit::Qt | Toolkit::Chromium) || window.app.name == LIBREOFFICE;
+                if needs_events && !self.subscribed {
+                    self.subscribed = self.glance(async |ask| ask.subscribe().await).is_ok();
+                }
+                if matches!(app.toolkit, Toolkit::Atk | Toolkit::Chromium) {
+                    self.ask(GLANCE, async |ask| ask.go_direct(&app.root, pid).await);
+                }
+                if app.toolkit == Toolkit::Chromium {
+                    self.ask(GLANCE, async |ask| ask.leave_a_client(&app.root).await);
+                }
+                self.apps.entry(pid).or_insert(app).clone()
+            }
+        };
+        let top = self.ask(GLANCE, async |ask| ask.top(&app, window, scene.focus == Some(window.id)).await);
+        if top.is_err() && window.is_main() {
+            // The pid may belong to a new process by now.
+            self.apps.remove(&pid);
+        }
+        top
+    }
+
+    fn ask<T>(&self, limit: Duration, work: impl AsyncFnOnce(&Asker) -> T) -> T {
+        let working = async { work(&self.bus.asker(limit)).await };
+        match &self.runtime.0 {
+            Some(own) => own.block_on(working),
+            None => Handle::current().block_on(working),
+        }
+    }
+
+    /// As `ask`, for readings that are worth nothing unless they are whole.
+    fn glance<T>(&self, work: impl AsyncFnOnce(&Asker) -> T) -> Result<T, Blind> {
+        self.ask(GLANCE, async |ask| Some(work(ask).await).filter(|_| !ask.is_late()).ok_or(Blind::Frozen))
+    }
+}

@@ -1,0 +1,250 @@
+//! Reads the facts of one node.
+
+use std::collections::HashMap;
+
+use futures_util::future::join_all;
+use zbus::OwnedVariant;
+
+use super::bus::{ACCESSIBLE, ACTION, Asker, PROPERTIES, Reference, SELECTION, TABLE, TEXT, node_id};
+use super::roles::{self, State};
+use super::top::{Toolkit, Top};
+use super::tree::{Node, NodeId};
+use crate::a11y::{LONGEST, MANY, Scope, Wish};
+use crate::policy::Role;
+use crate::text::clip;
+
+const LABELLED_BY: u32 = 2;
+
+impl Asker<'_> {
+    /// One node, without its children.
+    pub async fn read(&self, top: &Top, id: &NodeId) -> Option<Node> {
+        let mut node = Node { id: id.clone(), states: self.states(id).await?, ..Node::default() };
+        let (extents, described) = tokio::join!(self.extents(id, top.toolkit), self.describe(top, &mut node));
+        described?;
+        node.bounds = extents.map(|extents| top.to_screen(extents));
+        self.add_details(top, &mut node, Wish::just(Scope::Shown)).await;
+        Some(node)
+    }
+
+    /// Fills in the role, the name, the description and the number of children.
+    pub(super) async fn describe(&self, top: &Top, node: &mut Node) -> Option<()> {
+        let id = &node.id;
+        let basics = async {
+            // Qt has no GetAll.
+            if top.toolkit == Toolkit::Qt {
+                let text = async |name| self.get::<String>(id, ACCESSIBLE, name).await;
+                let (name, description, count) =
+                    tokio::join!(text("Name"), text("Description"), self.get(id, ACCESSIBLE, "ChildCount"));
+                return Some((name?, description?, count?));
+            }
+            let mut all: HashMap<String, OwnedVariant> = self.call(id, PROPERTIES, "GetAll", &ACCESSIBLE).await?;
+            let mut text = |name| all.remove(name).and_then(|value| String::try_from(value).ok()).unwrap_or_default();
+            Some((text("Name"), text("Description"), all.remove("ChildCount")?.try_into().ok()?))
+        };
+        let (number, basics) = tokio::join!(self.call::<u32>(id, ACCESSIBLE, "GetRole", &()), basics);
+        let (name, description, child_count): (String, String, i32) = basics?;
+        (node.number, node.child_count) = (number?, child_count);
+        node.role = roles::role(node.number, node.states, child_count);
+        (node.name, node.description) =
+            (clip(name.trim(), LONGEST as usize), clip(without_tags(&description).trim(), 300));
+        if top.toolkit == Toolkit::Qt && node.role == Role::MenuItem && child_count > 0 {
+            node.role = Role::Menu;
+        }
+        if top.toolkit == Toolkit::Qt && node.role == Role::Label {
+            node.name = without_tags(&node.name).trim().to_owned();
+        }
+        if top.toolkit == Toolkit::Gtk4 {
+            tidy_gtk4(node);
+        }
+        Some(())
+    }
+
+    /// What only some roles have: a label elsewhere, text, key bindings.
+    pub(super) async fn add_details(&self, top: &Top, node: &mut Node, wish: Wish) {
+        let id = node.id.clone();
+        let is_field =
+            matches!(node.role, Role::Field | Role::Password | Role::ComboBox) && node.number != roles::PARAGRAPH;
+        if node.role == Role::ComboBox && wish.contents {
+            node.text = self.choice(top, node).await;
+        }
+        // Outside browsers, a drop-down's name is its value.
+        let name_is_value = node.role == Role::ComboBox && top.toolkit != Toolkit::Chromium;
+        if is_field && (node.name.is_empty() || name_is_value) {
+            match self.label(top, &id).await {
+                Some(label) => node.name = label,
+                None if name_is_value && node.name == node.text => node.name.clear(),
+                None => {}
+            }
+        }
+        let has_text = match node.role {
+            Role::Field => wish.contents,
+            Role::Item => wish.contents && top.toolkit == Toolkit::Atk && node.states.has(State::Editable),
+            Role::Label => node.name.is_empty() && top.toolkit != Toolkit::Chromium,
+            // An `aria-label` replaces the name, and the text inside a button is no node of its own.
+            role => role.is_command() && top.toolkit == Toolkit::Chromium,
+        };
+        if has_text && node.is_date() {
+            self.read_date(top, node).await;
+        } else if has_text {
+            node.text = self.text(&id, 0, LONGEST).await;
+        }
+        let pressable = node.role.is_command() || matches!(node.role, Role::Menu | Role::CheckBox | Role::Radio);
+        if wish.keys && pressable && top.toolkit != Toolkit::Gtk4 {
+            let binding: Option<String> = self.call(&id, ACTION, "GetKeyBinding", &0i32).await;
+            (node.mnemonic, node.shortcut) = roles::bindings(&binding.unwrap_or_default());
+        }
+    }
+
+    /// Notes whether a web page has a click listener on this very node.
+    pub(super) async fn read_listener(&self, node: &mut Node) {
+        if matches!(node.role, Role::Group | Role::Image | Role::Label) || node.role == Role::Item {
+            node.listens =
+                self.call::<String>(&node.id, ACTION, "GetName", &0i32).await.is_some_and(|name| name == "click");
+        }
+    }
+
+    /// What typing would act on: the selection in a field, the line in a terminal.
+    pub(super) async fn read_caret(&self, node: &mut Node) {
+        let id = node.id.clone();
+        match node.role {
+            Role::Sheet => {
+                let (cells, column) = tokio::join!(
+                    self.get::<i32>(&id, SELECTION, "NSelectedChildren"),
+                    self.call(&id, TABLE, "IsColumnSelected", &0i32)
+                );
+                // A whole sheet has so many cells that their count wraps around to nothing.
+                let all = column == Some(true) && cells <= Some(0);
+                node.selection = (if all { node.child_count } else { cells.unwrap_or(0) }.unsigned_abs() as usize, all);
+            }
+            Role::Terminal => {
+                let caret = self.get::<i32>(&id, TEXT, "CaretOffset").await.unwrap_or(0);
+                let before = self.text(&id, (caret - 500).max(0), caret).await;
+                node.text = before.trim_end().rsplit('\n').next().unwrap_or_default().to_owned();
+            }
+            Role::Field => {
+                let ((selected, length), caret) = tokio::join!(self.selected(&id), self.get(&id, TEXT, "CaretOffset"));
+                (node.selection, node.caret) = ((selected, selected > 0 && selected == length), caret.unwrap_or(0));
+                // In a word processor each paragraph knows only its own part of the selection.
+                if node.number == roles::PARAGRAPH && (selected > 0 || length == 0) {
+                    let Some(page) = self.parent(&id).await else { return };
+                    if self.get::<i32>(&page, ACCESSIBLE, "ChildCount").await.is_some_and(|count| count <= MANY) {
+                        let parts =
+                            join_all(self.children(&page).await.iter().map(|paragraph| self.selected(paragraph))).await;
+                        let (selected, length) =
+                            parts.iter().fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+                        node.selection = (selected, selected > 0 && selected == length);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The characters between two offsets. An end beyond the text is an error in some toolkits.
+    pub(super) async fn text(&self, id: &NodeId, from: i32, to: i32) -> String {
+        let Some(length) = self.get::<i32>(id, TEXT, "CharacterCount").await.filter(|length| *length > from) else {
+            return String::new();
+        };
+        self.call(id, TEXT, "GetText", &(from, to.min(length))).await.unwrap_or_default()
+    }
+
+    /// The value of a drop-down.
+    pub(super) async fn choice(&self, top: &Top, list: &Node) -> String {
+        if top.toolkit == Toolkit::Chromium {
+            // The options are the children of a menu inside it.
+            for menu in self.children(&list.id).await {
+                if let Some(option) = self.node(&menu, SELECTION, "GetSelectedChild", &0i32).await {
+                    return self.get(&option, ACCESSIBLE, "Name").await.unwrap_or_default();
+                }
+            }
+            return self.text(&list.id, 0, LONGEST).await;
+        }
+        if top.toolkit == Toolkit::Gtk4 {
+            // Its button shows the value.
+            let parts = Box::pin(self.walk(top, &list.id, Wish::just(Scope::Shown))).await.nodes;
+            return parts
+                .into_iter()
+                .find(|part| part.role == Role::Label && part.name != list.name)
+                .map(|part| part.name)
+                .unwrap_or_default();
+        }
+        let chosen = match self.node(&list.id, SELECTION, "GetSelectedChild", &0i32).await {
+            Some(option) => self.get::<String>(&option, ACCESSIBLE, "Name").await,
+            None => None,
+        };
+        match chosen.filter(|name| !name.is_empty()) {
+            Some(name) => name,
+            None => self.get(&list.id, ACCESSIBLE, "Name").await.unwrap_or_default(),
+        }
+    }
+
+    /// How many characters are selected, of how many.
+    async fn selected(&self, id: &NodeId) -> (usize, usize) {
+        let (count, length) = tokio::join!(
+            self.call::<i32>(id, TEXT, "GetNSelections", &()),
+            self.get::<i32>(id, TEXT, "CharacterCount")
+        );
+        let range: Option<(i32, i32)> =
+            if count > Some(0) { self.call(id, TEXT, "GetSelection", &0i32).await } else { None };
+        (range.map_or(0, |(from, to)| to.abs_diff(from) as usize), length.unwrap_or(0).unsigned_abs() as usize)
+    }
+
+    /// The text of the label that is tied to a field, or else its placeholder.
+    async fn label(&self, top: &Top, id: &NodeId) -> Option<String> {
+        let relations: Vec<(u32, Vec<Reference>)> =
+            self.call(id, ACCESSIBLE, "GetRelationSet", &()).await.unwrap_or_default();
+        let tied = relations
+            .into_iter()
+            .filter(|(kind, _)| *kind == LABELLED_BY)
+            .flat_map(|(_, targets)| targets)
+            .find_map(node_id);
+        let label = match tied {
+            Some(label) => self.get::<String>(&label, ACCESSIBLE, "Name").await,
+            None if top.toolkit == Toolkit::Qt => None,
+            None => self
+                .call::<HashMap<String, String>>(id, ACCESSIBLE, "GetAttributes", &())
+                .await?
+                .remove("placeholder-text"),
+        };
+        label.map(|label| clip(label.trim(), 300)).filter(|label| !label.is_empty())
+    }
+}
+
+/// GTK 4 names an unnamed widget after its class, and a button both with and without its mnemonic: `_Open Open`.
+fn tidy_gtk4(node: &mut Node) {
+    let is_class = node.name.starts_with(|c: char| c.is_ascii_uppercase())
+        && node.name.bytes().all(|b| b.is_ascii_alphanumeric())
+        && node.name.as_bytes().windows(2).any(|pair| matches!(pair, [b'a'..=b'z', b'A'..=b'Z']));
+    if node.name == "GtkDrawingArea" || node.name == "GtkGLArea" {
+        node.role = Role::Canvas;
+    } else if node.name == "GtkMenuButton" || (is_class && node.name.ends_with("Popover")) {
+        node.role = Role::Menu;
+    }
+    if is_class && node.role != Role::Label {
+        node.name.clear();
+    } else if node.role != Role::Label
+        && node.role != Role::Item
+        && let Some((_, after)) = node.name.split_once('_')
+    {
+        node.mnemonic = after.chars().next().and_then(|c| c.to_lowercase().next());
+        node.name = node.name.replacen('_', "", 1);
+    }
+    let half = node.name.len() / 2;
+    if node.role != Role::Label
+        && half > 0
+        && node.name.get(..half) == node.name.get(half..).and_then(|rest| rest.strip_prefix(' '))
+    {
+        node.name.truncate(node.name.floor_char_boundary(half));
+    }
+}
+
+/// Qt gives rich text as HTML.
+fn without_tags(text: &str) -> String {
+    if !text.contains("</") {
+        return text.to_owned();
+    }
+    text.split('<')
+        .enumerate()
+        .map(|(nth, part)| if nth == 0 { part } else { part.split_once('>').map_or(part, |(_, rest)| rest) })
+        .collect()
+}

@@ -1,0 +1,213 @@
+//! One desktop as the tools see it: connected on first use, and again after its server or bus has gone away.
+
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Handle;
+use xkeysym::Keysym;
+
+use super::{Backend, Event, Seat};
+use crate::a11y::{Blind, Reader};
+use crate::config::BackendChoice;
+use crate::geometry::{Point, Rect};
+use crate::outcome::{Result, Status};
+use crate::picture::Frame;
+use crate::policy::{Apps, Chord};
+use crate::process::reaper::Kept;
+use crate::scene::{InputTarget, Scene, Window};
+
+/// How long a browser's tree, or any app's status bar, may trail behind a key or click.
+const TREE_LAG: Duration = Duration::from_millis(120);
+
+/// Keys that have been sent cannot be stopped, so a run is as long as the app takes in about this time.
+const RUN_TIME: Duration = Duration::from_millis(35);
+const FIRST_RUN: usize = 20;
+const SHORTEST_RUN: usize = 8;
+
+const BUTTON_FLASH: Duration = Duration::from_millis(280);
+
+const USUAL: BackendChoice = if cfg!(target_os = "linux") { BackendChoice::X11 } else { BackendChoice::Portable };
+
+pub struct Desktop {
+    pub seat: Seat,
+    choice: BackendChoice,
+    runtime: Handle,
+    backend: Option<Box<dyn Backend>>,
+    reader: Option<Reader>,
+    /// What would let go of everything that is down.
+    pub(super) undo: Vec<Event>,
+    pub(super) held_since: Option<Instant>,
+    /// The window that got input and may not have handled it yet.
+    pub(super) busy: Option<Window>,
+    /// How many keys went to it, and when.
+    pub(super) last_run: Option<(usize, Instant)>,
+    next_run: usize,
+    pub(super) last_input: Option<Instant>,
+    /// When input last could have moved the focus or changed a page.
+    pub(super) stirred: Option<Instant>,
+    /// When the app will have acted on the last input, if it is known to take its time.
+    due: Option<Instant>,
+    pub(super) launched: Vec<Kept>,
+}
+
+impl Desktop {
+    pub fn new(seat: Seat, choice: BackendChoice, runtime: Handle) -> Self {
+        let (undo, launched) = (Vec::new(), Vec::new());
+        Self {
+            seat,
+            choice,
+            runtime,
+            backend: None,
+            reader: None,
+            undo,
+            held_since: None,
+            busy: None,
+            last_run: None,
+            last_input: None,
+            next_run: FIRST_RUN,
+            stirred: None,
+            due: None,
+            launched,
+        }
+    }
+
+    pub fn backend_name(&self) -> BackendChoice {
+        if self.choice == BackendChoice::Auto { USUAL } else { self.choice }
+    }
+
+    /// Toolkits show a button that a key has pressed as down for a moment, and only then act.
+    pub fn expect_button(&mut self) {
+        self.due = Some(Instant::now() + BUTTON_FLASH);
+    }
+
+    pub fn has_sent_within(&self, span: Duration) -> bool {
+        self.last_input.is_some_and(|sent| sent.elapsed() < span)
+    }
+
+    /// In a list, even a letter can select something else.
+    pub fn expect_selection(&mut self) {
+        self.stirred = Some(Instant::now());
+    }
+
+    /// The windows, once the last input has taken effect.
+    pub fn scene(&mut self) -> Result<Scene> {
+        if let Some(due) = self.due.take() {
+            std::thread::sleep(due.saturating_duration_since(Instant::now()));
+        }
+        let (busy, mut next_run) = (self.busy.take(), self.next_run);
+        let run = self.last_run.take().map(|(keys, sent)| (keys, sent, sent.elapsed() < RUN_TIME));
+        let look = |backend: &mut dyn Backend| {
+            busy.iter().try_for_each(|window| backend.drain(window))?;
+            next_run = match run {
+                Some((keys, sent, true)) if keys >= SHORTEST_RUN => {
+                    (keys as f64 * RUN_TIME.div_duration_f64(sent.elapsed())) as usize
+                }
+                Some(_) => FIRST_RUN,
+                None => next_run,
+            };
+            backend.scene()
+        };
+        let was_connected = self.is_connected();
+        let scene = match self.with(look) {
+            // The display may have been restarted since the last call.
+            Err(_) if was_connected && self.backend.is_none() => self.with(|backend| backend.scene()),
+            scene => scene,
+        }?;
+        self.next_run = next_run.max(SHORTEST_RUN);
+        if scene.is_locked() { Err(Status::Unavailable.because("The screen is locked.")) } else { Ok(scene) }
+    }
+
+    pub fn monitors(&mut self) -> Result<Vec<Rect>> {
+        self.with(|backend| backend.monitors())
+    }
+
+    pub fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<InputTarget>> {
+        self.with(|backend| backend.aim(scene, at))
+    }
+
+    pub fn pointer(&mut self) -> Result<Point> {
+        self.with(|backend| backend.pointer())
+    }
+
+    pub fn is_taken(&mut self, chord: Chord, window: &Window) -> Result<bool> {
+        self.with(|backend| backend.is_taken(chord, window))
+    }
+
+    /// How many of these keys, from the first, to send at once.
+    pub fn room(&mut self, keys: &[Keysym]) -> Result<usize> {
+        Ok(self.with(|backend| backend.room(keys))?.min(self.next_run))
+    }
+
+    pub fn is_holding(&self) -> bool {
+        !self.undo.is_empty()
+    }
+
+    /// Hands `look` the pixels of `area`, hidden apps masked.
+    pub fn capture<T>(&mut self, area: Rect, apps: &Apps, look: impl FnOnce(Frame) -> Result<T>) -> Result<T> {
+        self.with(|backend| {
+            let (scenes, mut frame) = backend.capture(area)?;
+            scenes.iter().flat_map(|scene| scene.masks(apps)).for_each(|mask| frame.mask(mask));
+            look(frame)
+        })
+    }
+
+    /// For a Wayland desktop, whose windows cannot be known: hands `look` all of it, and its monitors.
+    pub fn capture_unmasked<T>(&self, look: impl FnOnce(Frame, &[Rect]) -> Result<T>) -> Result<T> {
+        #[cfg(all(target_os = "linux", feature = "portable"))]
+        return super::portable::capture_wayland(look);
+        #[cfg(not(all(target_os = "linux", feature = "portable")))]
+        {
+            drop(look);
+            Err(Status::Unavailable
+                .because("Screenshots of a Wayland desktop need a build with the `portable` feature."))
+        }
+    }
+
+    /// The reader of controls, once `window`'s tree has had time to catch up.
+    pub fn reader(&mut self, window: Option<&Window>) -> Result<&mut Reader, Blind> {
+        if self.reader.as_ref().is_none_or(Reader::is_closed) {
+            let session = self.seat.private.as_ref().map(|private| private.bus());
+            let known = std::env::var("AT_SPI_BUS_ADDRESS").ok().filter(|_| session.is_none());
+            let known = known.or_else(|| self.backend.as_mut()?.accessibility_bus());
+            self.reader = Reader::open(&self.runtime, known, session).ok();
+        }
+        if self.reader.as_ref().zip(window).is_some_and(|(reader, window)| reader.lags(window)) {
+            self.let_tree_catch_up();
+        }
+        self.reader.as_mut().ok_or(Blind::NoBus)
+    }
+
+    pub fn let_tree_catch_up(&self) {
+        self.stirred.iter().for_each(|stirred| std::thread::sleep(TREE_LAG.saturating_sub(stirred.elapsed())));
+    }
+
+    pub(super) fn is_connected(&self) -> bool {
+        self.backend.is_some()
+    }
+
+    pub(super) fn with<T>(&mut self, work: impl FnOnce(&mut dyn Backend) -> Result<T>) -> Result<T> {
+        let backend = match &mut self.backend {
+            Some(backend) => backend,
+            empty => empty.insert(connect(&self.seat, self.choice)?),
+        };
+        let done = work(backend.as_mut());
+        if done.as_ref().is_err_and(|refusal| refusal.status == Status::Unavailable) {
+            // The next connection finds this one's journal, and lets go of what it held.
+            (self.backend, self.held_since) = (None, None);
+            self.undo.clear();
+        }
+        done
+    }
+}
+
+fn connect(seat: &Seat, choice: BackendChoice) -> Result<Box<dyn Backend>> {
+    seat.check()?;
+    match if choice == BackendChoice::Auto { USUAL } else { choice } {
+        #[cfg(target_os = "linux")]
+        BackendChoice::X11 => Ok(Box::new(super::x11::X11::open(seat)?)),
+        #[cfg(any(feature = "portable", not(target_os = "linux")))]
+        BackendChoice::Portable => Ok(Box::new(super::portable::Portable::open(seat)?)),
+        _ => {
+            Err(Status::Unavailable.because("This deskgate was built without the back end that desktop.backend names."))
+        }
+    }
+}

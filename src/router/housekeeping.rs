@@ -1,0 +1,153 @@
+//! What the router does for the person beside the calls: pictures, the server's state for the panel, and alerts.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::Router;
+use super::call::Call;
+use crate::desktop::Stops;
+use crate::geometry::Rect;
+use crate::outcome::{Block, Status};
+use crate::policy::{Chord, Decision, Standing};
+use crate::scene::WindowId;
+use crate::store::{Suggestion, Viewer};
+use crate::tools::{Step, Subject};
+
+/// The picture of what was done is taken once the agent has paused for this long, so that it holds up no call.
+const LULL: Duration = Duration::from_millis(400);
+/// How often an idle server looks whether a person has accepted a config, or is at the panel.
+const REFRESH: Duration = Duration::from_millis(500);
+const MARGIN: i32 = 12;
+
+/// What the person may want to hear of.
+#[derive(Clone, Debug)]
+pub enum Alert {
+    Parked(String),
+    Refused(Suggestion),
+    /// A call has changed something without a question. `place` is its app, or else its tool.
+    Noticed {
+        client: String,
+        task: String,
+        place: String,
+    },
+    /// The agent behind this target has answered a write-up.
+    Drafted(String),
+}
+
+/// The last input that has no picture yet.
+pub(super) struct Unpictured {
+    call: i64,
+    window: WindowId,
+    at: Instant,
+}
+
+impl Stops for Router {
+    fn stop_key(&self) -> Chord {
+        self.settings().stop_key
+    }
+
+    fn stop(&self) {
+        // If the database cannot be written, nothing acts anyway.
+        let _ = self.store.set_stopped(true);
+    }
+}
+
+impl Router {
+    /// Has the work between calls done, for as long as the router lives.
+    pub fn keep_tending(self: &Arc<Self>) {
+        let (router, runtime) = (Arc::downgrade(self), tokio::runtime::Handle::current());
+        std::thread::spawn(move || {
+            let _inside = runtime.enter();
+            while router.upgrade().map(|router| router.tend()).is_some() {
+                std::thread::sleep(REFRESH);
+            }
+        });
+    }
+
+    fn tend(&self) {
+        // A failure shows in the next call.
+        let _ = self.refresh();
+        let due = self.unpictured.lock().take_if(|last| last.at.elapsed() > LULL);
+        if let Some(Unpictured { call, window, .. }) = due {
+            self.take_picture(&format!("call-{call}"), Some(window), None);
+            self.store.prune_pictures(self.settings().record.keep.0);
+        }
+        if self.store.has_viewer(Viewer::Panel) {
+            self.store.post_status(&self.presence.id, &self.about());
+            if self.seat.private.is_some() && self.store.has_viewer(Viewer::PrivateDesktop) {
+                self.take_picture(&format!("server-{}", self.presence.id), None, None);
+            }
+        }
+    }
+
+    fn about(&self) -> Value {
+        let rules = self.rules.lock().clone();
+        let registry = self.registry().unwrap_or_default();
+        let mut about = registry.overview(&rules.settings, &self.upstreams);
+        let clients: BTreeSet<String> = self.clients.lock().keys().cloned().collect();
+        about.extend([
+            ("id".to_owned(), json!(self.presence.id)),
+            ("clients".to_owned(), json!(clients)),
+            ("private".to_owned(), json!(self.seat.private.is_some())),
+            ("budgets".to_owned(), rules.budgets.report().into()),
+        ]);
+        about.into()
+    }
+
+    /// Of a window, or else the screen, masked like a screenshot. Returns where `target` is in it, as fractions.
+    fn take_picture(&self, key: &str, window: Option<WindowId>, target: Option<Rect>) -> Option<[f64; 4]> {
+        let (settings, mut desktop) = (self.settings(), self.desktop.lock());
+        let scene = desktop.scene().ok()?;
+        let outer = window.map_or(Some(scene.screen), |id| {
+            scene.window(id).filter(|window| window.shown).map(|window| window.outer)
+        })?;
+        // A menu may reach beyond its window.
+        let area = Rect::around(&[outer, target.map_or(outer, |target| target.grown(MARGIN, MARGIN))])?
+            .overlap(scene.screen)?;
+        let mut pixels = desktop.capture(area, &settings.policy.apps, |frame| Ok(frame.pixels.to_vec())).ok()?;
+        drop(desktop);
+        if let Block::Image { bytes, .. } = (crate::picture::Frame { area, pixels: &mut pixels }).picture().ok()?.block
+        {
+            self.store.post_picture(key, &bytes);
+        }
+        let share = |part: i32, whole: i32| f64::from(part) / f64::from(whole);
+        target.map(|it| {
+            [share(it.x - area.x, area.w), share(it.y - area.y, area.h), share(it.w, area.w), share(it.h, area.h)]
+        })
+    }
+
+    pub(super) fn alert(&self, alert: Alert) {
+        let _ = self.alerts.send(alert);
+    }
+}
+
+impl Call<'_> {
+    /// The picture for a card. Returns where its target is.
+    pub(super) fn picture_request(&self, id: &str, subject: &Subject) -> Option<[f64; 4]> {
+        let window = subject.window.filter(|_| self.rules.settings.record.pictures)?;
+        self.router.take_picture(&format!("request-{id}"), Some(window), subject.glow.or(subject.spot))
+    }
+
+    /// Asks for a picture of the window that this call's input went to.
+    pub(super) fn picture_later(&self, window: Option<WindowId>) {
+        let wanted = window.filter(|_| self.rules.settings.record.pictures);
+        *self.router.unpictured.lock() =
+            wanted.map(|window| Unpictured { call: self.entry.id, window, at: Instant::now() });
+    }
+
+    /// Suggests allowing an app that the agent can see and was refused.
+    pub(super) fn suggest<A>(&self, step: &Step<A>, decision: &Decision) {
+        let (router, apps) = (self.router, &self.rules.settings.policy.apps);
+        let is_candidate = |app: &&crate::policy::App| app.path.is_some() && apps.standing(app) == Standing::Observed;
+        let refused = decision.refusal().status == Status::AppNotAllowed && step.subject.window.is_some();
+        if let Some(app) = step.facts.reaches.iter().find(is_candidate).filter(|_| refused) {
+            let suggestion = Suggestion { config: router.source.file.to_string_lossy().into(), app: app.name.clone() };
+            if router.store.suggest(&suggestion).unwrap_or(false) {
+                router.alert(Alert::Refused(suggestion));
+            }
+        }
+    }
+}

@@ -1,87 +1,48 @@
-//! Inputs for the parsers' fuzz tests: seeded mutations of good examples. `ENDURE=1` makes ten times as many.
+//! Property tests of the parsers, on seeded mutations of good examples. `ENDURE=1` makes ten times as many.
 
-/// What parsers tend to stumble over.
-const TRAPS: [&str; 48] = [
-    "\"",
-    "'",
-    "`",
-    "\\",
-    "\n",
-    "\r",
-    "\t",
-    " ",
-    "\0",
-    "(",
-    ")",
-    "[",
-    "]",
-    "{",
-    "}",
-    "{{",
-    "}}",
-    "${",
-    "$(",
-    "$((",
-    "<<",
-    "<(",
-    "#",
-    ";",
-    ":",
-    ",",
-    "+",
-    "-",
-    "*",
-    "/*",
-    "--",
-    "&",
-    "_",
-    "..",
-    "=",
-    "|",
-    "@",
-    "é",
-    "ß",
-    "İ",
-    "删",
-    "🗑",
-    "\u{301}",
-    "\u{202e}",
-    "\u{feff}",
-    "0",
-    "-1",
-    "99999999999999999999",
-];
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-/// Runs `check` on mutations of `seeds`, and names the input if it panics.
+/// What parsers tend to stumble over, with a `~` between each two.
+const TRAPS: &str = "\"~'~`~\\~\n~\r~\t~ ~\0~(~)~[~]~{~}~{{~}}~${~$(~$((~<<~<(~#~;~:~,~+~-~*~/*~--~&~_~..~=~|~@~é~ß~İ~删~🗑~\
+    \u{301}~\u{202e}~\u{feff}~0~-1~99999999999999999999";
+
+/// Runs `check` on the same values each time. If it panics, the smallest such value is named.
+pub fn for_all<S: Strategy>(values: S, check: impl Fn(S::Value)) {
+    let cases = if std::env::var_os("ENDURE").is_some() { 5_000 } else { 500 };
+    let config = Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let checked = TestRunner::new(config).run(&values, |value| {
+        check(value);
+        Ok(())
+    });
+    checked.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
 pub fn texts(seeds: &[&str], check: impl Fn(&str)) {
-    let mut dice = fastrand::Rng::with_seed(1);
-    for _ in 0..if std::env::var_os("ENDURE").is_some() { 5_000 } else { 500 } {
-        let mut text: Vec<char> = dice.choice(seeds).unwrap().chars().collect();
-        for _ in 0..dice.u8(1..6) {
-            let from = dice.usize(..=text.len());
-            let to = dice.usize(from..=text.len().min(from + 12));
-            let (end, new): (usize, Vec<char>) = match dice.u8(..16) {
-                0..3 => (to, Vec::new()),
-                3..9 => (from, dice.choice(TRAPS).unwrap().chars().collect()),
-                9..11 => (to, dice.choice(TRAPS).unwrap().chars().collect()),
-                11..13 => {
-                    (from, dice.choice(seeds).unwrap().chars().skip(dice.usize(..20)).take(dice.usize(..40)).collect())
-                }
-                13 => (text.len(), Vec::new()),
-                14 => (from, vec![dice.char(..)]),
-                _ => (from, text[from..to].repeat(dice.usize(..60))),
-            };
-            text.splice(from..end, new);
+    let seed = select(seeds.iter().map(|seed| seed.to_string()).collect::<Vec<_>>());
+    let piece = (seed.clone(), 0..20usize, 0..40usize);
+    let new = prop_oneof![
+        3 => Just(String::new()),
+        8 => select(TRAPS.split('~').collect::<Vec<_>>()).prop_map(String::from),
+        2 => piece.prop_map(|(seed, from, length)| seed.chars().skip(from).take(length).collect()),
+        1 => any::<char>().prop_map(String::from),
+    ];
+    let removed = prop_oneof![9 => Just(0), 5 => 1..12usize, 1 => Just(10_000)];
+    let edits = prop::collection::vec((any::<Index>(), removed, new, prop_oneof![9 => Just(1), 1 => 2..60usize]), 1..6);
+    let mutated = (seed, edits).prop_map(|(seed, edits)| {
+        let mut text: Vec<char> = seed.chars().collect();
+        for (at, removed, new, times) in edits {
+            let from = at.index(text.len() + 1);
+            text.splice(from..text.len().min(from + removed), new.repeat(times).chars());
         }
-        let text = String::from_iter(text);
-        assert!(
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(&text))).is_ok(),
-            "the input was {text:?}"
-        );
-    }
+        String::from_iter(text)
+    });
+    for_all(mutated, |text| check(&text));
 }
 
 mod tests {
+    use std::cell::Cell;
     use std::path::Path;
 
     use serde_json::{Value, json};
@@ -159,12 +120,18 @@ mod tests {
             "# a\napps:\n  allow: [a, 'b'] # c\nrules:\n- {then: ask}\n",
             "{\n// a\n\"apps\": {\"allow\": [\"a\"]}, /* b */}",
         ];
+        let (path, loaded, edited) = (Path::new("config.yaml"), Cell::new(0), Cell::new(0));
         texts(&seeds, |text| {
-            let path = Path::new("config.yaml");
             let Ok(mut data) = edit::read(path, text) else { return };
             data.insert("apps".into(), json!({"allow": ["a", "b", text]}));
-            assert!(edit::rewrite(path, text, &data).map_or(true, |edited| edit::read(path, &edited) == Ok(data)));
+            loaded.update(|count| count + 1);
+            // An edit may be declined, but not often.
+            if let Ok(text) = edit::rewrite(path, text, &data) {
+                assert_eq!(edit::read(path, &text), Ok(data));
+                edited.update(|count| count + 1);
+            }
         });
+        assert!(loaded.get() > 50 && edited.get() * 4 > loaded.get() * 3, "{edited:?} of {loaded:?}");
     }
 
     #[test]
@@ -203,7 +170,7 @@ mod tests {
         texts(&seeds.each_ref().map(String::as_str), |text| {
             let adapt = |arguments| crate::tools::adapt(crate::tools::tool("computer").unwrap(), arguments).ok();
             if let Some(adapted) = serde_json::from_str::<Value>(text).ok().and_then(adapt) {
-                let _ = crate::tools::ScreenJob::new("computer", &adapted, None);
+                drop(crate::tools::Request::parse("computer", &adapted));
                 assert_eq!(adapt(adapted.clone()), Some(adapted));
             }
         });

@@ -5,10 +5,13 @@
 
 mod a11y;
 mod cli;
+mod clock;
 mod config;
 mod desktop;
+mod encoding;
 #[cfg(test)]
 mod fuzz;
+mod gate;
 mod geometry;
 mod handoff;
 mod http;

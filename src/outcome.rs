@@ -9,8 +9,9 @@ pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 pub type Object = Map<String, Value>;
 
 /// The `status` of a result. Programs match on these names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     Ok,
     Pending,
@@ -38,7 +39,7 @@ pub enum Status {
 impl Status {
     /// A refusal with this status. `what` says what happened, in whole sentences.
     pub fn because(self, what: impl Into<String>) -> Refusal {
-        Refusal { status: self, what: what.into(), details: Object::new() }
+        Refusal { status: self, cause: None, what: what.into(), details: Object::new() }
     }
 
     /// A result's `message` without what is meant for an agent.
@@ -85,16 +86,31 @@ impl Status {
     }
 }
 
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(serde_json::to_value(self).unwrap_or_default().as_str().unwrap_or_default())
-    }
+/// The endings that deskgate itself has to tell apart within a status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    /// Another call has done the work.
+    AlreadyRan,
+    /// It would ask, and nobody can be asked.
+    Unattended,
+    /// The call ends so that its client can put this question to the person: the detail `question`.
+    AsksClient,
+    // The rest are also the result's `reason`.
+    Unreadable,
+    Wayland,
+    NoSuchTool,
+    NoMapping,
+    FilteredOut,
+    ServerDown,
+    Held,
 }
 
 /// Any ending but `ok`.
 #[derive(Clone, Debug)]
 pub struct Refusal {
     pub status: Status,
+    pub cause: Option<Cause>,
     pub what: String,
     pub details: Object,
 }
@@ -103,6 +119,28 @@ impl Refusal {
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
         self.details.insert(key.into(), serde_json::to_value(value).unwrap_or_default());
         self
+    }
+
+    pub fn caused_by(self, cause: Cause) -> Self {
+        let refusal = Self { cause: Some(cause), ..self };
+        match cause {
+            Cause::AlreadyRan => refusal.with("already_ran", true),
+            Cause::Unattended | Cause::AsksClient => refusal,
+            _ => refusal.with("reason", <&str>::from(cause)),
+        }
+    }
+
+    /// Names the request for a person that it is about.
+    pub fn about(self, request: &str) -> Self {
+        self.with("id", request)
+    }
+
+    pub fn preceded_by(self, sentence: &str) -> Self {
+        Self { what: format!("{sentence} {}", self.what), ..self }
+    }
+
+    pub fn followed_by(self, sentence: &str) -> Self {
+        Self { what: format!("{} {sentence}", self.what).trim_end().into(), ..self }
     }
 }
 
@@ -131,6 +169,7 @@ pub enum Block {
 #[derive(Clone, Debug)]
 pub struct Reply {
     pub status: Status,
+    pub cause: Option<Cause>,
     pub fields: Object,
     pub blocks: Vec<Block>,
     /// In place of those two: an upstream server's own result, or its JSON-RPC error.
@@ -139,7 +178,7 @@ pub struct Reply {
 
 impl Reply {
     pub fn ok() -> Self {
-        Self { status: Status::Ok, fields: Object::new(), blocks: Vec::new(), passed: None }
+        Self { status: Status::Ok, cause: None, fields: Object::new(), blocks: Vec::new(), passed: None }
     }
 
     pub fn passing_on(answer: Result<Value, Value>) -> Self {
@@ -149,6 +188,15 @@ impl Reply {
 
     pub fn set(&mut self, key: &str, value: impl Serialize) {
         self.fields.insert(key.into(), serde_json::to_value(value).unwrap_or_default());
+    }
+
+    /// The id of the request for a person that it is about.
+    pub fn request(&self) -> Option<&str> {
+        self.fields.get("id")?.as_str()
+    }
+
+    pub fn message(&self) -> &str {
+        self.fields.get("message").and_then(Value::as_str).unwrap_or_default()
     }
 
     /// The JSON text of the first block.
@@ -171,9 +219,12 @@ impl Reply {
 }
 
 impl From<Refusal> for Reply {
-    fn from(refusal: Refusal) -> Self {
+    fn from(mut refusal: Refusal) -> Self {
         let (next, tell) = refusal.status.advice();
-        let mut reply = Self { status: refusal.status, ..Self::ok() };
+        let mut reply = Self { status: refusal.status, cause: refusal.cause, ..Self::ok() };
+        if refusal.cause == Some(Cause::AsksClient) {
+            reply.passed = refusal.details.shift_remove("question").map(Ok);
+        }
         reply.set("message", format!("{} {next} For the person: \"{tell}\"", refusal.what));
         reply.fields.extend(refusal.details);
         reply

@@ -1,7 +1,5 @@
 //! Small helpers for text that comes from agents and apps.
 
-use std::fmt::Write;
-
 use sha2::{Digest, Sha256};
 
 /// Spells out everything that could move a cursor, break a line, turn text around or hide in it.
@@ -77,13 +75,6 @@ pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> S
     nearest.map(|(_, name)| format!(" Did you mean {}?", quoted(name))).unwrap_or_default()
 }
 
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
-}
-
 /// A digest of several parts, in which no part can run into the next.
 pub fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     let mut hash = Sha256::new();
@@ -91,14 +82,14 @@ pub fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
         hash.update((part.len() as u64).to_le_bytes());
         hash.update(part);
     }
-    hex(&hash.finalize())
+    hex::encode(hash.finalize())
 }
 
 /// `N` bytes from the system's random source, in hex.
 pub fn random<const N: usize>() -> std::io::Result<String> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).map_err(|error| std::io::Error::other(error.to_string()))?;
-    Ok(hex(&bytes))
+    Ok(hex::encode(bytes))
 }
 
 #[cfg(test)]

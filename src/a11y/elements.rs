@@ -8,6 +8,7 @@ use super::roles::{self, State, States};
 use super::sight::holder;
 use super::top::{Toolkit, Top};
 use super::{Blind, DEEPEST, GLANCE, MANY, MOST_NODES, Node, NodeId, Nudge, SURVEY, Scope, Sight, Tree, Wish};
+use crate::gate::Permit;
 use crate::geometry::{Point, Rect};
 use crate::policy::{Chord, KNOWN_APPS, Role};
 use crate::scene::{Scene, Window};
@@ -122,8 +123,8 @@ impl<S: System> Reader<S> {
         None
     }
 
-    /// Whether the app says that it did it. Reached only through a permit. A drop-down is opened and clicked instead.
-    pub fn nudge(&self, nudge: &Nudge) -> bool {
+    /// Whether the app says that it did it. A drop-down is opened and clicked instead.
+    pub fn nudge<A>(&self, nudge: &Nudge, _: &Permit<A>) -> bool {
         match nudge {
             Nudge::Focus(id) => self.element(id).is_some_and(|element| self.system.focus(&element)),
             Nudge::Reveal(id) => self.element(id).is_some_and(|element| self.system.reveal(&element)),

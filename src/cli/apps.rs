@@ -5,10 +5,9 @@ use serde_json::Value;
 use super::{ConfigOptions, Outcome, confirm, difference, in_force, say, store};
 use crate::config::Home;
 use crate::desktop::{Desktop, Seat};
-use crate::panel::open_apps;
+use crate::panel::{Amendment, open_apps};
 use crate::policy::{App, AppName, Apps, KNOWN_APPS, Standing};
 use crate::process::find_program;
-use crate::router::Amendment;
 use crate::text::{quoted, suggestion, visible};
 use crate::upstream::text;
 
@@ -18,7 +17,7 @@ fn open(apps: &Apps) -> Outcome<Vec<Value>> {
 }
 
 pub fn list(options: ConfigOptions, json: bool) -> Outcome {
-    let settings = in_force(&store()?, &options.source(&Home::find()?, Vec::new())?, false)?;
+    let settings = in_force(&store()?, &options.source(&Home::find()?, Vec::new())?)?;
     let apps = open(&settings.policy.apps)?;
     if json {
         return Ok(say(format!("{:#}", Value::from(apps)))?);
@@ -43,7 +42,7 @@ pub fn allow(options: ConfigOptions, app: &AppName) -> Outcome {
     if amendment.before == amendment.after {
         return Ok(say(format!("{} is allowed already.", quoted(&name)))?);
     }
-    let apps = in_force(&store, &source, false)?.policy.apps;
+    let apps = in_force(&store, &source)?.policy.apps;
     let open = open(&apps).unwrap_or_default();
     let names = || open.iter().map(|app| text(app, "app"));
     let mut notes: Vec<String> = KNOWN_APPS.warning(&name).into_iter().map(str::to_owned).collect();

@@ -107,7 +107,7 @@ fn state(source: &Source) -> Outcome<(Vec<Check>, Settings)> {
     };
     let running = if stopped { Err(fix("deskgate resume")("deskgate is stopped")) } else { Ok("it opens".into()) };
     let loaded = router::load(&store, source)
-        .and_then(|loaded| Ok((loaded.changes.is_empty(), loaded.for_serving(&store, source, false)?)));
+        .and_then(|loaded| Ok((loaded.changes.is_empty(), loaded.for_serving(&store, source)?)));
     let config = match &loaded {
         Err(error) => {
             Check::of("config", "fail", Err(fix("Correct that line; `deskgate policy check` tries it again.")(error)))

@@ -9,15 +9,15 @@ use serde_json::{Value, json};
 
 use super::session::Session;
 use super::{ConfigOptions, Outcome, refused, say, say_foreign, warn};
+use crate::clock::Clock;
+use crate::encoding;
 use crate::handoff::{self, Handoff, LARGEST};
 use crate::outcome::{Block, Reply, Status};
-use crate::router::{Clock, Incoming, Router};
+use crate::router::{Incoming, Router};
 use crate::text::{counted, quoted, visible};
-use crate::tools::files::{decode_lossy, sniff};
+use crate::tools::spec::{APPROVAL_WAIT, HANDOFF_SEND};
 use crate::tools::{adapt, tool};
 use crate::upstream::Caller;
-
-const TOOL: &str = "handoff_send";
 
 #[derive(Args)]
 pub struct Options {
@@ -111,7 +111,10 @@ pub fn run(mut options: Options) -> Outcome {
 }
 
 fn preview(router: &Router, arguments: Value) -> Outcome {
-    let order = Handoff::new(&router.settings(), &adapt(tool(TOOL).ok_or(TOOL)?, arguments)?)?;
+    let order = Handoff::new(
+        &router.settings(),
+        serde_json::from_value(adapt(tool(HANDOFF_SEND).ok_or(HANDOFF_SEND)?, arguments)?)?,
+    )?;
     let conversation =
         router.store.conversation(&order.given.target, &order.given.conversation)?.filter(|_| !order.given.new);
     let (constraints, message) = order.messages(conversation.is_some_and(|it| it.draft.is_some()))?;
@@ -132,11 +135,11 @@ fn send(router: &Router, clock: &Clock, arguments: Value) -> Reply {
         };
         router.call(incoming, None, &clock.inner(router.settings().timeout(tool, None)))
     };
-    let mut reply = call(TOOL, arguments);
-    while let Some(id) = reply.fields.get("id").and_then(Value::as_str).map(str::to_owned) {
+    let mut reply = call(HANDOFF_SEND, arguments);
+    while let Some(id) = reply.request().map(str::to_owned) {
         if reply.status == Status::Pending {
             router.await_answer(&id, clock);
-            reply = call("approval_wait", json!({"id": id}));
+            reply = call(APPROVAL_WAIT, json!({"id": id}));
         }
         if reply.status != Status::Pending {
             let _ = router.store.withdraw(&id);
@@ -151,7 +154,7 @@ fn text_of(source: impl Read) -> Outcome<String> {
     if source.take(LARGEST as u64 + 1).read_to_end(&mut bytes)? > LARGEST {
         return Err("it is larger than 1 MB".into());
     }
-    Ok(sniff(&bytes).map(|_| decode_lossy(&bytes)).ok_or("it is no text")?)
+    Ok(encoding::guess(&bytes, None).ok_or("it is no text")?.decode(&bytes).0.into_owned())
 }
 
 fn read(file: &Path) -> Outcome<String> {

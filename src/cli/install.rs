@@ -9,7 +9,7 @@ use super::{Outcome, difference, say};
 use crate::config::{edit, read_text};
 use crate::links;
 use crate::outcome::Object;
-use crate::router::slot;
+use crate::panel::slot;
 
 const NAME: &str = env!("CARGO_PKG_NAME");
 /// What leads to the desktop. Their values change from one login to the next.

@@ -28,7 +28,7 @@ pub fn show(store: &Store, options: &Options) -> Outcome {
         }
         // A call ends as `pending` before its request is answered.
         let request = entry.request.as_ref().map(|id| store.request(id)).transpose()?.flatten();
-        let answer = request.map(|request| format!(" request {} {}", request.id, request.state.name()));
+        let answer = request.map(|request| format!(" request {} {}", request.id, request.state));
         Ok(say(line(entry) + &answer.unwrap_or_default())?)
     };
     let (mut last, mut running, mut caught_up) = (0, Vec::new(), false);

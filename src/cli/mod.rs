@@ -1,4 +1,5 @@
 //! The command line: the person's side of deskgate.
+#![expect(clippy::disallowed_methods, reason = "the person answers here")]
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod allocator;
@@ -213,7 +214,7 @@ fn run(command: Command) -> Outcome {
             clap_complete::generate(shell, &mut Command::command(), env!("CARGO_PKG_NAME"), &mut script);
             Ok(io::stdout().write_all(&script)?)
         }
-        Command::Policy(PolicyCommand::Schema) => Ok(say(include_str!("../../assets/config.schema.json").trim_end())?),
+        Command::Policy(PolicyCommand::Schema) => Ok(say(format!("{:#}", crate::config::schema()))?),
         Command::Queue { json, watch: true } => watch::run(&store()?, json),
         Command::Queue { json, .. } => queue::list(&store()?, json),
         Command::Approve { id } => queue::approve(&store()?, &id),
@@ -240,15 +241,15 @@ fn store() -> Outcome<Store> {
 }
 
 /// The settings that a server would run with, and a warning for each thing that is not as it seems.
-fn in_force(store: &Store, source: &Source, trusting: bool) -> Outcome<Settings> {
+fn in_force(store: &Store, source: &Source) -> Outcome<Settings> {
     let loaded = crate::router::load(store, source)?;
-    if !loaded.changes.is_empty() && !trusting {
+    if !loaded.changes.is_empty() && !source.trusted {
         let flag = if source.named { format!(" --config {}", source.file.display()) } else { String::new() };
         warn(&format!(
             "the config has changed; the earlier one stays in force until you run `deskgate policy accept{flag}`"
         ));
     }
-    let settings = loaded.for_serving(store, source, trusting)?;
+    let settings = loaded.for_serving(store, source)?;
     settings.warnings.iter().cloned().chain(settings.unset_variables()).for_each(|warning| warn(&warning));
     Ok(settings)
 }
@@ -288,8 +289,7 @@ fn say_foreign(text: &str) -> io::Result<()> {
 
 /// A call's ending as a command's.
 fn refused(reply: &Reply) -> Box<dyn Error + Send + Sync> {
-    let message = reply.fields.get("message").and_then(|message| message.as_str()).unwrap_or_default();
-    visible(&format!("{}: {}", reply.status, reply.status.for_a_person(message))).into()
+    visible(&format!("{}: {}", reply.status, reply.status.for_a_person(reply.message()))).into()
 }
 
 fn warn(line: &str) {

@@ -29,7 +29,7 @@ pub fn approve(store: &Store, id: &str) -> Outcome {
     let request = find(store, id)?;
     if request.state == State::Waiting {
         confirm(&card(store, &request), "Allow this, once?")?;
-        if store.advance(id, &[State::Waiting], State::Approved)? {
+        if store.approve(id)? {
             return Ok(say("Approved. It runs when the agent is waiting for it.")?);
         }
     }
@@ -41,7 +41,7 @@ pub fn deny(store: &Store, id: &str, reason: Option<&str>) -> Outcome {
 }
 
 pub fn stop(store: &Store) -> Outcome {
-    store.set_stopped(true)?;
+    store.stop()?;
     Ok(say("Stopped. No agent can look or act until you run `deskgate resume`.")?)
 }
 
@@ -50,7 +50,7 @@ pub fn resume(store: &Store) -> Outcome {
         return Ok(say("deskgate is not stopped.")?);
     }
     confirm("deskgate is stopped.", "Let agents go on?")?;
-    store.set_stopped(false)?;
+    store.resume()?;
     Ok(say("Resumed.")?)
 }
 

@@ -7,10 +7,11 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 
-use super::skill::{CLIENT, PATIENCE};
+use super::skill::{PATIENCE, client};
 use super::{Outcome, say, warn};
+use crate::clock::Clock;
 use crate::outcome::Object;
-use crate::router::{Clock, Router};
+use crate::router::Router;
 use crate::secrets::REMOVED;
 use crate::skills::Skill;
 use crate::skills::rows::{Batch, Reading, Results, Table};
@@ -128,7 +129,7 @@ pub fn run(router: &Router, clock: &Clock, skill: &Skill, table: &Table, sheet: 
     let bar = ProgressBar::new(left as u64)
         .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} rows, {eta} left")?);
     bar.tick();
-    let ended = batch.run(router, clock, (CLIENT, task), PATIENCE, &mut |row, note| {
+    let ended = batch.run(router, clock, (&client(), task), PATIENCE, &mut |row, note| {
         bar.inc(1);
         Ok(results.add(row, note)?)
     });

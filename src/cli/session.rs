@@ -8,10 +8,11 @@ use clap::Args;
 use tokio_util::sync::CancellationToken;
 
 use super::{ConfigOptions, Outcome, in_force, queue, warn, watch};
-use crate::config::Home;
+use crate::clock::Clock;
+use crate::config::{Home, Source};
 use crate::desktop::{PrivateDesktop, Program, Seat};
 use crate::policy::AppName;
-use crate::router::{Alert, Clock, Router};
+use crate::router::{Alert, Router};
 use crate::store::{Store, Viewer};
 use crate::upstream::Era;
 use crate::{panel, server};
@@ -45,9 +46,10 @@ impl Session {
         let mut programs = Program::list(&self.apps, &home.folder("")?)?;
         let mut allow = self.allow;
         allow.extend(programs.iter().flat_map(Program::names).filter_map(|name| name.parse().ok()));
-        let (source, store) = (self.config.source(&home, allow)?, Store::open(&home.folder("")?)?);
+        let source = Source { trusted: self.trust_config, ..self.config.source(&home, allow)? };
+        let store = Store::open(&home.folder("")?)?;
 
-        let settings = in_force(&store, &source, self.trust_config)?;
+        let settings = in_force(&store, &source)?;
         if let Err(error) = home
             .folder("logs")
             .map_err(Into::into)
@@ -67,8 +69,7 @@ impl Session {
         // On one thread, calls are taken up in the order in which they arrive. Each then gets a thread of its own.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let done = runtime.block_on(async {
-            let (router, ending) =
-                (Router::start(store, source, self.trust_config, settings, seat)?, CancellationToken::new());
+            let (router, ending) = (Router::new(store, source, settings, seat)?.watching(), CancellationToken::new());
             let alerts = tokio::spawn(panel::raise_alerts(Arc::clone(&router), ending.clone()));
             let done = work(router).await;
             ending.cancel();

@@ -11,12 +11,12 @@ use super::rows::{self, Sheet};
 use super::session::{Session, start_upstreams};
 use super::{ConfigOptions, Outcome, in_force, say, store, warn};
 use crate::config::Home;
+use crate::gate::Client;
 use crate::outcome::{Block, Object, Status};
 use crate::router::Router;
 use crate::skills::{self, Library, Run, Skill, Values};
 use crate::text::{counted, quoted, random, visible};
 
-pub const CLIENT: &str = "deskgate skill";
 /// How long a run waits for budget, or for a person who is working.
 pub const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -86,6 +86,10 @@ pub fn run(command: Command) -> Outcome {
         }
         Command::Run(running) => start(*running),
     }
+}
+
+pub fn client() -> Client {
+    Client { name: "deskgate skill".into(), anonymous: false }
 }
 
 fn open(given: &str) -> Outcome<Skill> {
@@ -158,7 +162,7 @@ fn check(given: Option<&str>, config: ConfigOptions) -> Outcome {
 
 fn record(task: &str, name: &str, inputs: bool, save: bool, config: ConfigOptions) -> Outcome {
     let (home, store) = (Home::find()?, store()?);
-    let (settings, entries) = (in_force(&store, &config.source(&home, Vec::new())?, false)?, store.task(task)?);
+    let (settings, entries) = (in_force(&store, &config.source(&home, Vec::new())?)?, store.task(task)?);
     if entries.is_empty() {
         return Err(format!("the record has no task {}; `deskgate log` shows them", quoted(task)).into());
     }
@@ -213,7 +217,7 @@ fn start(Running { skill, input, dry_run, sheet, mut session }: Running) -> Outc
             return preview(router, &skill, &values);
         }
         let (mut run, total) =
-            (Run::new(router, skill.clone(), values, (CLIENT, &task), PATIENCE)?, skill.workflow.len());
+            (Run::new(router, skill.clone(), values, (&client(), &task), PATIENCE)?, skill.workflow.len());
         let reply = run.finish(router, clock, &mut |step, _| {
             let what = skill.workflow.get(step - 1).map_or("", |stage| &stage.step);
             Ok(writeln!(std::io::stderr(), "{step}/{total} {}", visible(what))?)

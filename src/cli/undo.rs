@@ -13,8 +13,7 @@ pub fn run(id: Option<&str>) -> Outcome {
     let settings = Settings::load(&Source::usual(&home), &[], &mut |_| Ok(None))?;
     let keep = Keep::open(&home, &settings.undo)?;
     let Some(id) = id else { return list(&keep) };
-    let (note, displaced) =
-        keep.restore(&PlanContext { settings: &settings, check: &|| Ok(()) }, &kept_as(&keep, id)?)?;
+    let (note, displaced) = keep.restore(&PlanContext::detached(&settings), &kept_as(&keep, id)?)?;
     say(format!("Put back {}.", quoted_path(note.moved_from.as_ref().unwrap_or(&note.path))))?;
     Ok(displaced.iter().try_for_each(|id| say(format!("What was there is kept as {id}.")))?)
 }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use super::queue::{as_json, card};
 use super::{Outcome, say};
 use crate::config::{Home, Source, edit};
+use crate::panel::Amendment;
 use crate::policy::Verdict;
-use crate::router::Amendment;
 use crate::store::{ApprovalRequest, State, Store, Viewer};
 use crate::text::{counted, quoted, visible};
 
@@ -95,7 +95,7 @@ pub fn ask(store: &Store, request: &ApprovalRequest, lines: &Receiver<(Instant, 
         }
     };
     let (word, reason) = line.trim().split_once(' ').map_or((line.trim(), None), |(word, reason)| (word, Some(reason)));
-    let approve = || store.advance(id, &[State::Waiting], State::Approved);
+    let approve = || store.approve(id);
     let (in_time, done) = match (word.to_lowercase().as_str(), reason) {
         ("y" | "yes", None) => (approve()?, "Approved."),
         ("a" | "always", None) if !rules.is_empty() => {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use url::Url;
 
@@ -13,22 +14,33 @@ use super::variables::Variables;
 /// What a Hermes server calls its key. If the config names no variable, there need not be a key.
 const USUAL_KEY: &str = "API_SERVER_KEY";
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Recipient {
+    /// Of its OpenAI-compatible API.
+    #[schemars(with = "String")]
     #[serde(deserialize_with = "endpoint")]
     pub url: Url,
+    /// The variable that holds the key.
     key_env: Option<String>,
+    /// Where to look if the environment lacks it: `.env` by default.
     #[serde(default)]
     env_file: PathBuf,
     pub model: Option<String>,
+    /// Its memory scope.
     pub session_key: Option<String>,
     pub timeout: Option<Span>,
+    /// A command prefix that leads to where the URL can be reached.
+    #[schemars(with = "Names")]
     #[serde(default, deserialize_with = "words")]
     pub exec: Vec<String>,
+    /// The folder that `handoff --inbox` takes from.
     pub inbox: Option<PathBuf>,
+    /// A file in place of the write-up's outline.
     pub template: Option<PathBuf>,
+    /// The skill for write-ups, by its path over there.
     pub skill_file: Option<String>,
+    /// Say when a draft is ready.
     #[serde(default)]
     pub notify: bool,
 }

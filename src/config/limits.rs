@@ -1,15 +1,16 @@
 //! The `limits` section, and lengths of time as people write them.
 
-use std::fmt;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize};
 
 /// What is counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Bucket {
     Clicks,
     Keystrokes,
@@ -22,12 +23,6 @@ pub enum Bucket {
 impl Bucket {
     pub const ALL: [Self; 6] =
         [Self::Clicks, Self::Keystrokes, Self::Drags, Self::Scrolls, Self::Screenshots, Self::Calls];
-}
-
-impl fmt::Display for Bucket {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -43,14 +38,14 @@ pub struct Limits {
     pub parallel: usize,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct RateFile {
     per_minute: Option<NonZeroU32>,
     burst: Option<NonZeroU32>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct LimitsFile {
     clicks: RateFile,
@@ -59,7 +54,9 @@ pub(super) struct LimitsFile {
     scrolls: RateFile,
     screenshots: RateFile,
     calls: RateFile,
+    /// How long a call may wait for its budget.
     max_delay: Option<Span>,
+    /// How many calls away from the screen run at once.
     parallel: Option<NonZeroU32>,
 }
 
@@ -86,7 +83,8 @@ impl Limits {
 }
 
 /// A length of time: `45s`, `10m`, `1h 30m`, or a number of seconds.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, JsonSchema)]
+#[schemars(with = "String", extend("type" = ["string", "number"]))]
 pub struct Span(pub Duration);
 
 impl Span {

@@ -14,6 +14,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::{Deserialize, Serialize};
 
 pub use self::handoff::Recipient;
@@ -38,12 +40,14 @@ const PROFILES: [(&str, &str); 3] = [
 const STOP_KEY: &str = "ctrl+alt+shift+Escape";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(title = "deskgate config")]
 struct ConfigFile {
     /// For editors.
     #[serde(rename = "$schema")]
     schema: Option<String>,
+    /// `default`, `observe`, `form-fill`, or the path of a policy file.
     profile: Option<String>,
     apps: Apps,
     limits: LimitsFile,
@@ -55,12 +59,15 @@ struct ConfigFile {
     shell: Shell,
     mcp: Mcp,
     mcp_servers: ServerEntries,
+    /// The tools to try for each name.
     capabilities: BTreeMap<String, Names>,
     lexicon: Words,
+    /// By the name of a tool.
     tools: BTreeMap<String, ToolSettings>,
     desktop: DesktopFile,
     record: Record,
     context_files: ContextFiles,
+    /// Other agents that work can be handed to, by name.
     handoff: BTreeMap<String, Recipient>,
 }
 
@@ -74,20 +81,26 @@ struct ProfileFile {
 }
 
 /// L1 always runs and L3 has no blanket switch, so there is one level to set.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Levels {
+    /// For ordinary changes.
     #[serde(rename = "L2")]
     l2: Option<Verdict>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Approval {
+    /// How long a call waits before it answers `pending`.
     pub wait: Span,
+    /// How long a request lasts.
     pub expire: Span,
+    /// `auto` is a notification, or else the panel.
     pub alert: Alert,
+    /// Whatever would ask is denied.
     pub unattended: bool,
+    /// The client's own dialog may answer too.
     pub via_client: bool,
 }
 
@@ -97,22 +110,23 @@ impl Default for Approval {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Alert {
     Auto,
     None,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct ToolSettings {
+    /// 30000 by default.
     timeout_ms: Option<std::num::NonZeroU32>,
     permission_level: Option<Level>,
     param_encoding: Option<Charset>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum BackendChoice {
     #[default]
@@ -121,19 +135,23 @@ pub enum BackendChoice {
     Portable,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct DesktopFile {
     backend: BackendChoice,
+    /// The chord that stops every agent: ctrl+alt+shift+Escape by default.
     stop_key: Option<Chord>,
+    /// Take screenshots of a Wayland desktop, though nothing in them can be hidden.
     unmasked_on_wayland: bool,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Record {
+    /// Also for logs and pictures.
     pub keep: Span,
     pub max_calls: std::num::NonZeroU32,
+    /// Keep pictures for cards and the timeline.
     pub pictures: bool,
 }
 
@@ -155,6 +173,8 @@ pub struct Source {
     pub named: bool,
     /// It is the one in the config folder.
     pub is_default: bool,
+    /// `--trust-config`: it counts as it is on the disk.
+    pub trusted: bool,
     pub profile: Option<String>,
     pub allow: Vec<AppName>,
     pub home: Home,
@@ -166,6 +186,7 @@ impl Source {
             file: home.config_file(),
             named: false,
             is_default: true,
+            trusted: false,
             profile: None,
             allow: Vec::new(),
             home: home.clone(),
@@ -376,6 +397,12 @@ impl Settings {
             Some(format!("the server {} cannot start: {}", quoted(&server.name), server.contact.expanded().err()?))
         })
     }
+}
+
+/// The JSON schema of the config file, for editors.
+pub fn schema() -> serde_json::Value {
+    let settings = SchemaSettings::default().with(|it| it.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<ConfigFile>().to_value()
 }
 
 fn per_tool<T>(tools: &BTreeMap<String, ToolSettings>, get: impl Fn(&ToolSettings) -> Option<T>) -> HashMap<String, T> {

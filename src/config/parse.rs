@@ -4,8 +4,10 @@ use std::fmt;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use encoding_rs::UTF_8;
 use serde::de::DeserializeOwned;
 
+use crate::encoding;
 use crate::text::{suggestion, visible};
 
 const LARGEST: u64 = 4 << 20;
@@ -48,13 +50,9 @@ pub fn read_text(path: &Path) -> Result<Option<String>, ConfigError> {
         Ok(size) if size as u64 > LARGEST => return Err(ConfigError::new(path, None, "it is larger than 4 MB")),
         Ok(_) => {}
     }
-    // A byte order mark overrides this guess.
-    let encoding = match bytes.as_slice() {
-        [1..=255, 0, ..] => encoding_rs::UTF_16LE,
-        [0, 1..=255, ..] => encoding_rs::UTF_16BE,
-        _ => encoding_rs::UTF_8,
-    };
-    let (text, _, damaged) = encoding.decode(&bytes);
+    // A policy is never read in a legacy encoding on a guess.
+    let unicode = encoding::guess(&bytes, None).filter(|guessed| guessed.output_encoding() == UTF_8);
+    let (text, _, damaged) = unicode.unwrap_or(UTF_8).decode(&bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     if damaged || text.contains('\0') {
         let line = line_of(&text, if damaged { "\u{fffd}" } else { "\0" });

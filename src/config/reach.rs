@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
@@ -10,11 +11,14 @@ use super::limits::Span;
 use crate::links;
 use crate::policy::Hosts;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct FilesFile {
+    /// The folders that file tools and commands may use.
     pub roots: Vec<String>,
+    /// How long a change can be undone.
     keep: Span,
+    /// How much is kept for that.
     keep_mb: u32,
 }
 
@@ -37,15 +41,18 @@ impl FilesFile {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct WebFile {
+    /// Hosts that are fetched without a question.
     pub allow: Hosts,
+    /// The address of a SearXNG, or an upstream tool.
     pub search: Option<Search>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub enum Search {
     Searxng(Url),
     Tool(String),
@@ -65,9 +72,10 @@ impl TryFrom<String> for Search {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shell {
+    /// Every command has the network.
     pub network: bool,
     /// More folders that commands may read.
     pub read: Vec<PathBuf>,
@@ -75,11 +83,13 @@ pub struct Shell {
     pub env: Vec<String>,
 }
 
-#[derive(Deserialize)]
+/// Project notes that are offered to agents.
+#[derive(Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ContextFiles {
     pub enabled: bool,
     pub filenames: Vec<String>,
+    /// Up to the git root.
     pub search_upward: bool,
     pub max_total_chars: usize,
 }

@@ -6,20 +6,24 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use encoding_rs::Encoding;
+use schemars::JsonSchema;
+use schemars::Schema;
 use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use super::limits::Span;
+use crate::encoding;
 use crate::policy::{Level, wildcard};
 use crate::text::quoted;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mcp {
+    /// Before each server's name.
     prefix: String,
     pub max_tools_per_server: Option<std::num::NonZeroUsize>,
 }
@@ -66,7 +70,7 @@ pub enum Way {
     Web { url: String, headers: BTreeMap<String, String>, sse: Option<bool>, oauth: Option<OAuth> },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OAuth {
     pub client_id: Option<String>,
@@ -76,7 +80,7 @@ pub struct OAuth {
     pub redirect_port: Option<u16>,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Filter {
     allow: Option<Names>,
@@ -87,7 +91,7 @@ pub struct Filter {
     pub prompts: Option<bool>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a name or a list of names")]
 pub enum Names {
     One(String),
@@ -115,28 +119,23 @@ impl Filter {
 }
 
 /// The name of a legacy encoding that JSON can be written in.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub(super) struct Charset(pub &'static Encoding);
 
 impl TryFrom<String> for Charset {
     type Error = String;
 
     fn try_from(label: String) -> Result<Self, String> {
-        let known = match label.to_lowercase().as_str() {
-            "cp936" => "gbk",
-            "cp932" => "shift_jis",
-            "cp949" => "euc-kr",
-            "cp950" => "big5",
-            _ => &label,
-        };
-        let found = Encoding::for_label(known.as_bytes()).filter(|encoding| encoding.is_ascii_compatible());
+        let found = encoding::named(&label).ok().filter(|encoding| encoding.is_ascii_compatible());
         found.map(Self).ok_or_else(|| format!("{label:?} is no encoding such as gbk, big5, shift_jis or windows-1252"))
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(extend("enum" = ["stdio", "http", "streamable-http", "streamable_http", "streamableHttp", "sse"]))]
 enum Transport {
     Stdio,
     #[serde(alias = "streamable-http", alias = "streamable_http", alias = "streamableHttp")]
@@ -144,7 +143,7 @@ enum Transport {
     Sse,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Auth {
     Oauth,
@@ -152,27 +151,38 @@ enum Auth {
     None,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(transform = with_alias)]
 pub(super) struct ServerEntry {
+    /// Needed in a list.
     name: Option<String>,
     description: Option<String>,
+    /// The program of a server on stdio.
     command: Option<String>,
+    #[schemars(with = "Option<Vec<Value>>")]
     args: Option<Vec<String>>,
+    #[schemars(with = "Option<BTreeMap<String, Value>>")]
     env: Option<BTreeMap<String, String>>,
     cwd: Option<String>,
+    /// The address of a server on HTTP.
     url: Option<String>,
+    #[schemars(with = "Option<BTreeMap<String, Value>>")]
     headers: Option<BTreeMap<String, String>>,
     #[serde(alias = "transport")]
     r#type: Option<Transport>,
+    /// `oauth` needs `deskgate mcp login`.
     auth: Option<Auth>,
     oauth: Option<OAuth>,
+    /// `mcp_NAME_` by default.
     tool_prefix: Option<String>,
     permission_level: Option<Level>,
+    /// Its `readOnlyHint` may lower a tool to L1.
     trusted: bool,
     enabled: Option<bool>,
     disabled: bool,
     tools: Option<Filter>,
+    /// It may use the client's model.
     sampling: Value,
     timeout: Option<Span>,
     timeout_ms: Option<std::num::NonZeroU32>,
@@ -188,7 +198,15 @@ pub(super) struct ServerEntry {
     elicitation: Value,
 }
 
-#[derive(Default)]
+/// schemars leaves aliases out.
+fn with_alias(entry: &mut Schema) {
+    let properties = &mut entry.ensure_object()["properties"];
+    properties["transport"] = properties["type"].clone();
+}
+
+/// By name, or as a list.
+#[derive(Default, JsonSchema)]
+#[schemars(extend("type" = ["object", "array", "null"], "additionalProperties" = generator.subschema_for::<ServerEntry>()))]
 pub(super) struct ServerEntries(Vec<ServerEntry>);
 
 impl<'de> Deserialize<'de> for ServerEntries {

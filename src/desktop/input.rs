@@ -6,9 +6,9 @@ use xkeysym::Keysym;
 
 use super::{Button, Desktop, Event, Guard, Program};
 use crate::a11y::Nudge;
+use crate::gate::Permit;
 use crate::geometry::Point;
 use crate::outcome::{Result, Status};
-use crate::policy::Permit;
 use crate::scene::{InputTarget, Window, WindowKind};
 use crate::text::quoted;
 
@@ -39,24 +39,24 @@ pub enum Action {
 impl Desktop {
     /// The only way to change anything on the desktop. False if the app declined a nudge.
     pub fn act(&mut self, permit: Permit<Action>) -> Result<bool> {
-        match permit.into_action() {
+        match permit.action() {
             Action::Look => {}
-            Action::Activate(window) => drop(self.bring_forward(&window, true)?),
+            Action::Activate(window) => drop(self.bring_forward(window, true)?),
             Action::Launch(program) => {
                 self.launched.retain_mut(|kept| !kept.has_ended());
                 self.launched.push(program.start(&self.seat)?);
             }
-            Action::Send(aim, events) => self.deliver(&aim, &events)?,
-            Action::Carry(aim, events) => self.carry(aim.at.unwrap_or_default(), Some(&aim), &events)?,
+            Action::Send(aim, events) => self.deliver(aim, events)?,
+            Action::Carry(aim, events) => self.carry(aim.at.unwrap_or_default(), Some(aim), events)?,
             Action::Drag { from, press, to, onto } => {
-                self.deliver(&from, &press)?;
+                self.deliver(from, press)?;
                 let release: Vec<Event> =
                     self.undo.iter().copied().filter(|event| !matches!(event, Event::Move(_))).collect();
-                self.carry(to, onto.as_deref(), &release)?;
+                self.carry(*to, onto.as_deref(), &release)?;
             }
             Action::Nudge(aim, nudge) => {
-                self.deliver(&aim, &[])?;
-                return Ok(self.reader(None).is_ok_and(|reader| reader.nudge(&nudge)));
+                self.deliver(aim, &[])?;
+                return Ok(self.reader(None).is_ok_and(|reader| reader.nudge(nudge, &permit)));
             }
         }
         Ok(true)

@@ -12,6 +12,7 @@ mod seat;
 #[cfg(target_os = "linux")]
 mod x11;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use xkeysym::Keysym;
 
@@ -34,7 +35,7 @@ pub enum Button {
     Right,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
     Up,

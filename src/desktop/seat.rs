@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::outcome::{Result, Status};
+use crate::outcome::{Cause, Result, Status};
 
 #[derive(Clone, Debug, Default)]
 pub struct Seat {
@@ -74,7 +74,7 @@ impl Seat {
         Status::Unavailable.because(
             "This is a Wayland desktop, where it cannot be proved which app gets input. Start deskgate with --private-desktop. To only look at this one, see desktop.unmasked_on_wayland.",
         )
-        .with("reason", "wayland")
+        .caused_by(Cause::Wayland)
     }
 
     /// Points a program at this desktop, with its accessibility switched on.

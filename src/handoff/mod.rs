@@ -5,14 +5,16 @@ pub mod scrub;
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub use self::post::Post;
 use self::scrub::Scrubbed;
 use crate::config::{Recipient, Settings, read_text};
+use crate::gate::Permit;
 use crate::outcome::{Result, Status};
-use crate::policy::{About, Facts, Finding, Host, Kind, Permit};
+use crate::policy::{About, Facts, Finding, Host, Kind};
 use crate::store::Conversation;
 use crate::text::{clip, quoted, size, suggestion, visible};
 
@@ -22,7 +24,7 @@ const MODEL: &str = "hermes-agent";
 const TIMEOUT: Duration = Duration::from_secs(600);
 pub const LARGEST: usize = 1_000_000;
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     Message,
@@ -30,25 +32,39 @@ pub enum Mode {
     Publish,
 }
 
-/// The arguments of `handoff_send`.
-#[derive(Deserialize)]
-pub struct Given {
+/// Pass text to another agent that status lists, and get its answer. Credentials, private addresses, ports and paths
+/// are taken out.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct HandoffSend {
     pub target: String,
-    #[serde(default)]
-    text: String,
+    text: Option<String>,
+    /// write_up asks for a draft from the text; publish has that draft published
+    #[schemars(extend("default" = "message"))]
     pub mode: Mode,
+    #[schemars(extend("default" = "default"))]
     pub conversation: String,
+    /// Start the conversation anew
+    #[serde(default)]
     pub new: bool,
     model: Option<String>,
+    /// Seconds
+    #[schemars(range(min = 0.1, max = 86400))]
     timeout: Option<f64>,
 }
 
 /// A handoff that has been checked and scrubbed.
 pub struct Handoff {
-    pub given: Given,
+    pub given: HandoffSend,
     pub recipient: Recipient,
     pub material: Scrubbed,
     key: Option<String>,
+}
+
+/// All that is sent, and what it is a part of.
+pub struct Prepared {
+    pub handoff: Handoff,
+    pub conversation: Conversation,
+    pub post: Post,
 }
 
 pub struct Answer {
@@ -60,17 +76,17 @@ pub struct Answer {
 }
 
 impl Handoff {
-    pub fn new(settings: &Settings, arguments: &Value) -> Result<Self> {
-        let given = Given::deserialize(arguments)?;
+    pub fn new(settings: &Settings, given: HandoffSend) -> Result<Self> {
+        let text = given.text.as_deref().unwrap_or_default();
         let recipient = recipient(settings, &given.target)?.clone();
-        if given.text.len() > LARGEST {
+        if text.len() > LARGEST {
             return Err(Status::TooLarge.because(format!("A handoff has at most {}.", size(LARGEST as u64))));
-        } else if given.mode != Mode::Publish && given.text.trim().is_empty() {
+        } else if given.mode != Mode::Publish && text.trim().is_empty() {
             return Err(Status::InvalidArguments.because("The material is empty, so nothing was sent."));
         }
         // The key comes first, so that it is known if the material holds it.
         let key = recipient.key().map_err(|why| Status::Unavailable.because(format!("There is no key: {why}.")))?;
-        Ok(Self { material: scrub::scrub(given.text.trim()), given, recipient, key })
+        Ok(Self { material: scrub::scrub(text.trim()), given, recipient, key })
     }
 
     pub fn timeout(&self) -> Duration {
@@ -82,9 +98,8 @@ impl Handoff {
             Mode::Publish => Finding::grave(Kind::Send, "it publishes the draft"),
             _ => Finding::of(Kind::Send, "a handoff"),
         };
-        let about = Host::of(&self.recipient.url).map_or(About::Nothing, About::Host);
-        let (tool, label) = ("handoff_send".into(), self.given.target.clone());
-        Facts { tool, label, findings: vec![Finding { about, ..finding }], ..Facts::default() }
+        let about = Host::of(&self.recipient.url).map_or(About::default(), About::host);
+        Facts { label: self.given.target.clone(), ..Facts::of(Finding { about, ..finding }) }
     }
 
     /// The standing constraints, if they apply, and the message itself.
@@ -143,10 +158,15 @@ pub fn recipient<'a>(settings: &'a Settings, target: &str) -> Result<&'a Recipie
 }
 
 /// Sends it once. If the answer is lost, it is not tried again.
-pub async fn send(permit: Permit<Post>) -> Result<Answer> {
+pub async fn send(permit: &Permit<Prepared>) -> Result<Answer> {
     let failed = |what: String| Status::Failed.because(visible(&clip(&crate::secrets::scrub(&what), 1000)));
-    let response =
-        permit.into_action().send().await.map_err(|why| failed(format!("The target did not answer: {why}.")))?;
+    let response = permit
+        .action()
+        .post
+        .clone()
+        .send()
+        .await
+        .map_err(|why| failed(format!("The target did not answer: {why}.")))?;
     let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
     let field = |path: &str| body.pointer(path).and_then(Value::as_str);
     if !(200..300).contains(&response.status) {

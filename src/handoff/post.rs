@@ -13,6 +13,7 @@ use crate::{http, links};
 
 const LARGEST_ANSWER: u64 = 10_000_000;
 
+#[derive(Clone)]
 pub struct Post {
     pub(super) url: Url,
     pub(super) headers: Vec<(&'static str, String)>,

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::{Amendment, slot};
 use super::{Failure, Panel};
 use crate::policy::Level;
-use crate::router::{Amendment, slot};
 use crate::store::State;
 use crate::upstream::text;
 
@@ -15,7 +15,7 @@ impl Panel {
         let (store, id, config) = (&self.store, text(given, "id"), text(given, "config"));
         let in_time = |done: bool| if done { Ok(()) } else { Err(TOO_LATE) };
         match route {
-            "approve" => in_time(store.advance(id, &[State::Waiting], State::Approved)?)?,
+            "approve" => in_time(store.approve(id)?)?,
             "deny" => in_time(store.deny(id, Some(text(given, "reason").trim()).filter(|reason| !reason.is_empty()))?)?,
             // The rules are those on the card, and never what the page sends.
             "always" => {
@@ -24,9 +24,10 @@ impl Panel {
                 };
                 let card = store.request(id)?.filter(is_offered).ok_or(TOO_LATE)?.card;
                 Amendment::adding(store, &self.source_of(&card.config)?, &card.rules)?.apply(store)?;
-                in_time(store.advance(id, &[State::Waiting], State::Approved)?)?;
+                in_time(store.approve(id)?)?;
             }
-            "stop" | "resume" => store.set_stopped(route == "stop")?,
+            "stop" => store.stop()?,
+            "resume" => store.resume()?,
             "allow" => Amendment::allowing(store, &self.source_of(config)?, text(given, "app"))?.apply(store)?,
             "dismiss" => store.close_suggestion(config, text(given, "app"))?,
             "levels" => {

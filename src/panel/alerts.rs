@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 use tokio::sync::broadcast::error::RecvError;
 use tokio_util::sync::CancellationToken;
 
+use super::Amendment;
 use super::Panel;
 use super::bus::Notifier;
 use super::window::{Opened, open_window};
 use crate::config::Alert as Setting;
 use crate::policy::KNOWN_APPS;
-use crate::router::{Alert, Amendment, Router};
+use crate::router::{Alert, Router};
 use crate::store::{State, Suggestion, Viewer};
 use crate::text::{clip, counted, quoted, visible};
 
@@ -161,9 +162,7 @@ impl Alerts {
         // A request that is no longer waiting stays as it is, and its call has been told why.
         let is_done = match (self.shown.get(&id), button) {
             (None, _) => return,
-            (Some(Shown::Request(request)), "approve") => {
-                store.advance(request, &[State::Waiting], State::Approved).is_ok()
-            }
+            (Some(Shown::Request(request)), "approve") => store.approve(request).is_ok(),
             (Some(Shown::Request(request)), "deny") => store.deny(request, None).is_ok(),
             (Some(Shown::Suggestion(Suggestion { app, .. })), "allow") => {
                 Amendment::allowing(store, self.router.source(), app)

@@ -1,7 +1,9 @@
 //! The person's side in a browser and on the desktop: the panel, and the notifications that lead to it.
+#![expect(clippy::disallowed_methods, reason = "the person answers here")]
 
 mod actions;
 mod alerts;
+mod amendment;
 #[cfg_attr(not(target_os = "linux"), path = "no_bus.rs")]
 mod bus;
 mod state;
@@ -18,8 +20,10 @@ use hyper::header::{AUTHORIZATION, HOST, ORIGIN};
 use hyper::{Method, Request, Response, StatusCode};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use subtle::ConstantTimeEq;
 
 pub use self::alerts::raise_alerts;
+pub use self::amendment::{Amendment, slot};
 pub use self::bus::Notifier;
 pub use self::state::open_apps;
 pub use self::window::{OPENER, open_window};
@@ -92,7 +96,7 @@ impl Panel {
             return json_answer(StatusCode::FORBIDDEN, &json!({"error": "This Host or Origin is not allowed."}));
         }
         let has_token = header(AUTHORIZATION)
-            .is_some_and(|given| digest([given.as_str()]) == digest([format!("Bearer {}", self.token).as_str()]));
+            .is_some_and(|given| given.as_bytes().ct_eq(format!("Bearer {}", self.token).as_bytes()).into());
         let (method, route) =
             (request.method().clone(), request.uri().path().strip_prefix(BASE).unwrap_or("?").to_owned());
         if let Some((_, kind, text)) = FILES.iter().find(|(name, ..)| *name == route && method == Method::GET) {

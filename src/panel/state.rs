@@ -134,7 +134,7 @@ impl Panel {
     }
 
     fn settings(&self, source: &Source) -> Result<Settings, Failure> {
-        router::load(&self.store, source)?.for_serving(&self.store, source, false)
+        router::load(&self.store, source)?.for_serving(&self.store, source)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A window with this in its title is deskgate's own, whichever app shows it.
@@ -102,7 +103,7 @@ impl App {
 }
 
 /// An app as a config names it: by the name or the path of its executable.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct AppName(String);
 
@@ -167,7 +168,7 @@ impl AppName {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Others {
     #[default]
@@ -184,11 +185,14 @@ pub enum Standing {
 }
 
 /// The `apps` section of the config.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Apps {
+    /// Executables that may be driven.
     pub allow: Vec<AppName>,
+    /// Masked in pictures and absent from text.
     pub hide: Vec<AppName>,
+    /// What becomes of all other apps.
     pub others: Others,
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use xkeysym::Keysym;
 
@@ -51,8 +52,9 @@ impl Modifiers {
 }
 
 /// Modifiers and at most one other key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Chord {
     pub modifiers: Modifiers,
     pub key: Option<Keysym>,

@@ -64,12 +64,6 @@ impl Role {
     }
 }
 
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&serde_json::to_value(self).unwrap_or_default().as_str().unwrap_or_default().replace('_', " "))
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Control {
     /// The same for as long as the app keeps this very control.
@@ -102,6 +96,12 @@ pub struct Control {
 impl Control {
     pub fn label(&self) -> &str {
         [&self.name, &self.text, &self.description].into_iter().find(|text| !text.is_empty()).map_or("", String::as_str)
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&serde_json::to_value(self).unwrap_or_default().as_str().unwrap_or_default().replace('_', " "))
     }
 }
 

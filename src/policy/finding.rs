@@ -10,6 +10,8 @@ pub struct Facts {
     pub tool: String,
     /// Another tool that does the same. What tightens that one tightens this one.
     pub same_as: Option<&'static str>,
+    /// The tools through which it was called, such as `capability_call`.
+    pub via: Vec<String>,
     /// The apps that would get input.
     pub reaches: Vec<App>,
     /// The paths that would be opened, with their links resolved.
@@ -31,6 +33,10 @@ pub struct Ceiling {
 }
 
 impl Facts {
+    pub fn of(finding: Finding) -> Self {
+        Self { findings: vec![finding], ..Self::default() }
+    }
+
     pub fn tools(&self) -> impl Iterator<Item = &str> {
         [self.tool.as_str()].into_iter().chain(self.same_as)
     }
@@ -46,13 +52,28 @@ pub struct Finding {
     pub lowering: Lowering,
 }
 
-/// What a rule's `path`, `host` or `command` is held against.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum About {
-    Nothing,
-    Path(PathBuf),
-    Host(Host),
-    Command(Invocation),
+/// What a rule's `path`, `host` and `command` are held against.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct About {
+    pub path: Option<PathBuf>,
+    pub host: Option<Host>,
+    pub command: Option<Invocation>,
+    /// It is about this tool, through which the call came, and not about the action.
+    pub via: Option<String>,
+}
+
+impl About {
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        Self { path: Some(path.into()), ..Self::default() }
+    }
+
+    pub fn host(host: Host) -> Self {
+        Self { host: Some(host), ..Self::default() }
+    }
+
+    pub fn command(command: Invocation) -> Self {
+        Self { command: Some(command), ..Self::default() }
+    }
 }
 
 /// Which rules may give a finding less than `ask`.
@@ -66,7 +87,7 @@ pub enum Lowering {
 
 impl Finding {
     pub fn new(level: Level, kind: Option<Kind>, reason: impl Into<String>) -> Self {
-        Self { level, kind, reason: reason.into(), about: About::Nothing, lowering: Lowering::Usual }
+        Self { level, kind, reason: reason.into(), about: About::default(), lowering: Lowering::Usual }
     }
 
     pub fn look() -> Self {
@@ -92,6 +113,6 @@ impl Finding {
     }
 
     pub fn at(self, path: impl Into<PathBuf>) -> Self {
-        Self { about: About::Path(path.into()), ..self }
+        Self { about: About::path(path), ..self }
     }
 }

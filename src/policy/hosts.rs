@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{About, Finding, Kind, Level};
@@ -57,8 +58,9 @@ impl fmt::Display for Host {
 }
 
 /// An entry of `web.allow`, or a rule's `host`. Without a port it stands for every port.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct HostPattern {
     names: Names,
     port: Option<u16>,
@@ -128,7 +130,7 @@ impl HostPattern {
 }
 
 /// `web.allow`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Hosts(Vec<HostPattern>);
 
 impl Hosts {
@@ -144,7 +146,7 @@ impl Hosts {
                 Finding::new(Level::L3, Some(Kind::Send), format!("{host} is not in web.allow, and would get the URL"))
             }
         };
-        Finding { about: About::Host(host.clone()), ..finding }
+        Finding { about: About::host(host.clone()), ..finding }
     }
 
     pub fn refusal(&self, host: &Host, address: IpAddr) -> Option<String> {

@@ -1,37 +1,52 @@
-//! The trusted core. Everything here is pure: policy and facts in, verdict and reasons out.
+//! The policy, and the judges that turn what was observed into findings for it. Everything here is pure.
 
 mod apps;
 mod chord;
 mod control;
-mod decide;
 mod finding;
 mod hosts;
 mod judge;
 mod lexicon;
 mod paths;
-mod permit;
-mod remedy;
 mod rule;
 #[cfg_attr(windows, allow(dead_code, reason = "there only other servers' commands are read as bash"))]
 pub mod shell;
 mod verdict;
 
+use std::collections::HashMap;
+
 pub use apps::{App, AppName, Apps, KNOWN_APPS, Others, PANEL_MARK, Standing, is_panel};
 pub use chord::{Chord, Modifiers};
 pub use control::{Control, Dialog, Role, Surroundings};
-#[cfg(test)]
-pub use decide::tests::policy as test_policy;
-pub use decide::{Decision, Policy, decide, findings, weigh};
 pub use finding::{About, Ceiling, Facts, Finding, Lowering};
 pub use hosts::{Host, HostPattern, Hosts, is_public};
-pub use judge::{Judge, Reach, confirmed_by, judge_arguments, judge_tool, pick};
+pub use judge::{Judge, Reach, judge_arguments, judge_tool, pick};
 pub use lexicon::{Lexicon, Words};
 pub use paths::{KNOWN_FILES, PathPattern, Roots, glob};
-pub use permit::Permit;
-pub use remedy::remedy;
 pub use rule::{Rule, wildcard};
 pub use shell::{Invocation, Prefix};
 pub use verdict::{Kind, Level, Verdict};
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub observe_only: bool,
+    pub apps: Apps,
+    pub files: Roots,
+    pub web: Hosts,
+    /// The verdict of an L2 finding that no rule matches.
+    pub l2: Verdict,
+    pub user_rules: Vec<Rule>,
+    pub profile_rules: Vec<Rule>,
+    /// The least level of every call of a tool.
+    pub tool_levels: HashMap<String, Level>,
+}
+
+impl Policy {
+    /// Whether the config speaks of this very tool, and not only of all tools.
+    pub fn has_rule_for(&self, tool: &str) -> bool {
+        self.user_rules.iter().chain(&self.profile_rules).any(|rule| rule.names_tool(tool))
+    }
+}
 
 /// Parses one of the files in `policies/` that are built into the binary.
 #[expect(clippy::expect_used, reason = "the text is fixed at build time, and a test loads each file")]

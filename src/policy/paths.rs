@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{About, Finding, Kind, Lowering, built_in};
@@ -72,7 +73,7 @@ impl KnownFiles {
     /// What touching `path` means beyond the touch itself. `spelt` is how it was named, which may be a link to it.
     pub fn findings(&self, path: &Path, spelt: &Path, changes: bool) -> Vec<Finding> {
         let finding = |kind: Kind, what: &str| Finding {
-            about: About::Path(path.to_owned()),
+            about: About::path(path.to_owned()),
             lowering: Lowering::ByName,
             ..Finding::new(kind.level(), Some(kind), format!("{} {what}", quoted_path(path)))
         };
@@ -108,8 +109,9 @@ impl Names {
 }
 
 /// A rule's `path`: a file, or a folder with all that is in it.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct PathPattern {
     text: String,
     matcher: GlobSet,

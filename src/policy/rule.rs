@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
@@ -10,22 +11,24 @@ use super::{
 };
 use crate::text::quoted;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     #[serde(rename = "match")]
     pub when: Match,
     pub then: Verdict,
+    /// Shown with the verdict.
     pub because: Option<String>,
-    /// What its first key has to match, and what it must not.
+    /// What its first key has to match.
     #[serde(default)]
     examples: Vec<String>,
+    /// What it must not match.
     #[serde(default)]
     counterexamples: Vec<String>,
 }
 
 /// Every key that is given must match. `tool`, `label` and `title` ignore case and take `*` for any text.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Match {
     command: Option<Prefix>,
@@ -42,6 +45,8 @@ pub struct Match {
 impl Rule {
     pub fn applies(&self, facts: &Facts, finding: &Finding) -> bool {
         let when = &self.when;
+        let via = finding.about.via.clone().map(|tool| Facts { tool, ..Facts::default() });
+        let facts = via.as_ref().unwrap_or(facts);
         // A drag reaches two apps: either is enough to tighten, and it takes both to loosen.
         let app = |name: &AppName| match self.lowers() {
             true => !facts.reaches.is_empty() && facts.reaches.iter().all(|app| name.is(app)),
@@ -60,6 +65,10 @@ impl Rule {
     /// Whether it could make this path ask or be refused.
     pub fn guards(&self, path: &Path) -> bool {
         !self.lowers() && self.when.path.as_ref().is_some_and(|pattern| pattern.holds(path))
+    }
+
+    pub(super) fn names_tool(&self, tool: &str) -> bool {
+        self.when.tool.as_ref().is_some_and(|name| name.contains(char::is_alphanumeric)) && text(&self.when.tool, tool)
     }
 
     /// Why the rule does less than it seems to, if it does.
@@ -89,7 +98,9 @@ impl Rule {
         match &self.when {
             Match { command: Some(prefix), .. } => {
                 let script = shell::judge(example);
-                let names = |finding: &Finding| matches!(&finding.about, About::Command(command) if prefix.matches(command, self.lowers()));
+                let names = |finding: &Finding| {
+                    finding.about.command.as_ref().is_some_and(|it| prefix.matches(it, self.lowers()))
+                };
                 match self.lowers() {
                     true => script.findings.iter().all(names) && !script.paths.iter().any(shell::Mention::writes),
                     false => script.findings.iter().any(names),
@@ -109,21 +120,23 @@ impl Rule {
     }
 
     fn is_about(&self, about: &About) -> bool {
-        match (&self.when.command, &self.when.path, &self.when.host, about) {
-            (None, None, None, _) => true,
-            (Some(prefix), None, None, About::Command(command)) => prefix.matches(command, self.lowers()),
-            (None, Some(pattern), None, About::Path(path)) => pattern.holds(path),
-            (None, None, Some(pattern), About::Host(host)) => pattern.matches(host),
-            _ => false,
-        }
+        let Match { command, path, host, .. } = &self.when;
+        command.as_ref().is_none_or(|prefix| about.command.as_ref().is_some_and(|it| prefix.matches(it, self.lowers())))
+            && path.as_ref().is_none_or(|pattern| about.path.as_ref().is_some_and(|it| pattern.holds(it)))
+            && host.as_ref().is_none_or(|pattern| about.host.as_ref().is_some_and(|it| pattern.matches(it)))
     }
 
     fn may_lower(&self, finding: &Finding) -> bool {
         let names_kind = self.when.kind.is_some();
         let names_file =
-            matches!((&self.when.path, &finding.about), (Some(pattern), About::Path(path)) if pattern.names(path));
+            self.when.path.as_ref().zip(finding.about.path.as_ref()).is_some_and(|(pattern, path)| pattern.names(path));
         // A rule for `git` is not one for `git reset --hard`.
-        let names_form = !matches!((&self.when.command, &finding.about), (Some(prefix), About::Command(command)) if !prefix.reaches(command));
+        let names_form = self
+            .when
+            .command
+            .as_ref()
+            .zip(finding.about.command.as_ref())
+            .is_none_or(|(prefix, it)| prefix.reaches(it));
         let too_broad =
             self.is_blanket() && (finding.level == Level::L3 || (finding.kind == Some(Kind::Unknown) && !names_kind));
         !too_broad

@@ -1,6 +1,7 @@
 //! Token buckets for input, pictures and calls.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::time::Duration;
 
 use governor::clock::{Clock, MonotonicClock, Reference};
@@ -10,10 +11,10 @@ use governor::{Quota, RateLimiter};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::call::Call;
 use crate::config::{Bucket, Limits, Rate};
+use crate::gate::Step;
 use crate::outcome::{Object, Refusal, Result, Status};
-use crate::tools::Job;
+use crate::tools::{Context, Job};
 
 const RUN_WAIT: Duration = Duration::from_millis(250);
 
@@ -95,23 +96,33 @@ fn interval(rate: Rate) -> Duration {
     (Duration::from_secs(60) / rate.per_minute.get()).max(Duration::from_nanos(1))
 }
 
-impl Call<'_> {
-    /// Pays for a step. False if it has waited instead.
-    pub(super) fn spend(&mut self, job: &impl Job, cost: Option<(Bucket, u32)>) -> Result<bool> {
-        self.refuse_unpaceable(job.keystrokes_ahead())?;
-        cost.map_or(Ok(true), |(bucket, count)| self.spend_from(bucket, count))
+/// One call's use of the budgets.
+pub struct Spending {
+    pub budgets: Arc<Budgets>,
+    /// How long it has waited for the tokens of the present step.
+    delayed: Duration,
+}
+
+impl Spending {
+    pub fn new(budgets: Arc<Budgets>) -> Self {
+        Self { budgets, delayed: Duration::ZERO }
     }
 
-    pub(super) fn spend_from(&mut self, bucket: Bucket, count: u32) -> Result<bool> {
-        match self.rules.budgets.spend(bucket, count) {
+    /// False if it has waited instead.
+    pub fn pay_step(&mut self, cx: &Context, job: &impl Job, step: &Step) -> Result<bool> {
+        self.refuse_unpaceable(&cx.settings.limits, job.keystrokes_ahead())?;
+        step.hints.cost.map_or(Ok(true), |(bucket, count)| self.pay(cx, bucket, count))
+    }
+
+    pub fn pay(&mut self, cx: &Context, bucket: Bucket, count: u32) -> Result<bool> {
+        match self.budgets.spend(bucket, count) {
             Spent::Yes => {
                 self.delayed = Duration::ZERO;
                 Ok(true)
             }
-            Spent::After(wait) if self.delayed + wait <= self.rules.settings.limits.max_delay => {
+            Spent::After(wait) if self.delayed + wait <= cx.settings.limits.max_delay => {
                 self.delayed += wait;
-                self.entry.retries += 1;
-                self.pause(wait).map(|()| false)
+                cx.pause(wait).map(|()| false)
             }
             Spent::After(wait) => Err(limited(bucket, wait)),
             Spent::Never => Err(Status::TooLarge
@@ -120,33 +131,24 @@ impl Call<'_> {
     }
 
     /// How long a run of text may be. Waiting a moment for several keys is far cheaper than looking again for each.
-    pub(super) fn keystrokes_at_hand(&self) -> u32 {
-        let budgets = &self.rules.budgets;
-        let Some(rate) = budgets.get(Bucket::Keystrokes).map(|budget| budget.rate) else { return 0 };
-        let patience =
-            if self.delayed.is_zero() { self.rules.settings.limits.max_delay.min(RUN_WAIT) } else { Duration::ZERO };
-        budgets
-            .remaining(Bucket::Keystrokes)
-            .max(patience.div_duration_f64(interval(rate)) as u32)
-            .min(rate.burst.get())
+    pub fn keystrokes_at_hand(&self, limits: &Limits) -> u32 {
+        let Some(rate) = self.budgets.get(Bucket::Keystrokes).map(|budget| budget.rate) else { return 0 };
+        let patience = if self.delayed.is_zero() { limits.max_delay.min(RUN_WAIT) } else { Duration::ZERO };
+        let soon = patience.div_duration_f64(interval(rate)) as u32;
+        self.budgets.remaining(Bucket::Keystrokes).max(soon).min(rate.burst.get())
     }
 
     /// Text that would run out of budget half-way, with too long a wait for each key, is refused before the first.
-    fn refuse_unpaceable(&self, keys: usize) -> Result<()> {
-        let Some(rate) = self.rules.budgets.get(Bucket::Keystrokes).map(|budget| budget.rate) else { return Ok(()) };
-        let short =
-            u32::try_from(keys).unwrap_or(u32::MAX).saturating_sub(self.rules.budgets.remaining(Bucket::Keystrokes));
-        if short == 0 || interval(rate) <= self.rules.settings.limits.max_delay {
+    fn refuse_unpaceable(&self, limits: &Limits, keys: usize) -> Result<()> {
+        let Some(rate) = self.budgets.get(Bucket::Keystrokes).map(|budget| budget.rate) else { return Ok(()) };
+        let short = u32::try_from(keys).unwrap_or(u32::MAX).saturating_sub(self.budgets.remaining(Bucket::Keystrokes));
+        if short == 0 || interval(rate) <= limits.max_delay {
             return Ok(());
         }
-        let mut refusal = limited(Bucket::Keystrokes, interval(rate).saturating_mul(short));
-        if keys > rate.burst.get() as usize {
-            refusal.what += &format!(
-                " This text is longer than the {} keys that can be sent at once: send it in parts.",
-                rate.burst
-            );
-        }
-        Err(refusal)
+        let refusal = limited(Bucket::Keystrokes, interval(rate).saturating_mul(short));
+        let parts =
+            format!("This text is longer than the {} keys that can be sent at once: send it in parts.", rate.burst);
+        Err(if keys > rate.burst.get() as usize { refusal.followed_by(&parts) } else { refusal })
     }
 }
 

@@ -1,152 +1,115 @@
-//! A request to another server as a job of one step, and the calls that come back with an answer to its question.
+//! A request to another server as a step, and the calls that come back with an answer to its question.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::call::Call;
-use super::registry::RegisteredTool;
+use super::Router;
+use crate::gate::{CallGate, Invoked, Permit, Stage, Step, Suspended};
 use crate::outcome::{Reply, Result, Status};
-use crate::policy::{Facts, Kind, Permit, judge_arguments};
+use crate::policy::{Facts, Finding, judge_arguments};
+use crate::secrets::scrub_value;
 use crate::text::{digest, quoted, random};
-use crate::tools::{Context, Job, Step, Subject};
-use crate::upstream::{Exchange, PATIENCE, carry_out, text};
+use crate::tools::spec::RESOURCE_READ;
+use crate::tools::{Context, Next};
+use crate::upstream::{Caller, Era, Exchange, PATIENCE, carry_out, text};
 
-pub(super) struct Forward {
-    pub exchange: Exchange,
-    pub facts: Facts,
-    pub subject: Subject,
-    pub reply: Option<Reply>,
+pub(super) fn tool_call(router: &Router, cx: &Context, caller: &Caller, invoked: &Invoked) -> Result<Step<Exchange>> {
+    let (called, arguments) = (router.find(cx, &invoked.tool)?, &invoked.arguments);
+    let tool = called.foreign().ok_or_else(|| Status::Failed.because("The tool has no server."))?;
+    let (upstream, findings) = (tool.upstream.clone(), [tool.findings.clone(), judge_arguments(&tool.name, arguments)]);
+    let mut step = step("call", &tool.name, &upstream.name, Facts { findings: findings.concat(), ..Facts::default() });
+    step.description.detail = format!("{:#}", scrub_value(arguments));
+    step.binding.unseen =
+        vec![upstream.name.clone(), upstream.identity.clone(), tool.name.clone(), arguments.to_string()];
+    let (params, encoding) = (json!({"name": tool.name, "arguments": arguments}), cx.settings.encoding(&called.name));
+    Ok(step.with(Exchange { upstream, method: "tools/call", params, encoding, caller: caller.clone() }))
 }
 
-/// A call that was approved and then asked the client something. The client's next call is the same one going on.
-pub(super) struct Continuation {
-    /// Of the client and of the call as it made it, which may have been `approval_wait`.
-    call: String,
-    tool: String,
-    arguments: Value,
-    approved: Option<(String, BTreeSet<Kind>)>,
+/// Reading a resource, getting a prompt, or completing an argument of either.
+pub(super) fn method_call(
+    router: &Router,
+    cx: &Context,
+    caller: &Caller,
+    method: &'static str,
+    arguments: &Value,
+) -> Result<Step<Exchange>> {
+    let mut params = arguments.clone();
+    let server = params.as_object_mut().and_then(|fields| fields.shift_remove("server"));
+    let named = if method == "completion/complete" { params.get_mut("ref") } else { Some(&mut params) };
+    let named =
+        named.and_then(Value::as_object_mut).ok_or_else(|| Status::InvalidArguments.because("It names nothing."))?;
+    let (key, noun) = if named.contains_key("uri") { ("uri", "resource") } else { ("name", "prompt") };
+    let name = named.get(key).and_then(Value::as_str).unwrap_or_default().to_owned();
+    let found = cx.wait(router.offer_of(server.as_ref().and_then(Value::as_str), key == "uri", &name))?;
+    let unknown = || Status::NotFound.because(format!("No server has the {noun} {}.", quoted(&name)));
+    let (upstream, own_name) = found.ok_or_else(unknown)?;
+    named.insert(key.into(), own_name.into());
+
+    let same_as = (method == "resources/read").then_some(RESOURCE_READ);
+    let mut step = step("read", &name, &upstream.name, Facts { same_as, ..Facts::of(Finding::look()) });
+    (step.binding.unseen, step.description.label) = (vec![upstream.identity.clone(), params.to_string()], name);
+    Ok(step.with(Exchange { upstream, method, params, encoding: None, caller: caller.clone() }))
+}
+
+/// It continues an approved call if that has been resumed, and else there is no grant for it to continue.
+fn step(verb: &str, name: &str, server: &str, facts: Facts) -> Step {
+    let object = format!("{} of the server {}", quoted(name), quoted(server));
+    Step { stage: Stage::Continues, ..Step::new(verb, object, facts) }
+}
+
+pub(super) fn send(cx: &Context, permit: Permit<Exchange>) -> Result<Next> {
+    let unknown = "The server was told to cancel, but may have carried it out.";
+    Ok(Next::Done(Reply::passing_on(cx.wait(carry_out(permit)).map_err(|it| it.followed_by(unknown))??)))
+}
+
+/// Approved calls that have asked their client something, by the `requestState` that it was given.
+#[derive(Default)]
+pub(super) struct Continuations(Mutex<HashMap<String, Continuation>>);
+
+struct Continuation {
+    as_made: String,
+    call: Suspended,
     /// The server's own `requestState`.
     state: Option<String>,
     since: Instant,
 }
 
-impl Job for Forward {
-    type Action = Exchange;
-    const IS_ERRAND: bool = true;
-
-    fn observe(&mut self, _: &Context) -> Result<Option<Step<Exchange>>> {
-        let step = || Step {
-            facts: self.facts.clone(),
-            subject: self.subject.clone(),
-            cost: None,
-            action: self.exchange.clone(),
-        };
-        Ok(self.reply.is_none().then(step))
+impl Continuations {
+    /// A call as its client made it, which may be `approval_wait`. Only a modern client ever comes back with the same.
+    pub fn identify(&self, caller: &Caller, Invoked { tool, arguments, .. }: &Invoked) -> String {
+        if caller.era == Era::Modern {
+            digest([&*caller.client.name, tool, &arguments.to_string()])
+        } else {
+            String::new()
+        }
     }
 
-    fn act(&mut self, cx: &Context, permit: Permit<Exchange>, _: &Subject) -> Result<()> {
-        let unknown = |refusal| crate::outcome::Refusal {
-            what: format!("{refusal} The server was told to cancel, but may have carried it out."),
-            ..refusal
-        };
-        self.reply = Some(Reply::passing_on(cx.wait(carry_out(permit)).map_err(unknown)??));
-        Ok(())
-    }
-
-    fn progress(&self) -> Value {
-        Value::Null
-    }
-
-    fn finish(self, _: &Context, ending: Result<()>) -> Reply {
-        self.reply.unwrap_or_else(|| ending.map_or_else(Reply::from, |()| Reply::ok()))
-    }
-}
-
-/// What is known about a call of an upstream tool.
-pub fn foreign_facts(entry: &RegisteredTool, arguments: &Value) -> Facts {
-    let own = entry.foreign().map(|tool| tool.findings.clone()).unwrap_or_default();
-    Facts {
-        tool: entry.name.clone(),
-        findings: [own, judge_arguments(entry.foreign().map_or("", |tool| &tool.name), arguments)].concat(),
-        ..Facts::default()
-    }
-}
-
-impl Call<'_> {
-    pub(super) fn forward(&self, called: &RegisteredTool) -> Result<Forward> {
-        let tool = called.foreign().ok_or_else(|| Status::Failed.because("The tool has no server."))?;
-        let facts = foreign_facts(called, &self.arguments);
-        // Only a card needs the arguments spelt out.
-        let may_ask =
-            crate::policy::decide(&self.rules.settings.policy, &facts).verdict() == crate::policy::Verdict::Ask;
-        let subject = Subject {
-            verb: "call".into(),
-            object: format!("{} of the server {}", quoted(&tool.name), quoted(&tool.upstream.name)),
-            detail: if may_ask { format!("{:#}", crate::secrets::scrub_value(&self.arguments)) } else { String::new() },
-            binding: vec![
-                tool.upstream.name.clone(),
-                tool.upstream.identity.clone(),
-                tool.name.clone(),
-                self.arguments.to_string(),
-            ],
-            continues: self.approved_text.is_some(),
-            fleeting: true,
-            ..Subject::default()
-        };
-        let exchange = Exchange {
-            upstream: tool.upstream.clone(),
-            method: "tools/call",
-            params: json!({"name": tool.name, "arguments": self.arguments}),
-            encoding: self.rules.settings.encoding(&called.name),
-            caller: self.caller.clone(),
-        };
-        Ok(Forward { exchange, facts, subject, reply: None })
-    }
-
-    /// If this call continues an approved one, it becomes that one. Its state works once.
-    pub(super) fn take_continuation(&mut self) -> bool {
-        let Some(state) = self.caller.state.clone() else { return false };
-        let (mut waiting, call) = (self.router.continuations.lock(), self.as_made.clone());
-        let Some(found) = waiting.remove(&state).filter(|found| found.call == call && found.since.elapsed() < PATIENCE)
-        else {
+    /// If the call continues an approved one, it becomes that one. Its state works once.
+    pub fn resume(&self, as_made: &str, caller: &mut Caller, gate: &mut CallGate) -> bool {
+        let found = caller.state.as_ref().and_then(|state| self.0.lock().remove(state));
+        let Some(found) = found.filter(|found| found.as_made == as_made && found.since.elapsed() < PATIENCE) else {
             return false;
         };
-        (self.tool, self.arguments, self.approved_text, self.caller.state) =
-            (found.tool, found.arguments, found.approved, found.state);
+        caller.state = found.state;
+        gate.resume(found.call);
         true
     }
 
     /// Lets the client go on with an approved call that has come back with a question.
-    pub(super) fn offer_continuation(&self, reply: &mut Reply) -> Result<()> {
-        let asks = |result: &&mut Value| self.approved_text.is_some() && text(result, "resultType") == "input_required";
-        let Some(result) =
-            reply.passed.as_mut().and_then(|passed| passed.as_mut().ok()).filter(asks).and_then(Value::as_object_mut)
-        else {
+    pub fn offer(&self, as_made: String, gate: &mut CallGate, reply: &mut Reply) -> Result<()> {
+        let result = reply.passed.as_mut().and_then(|passed| passed.as_mut().ok());
+        let asking = result.filter(|result| reply.cause.is_none() && text(result, "resultType") == "input_required");
+        let Some((result, call)) = asking.and_then(|result| Some((result.as_object_mut()?, gate.suspend()?))) else {
             return Ok(());
         };
-        let ours = random::<16>()?;
-        let state = result
-            .insert("requestState".into(), ours.as_str().into())
-            .and_then(|state| state.as_str().map(str::to_owned));
-        let (tool, arguments, approved) = (self.tool.clone(), self.arguments.clone(), self.approved_text.clone());
-        let mut waiting = self.router.continuations.lock();
+        let (ours, mut waiting) = (random::<16>()?, self.0.lock());
+        let state = result.insert("requestState".into(), ours.as_str().into());
+        let state = state.and_then(|state| state.as_str().map(str::to_owned));
         waiting.retain(|_, other| other.since.elapsed() < PATIENCE);
-        waiting.insert(
-            ours,
-            Continuation { call: self.as_made.clone(), tool, arguments, approved, state, since: Instant::now() },
-        );
+        waiting.insert(ours, Continuation { as_made, call, state, since: Instant::now() });
         Ok(())
-    }
-}
-
-/// Identifies a call as its client made it. Only a modern client ever comes back with the same.
-pub(super) fn as_made(incoming: &super::Incoming) -> String {
-    match incoming.caller.era {
-        crate::upstream::Era::Modern => {
-            digest([incoming.caller.name.as_str(), &incoming.tool, &incoming.arguments.to_string()])
-        }
-        crate::upstream::Era::Legacy => String::new(),
     }
 }

@@ -7,14 +7,13 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::Router;
-use super::call::Call;
 use crate::desktop::Stops;
+use crate::gate::{Decision, Step};
 use crate::geometry::Rect;
 use crate::outcome::{Block, Status};
-use crate::policy::{Chord, Decision, Standing};
+use crate::policy::{App, Chord, Standing};
 use crate::scene::WindowId;
 use crate::store::{Suggestion, Viewer};
-use crate::tools::{Step, Subject};
 
 /// The picture of what was done is taken once the agent has paused for this long, so that it holds up no call.
 const LULL: Duration = Duration::from_millis(400);
@@ -51,7 +50,7 @@ impl Stops for Router {
 
     fn stop(&self) {
         // If the database cannot be written, nothing acts anyway.
-        let _ = self.store.set_stopped(true);
+        let _ = self.store.stop();
     }
 }
 
@@ -69,30 +68,29 @@ impl Router {
 
     fn tend(&self) {
         // A failure shows in the next call.
-        let _ = self.refresh();
+        let _ = self.gate.current().and_then(|_| self.apply_settings());
         let due = self.unpictured.lock().take_if(|last| last.at.elapsed() > LULL);
         if let Some(Unpictured { call, window, .. }) = due {
             self.take_picture(&format!("call-{call}"), Some(window), None);
             self.store.prune_pictures(self.settings().record.keep.0);
         }
         if self.store.has_viewer(Viewer::Panel) {
-            self.store.post_status(&self.presence.id, &self.about());
+            self.store.post_status(self.gate.server(), &self.about());
             if self.seat.private.is_some() && self.store.has_viewer(Viewer::PrivateDesktop) {
-                self.take_picture(&format!("server-{}", self.presence.id), None, None);
+                self.take_picture(&format!("server-{}", self.gate.server()), None, None);
             }
         }
     }
 
     fn about(&self) -> Value {
-        let rules = self.rules.lock().clone();
         let registry = self.registry().unwrap_or_default();
-        let mut about = registry.overview(&rules.settings, &self.upstreams);
+        let mut about = registry.overview(&self.settings(), &self.upstreams);
         let clients: BTreeSet<String> = self.clients.lock().keys().cloned().collect();
         about.extend([
-            ("id".to_owned(), json!(self.presence.id)),
+            ("id".to_owned(), json!(self.gate.server())),
             ("clients".to_owned(), json!(clients)),
             ("private".to_owned(), json!(self.seat.private.is_some())),
-            ("budgets".to_owned(), rules.budgets.report().into()),
+            ("budgets".to_owned(), self.spending().budgets.report().into()),
         ]);
         about.into()
     }
@@ -120,33 +118,31 @@ impl Router {
     }
 
     pub(super) fn alert(&self, alert: Alert) {
+        // It fails only if nobody listens.
         let _ = self.alerts.send(alert);
     }
-}
 
-impl Call<'_> {
     /// The picture for a card. Returns where its target is.
-    pub(super) fn picture_request(&self, id: &str, subject: &Subject) -> Option<[f64; 4]> {
-        let window = subject.window.filter(|_| self.rules.settings.record.pictures)?;
-        self.router.take_picture(&format!("request-{id}"), Some(window), subject.glow.or(subject.spot))
+    pub(super) fn picture_request(&self, id: &str, step: &Step) -> Option<[f64; 4]> {
+        let window = step.binding.window.filter(|_| self.settings().record.pictures)?;
+        self.take_picture(&format!("request-{id}"), Some(window), step.hints.glow.or(step.hints.spot))
     }
 
-    /// Asks for a picture of the window that this call's input went to.
-    pub(super) fn picture_later(&self, window: Option<WindowId>) {
-        let wanted = window.filter(|_| self.rules.settings.record.pictures);
-        *self.router.unpictured.lock() =
-            wanted.map(|window| Unpictured { call: self.entry.id, window, at: Instant::now() });
+    /// Asks for a picture of the window that a call's input went to.
+    pub(super) fn picture_later(&self, call: i64, window: Option<WindowId>) {
+        let wanted = window.filter(|_| self.settings().record.pictures);
+        *self.unpictured.lock() = wanted.map(|window| Unpictured { call, window, at: Instant::now() });
     }
 
     /// Suggests allowing an app that the agent can see and was refused.
-    pub(super) fn suggest<A>(&self, step: &Step<A>, decision: &Decision) {
-        let (router, apps) = (self.router, &self.rules.settings.policy.apps);
-        let is_candidate = |app: &&crate::policy::App| app.path.is_some() && apps.standing(app) == Standing::Observed;
-        let refused = decision.refusal().status == Status::AppNotAllowed && step.subject.window.is_some();
-        if let Some(app) = step.facts.reaches.iter().find(is_candidate).filter(|_| refused) {
-            let suggestion = Suggestion { config: router.source.file.to_string_lossy().into(), app: app.name.clone() };
-            if router.store.suggest(&suggestion).unwrap_or(false) {
-                router.alert(Alert::Refused(suggestion));
+    pub(super) fn suggest(&self, step: &Step, decision: &Decision) {
+        let is_candidate =
+            |app: &&App| app.path.is_some() && self.settings().policy.apps.standing(app) == Standing::Observed;
+        let refused = step.binding.window.is_some() && decision.refusal().status == Status::AppNotAllowed;
+        if let Some(app) = step.facts.reaches.iter().filter(|_| refused).find(is_candidate) {
+            let suggestion = Suggestion { config: self.source().file.to_string_lossy().into(), app: app.name.clone() };
+            if self.store.suggest(&suggestion).unwrap_or(false) {
+                self.alert(Alert::Refused(suggestion));
             }
         }
     }

@@ -1,13 +1,14 @@
 //! Lines that calls wait in, first come first served: for input, for files, for a free slot, for an approval.
 
+use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::call::Call;
+use super::Router;
 use crate::outcome::Result;
-use crate::tools::{Tool, ToolFamily};
+use crate::tools::{Context, ToolFamily, ToolSpec};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Lane {
@@ -16,17 +17,17 @@ pub enum Lane {
     /// Changes to files, each of which has to see what the one before has left.
     Changes,
     /// The calls that run side by side, up to `limits.parallel`.
-    Errands,
+    Parallel,
     /// The calls that waited for the same request.
     Request(String),
 }
 
 impl Lane {
     /// The line that a client's calls of this tool take as they arrive.
-    pub fn of(tool: &Tool, client: &str) -> Option<Self> {
+    pub fn of(tool: &ToolSpec, client: &str) -> Option<Self> {
         match tool.family {
-            ToolFamily::Screen if tool.changes => Some(Self::Input(client.to_owned())),
-            ToolFamily::Files if tool.changes => Some(Self::Changes),
+            ToolFamily::Screen if tool.changes() => Some(Self::Input(client.to_owned())),
+            ToolFamily::Files if tool.changes() => Some(Self::Changes),
             _ => None,
         }
     }
@@ -56,6 +57,14 @@ impl Lanes {
 }
 
 impl Ticket {
+    fn wait(&self, cx: &Context) -> Result<()> {
+        let width = || if self.lane == Lane::Parallel { cx.gate.settings().limits.parallel } else { 1 };
+        while !cx.clock.paused(|| self.is_up(width(), Duration::from_millis(50))) {
+            cx.check()?;
+        }
+        Ok(())
+    }
+
     /// Whether it is among the first `width` of its lane, or gets there within `patience`.
     fn is_up(&self, width: usize, patience: Duration) -> bool {
         let is_behind = |(_, line): &mut (u64, Vec<(u64, Lane)>)| {
@@ -74,24 +83,31 @@ impl Drop for Ticket {
     }
 }
 
-impl Call<'_> {
-    /// Waits until the call is up in each lane that it has joined. That does not count against its time-out.
-    pub(super) fn wait_in_line(&self) -> Result<()> {
-        for ticket in &self.tickets {
-            let width = if ticket.lane == Lane::Errands { self.rules.settings.limits.parallel } else { 1 };
-            while !self.clock.paused(|| ticket.is_up(width, Duration::from_millis(50))) {
-                self.check()?;
+/// What one call holds: its places in line, and the display. Dropping it gives all of that up.
+#[derive(Default)]
+pub struct Place {
+    pub tickets: Vec<Ticket>,
+    turn: Option<File>,
+}
+
+impl Place {
+    /// Joins `lane` too, and waits until the call is up in all of its lanes. That does not count against its time-out.
+    pub fn line_up(&mut self, lanes: &Arc<Lanes>, cx: &Context, lane: Option<Lane>) -> Result<()> {
+        // A place in one lane is not kept from others while the call is behind in another.
+        self.tickets.iter().try_for_each(|ticket| ticket.wait(cx))?;
+        let new = lane.filter(|lane| self.tickets.iter().all(|ticket| ticket.lane != *lane));
+        let Some(ticket) = new.map(|lane| lanes.join(lane)) else { return Ok(()) };
+        ticket.wait(cx).map(|()| self.tickets.push(ticket))
+    }
+
+    /// One call at a time sends input to a display, across all servers.
+    pub fn take_turn(&mut self, Router { store, seat, .. }: &Router, cx: &Context) -> Result<()> {
+        while self.turn.is_none() {
+            self.turn = store.try_turn(&seat.name(), seat.private.as_ref().map(|private| private.folder.as_path()))?;
+            if self.turn.is_none() {
+                cx.sleep(Duration::from_millis(5))?;
             }
         }
         Ok(())
-    }
-
-    pub(super) fn join(&mut self, lane: Lane) -> Result<()> {
-        if !self.tickets.iter().any(|ticket| ticket.lane == lane) {
-            // A place in one lane is not kept from others while the call is behind in another.
-            self.wait_in_line()?;
-            self.tickets.push(self.router.lanes.join(lane));
-        }
-        self.wait_in_line()
     }
 }

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::call::Call;
+use crate::gate::{Invoked, Step};
 use crate::outcome::{Result, Status};
 use crate::picture::Print;
 use crate::text::digest;
-use crate::tools::{Step, glimpse};
+use crate::tools::{Context, glimpse};
 
 /// The screen is looked at before the third repeat and before the tenth. An odd number of actions lies between, so
 /// that something which toggles counts as a change, and most calls pay for no picture.
@@ -32,38 +32,30 @@ impl Repeats {
         }
         self.times += 1;
     }
-}
 
-impl Call<'_> {
-    pub(super) fn refuse_loop<A>(&mut self, step: &Step<A>) -> Result<()> {
-        if !step.sends_input() || self.repeat.is_some() || self.approval.is_some() {
-            return Ok(());
-        }
-        let subject = &step.subject;
+    /// Refuses a step that is one repeat too many. Returns what to [count](Self::count) once its call has succeeded.
+    pub fn check(&mut self, cx: &Context, invoked: &Invoked, step: &Step) -> Result<String> {
+        let (arguments, caret) = (invoked.arguments.to_string(), step.hints.caret.to_string());
         let action = digest(
-            [&self.tool, &self.arguments.to_string(), &subject.label, &subject.title, &subject.caret.to_string()]
-                .map(String::as_str),
+            [&invoked.tool, &arguments, &step.description.label, &step.binding.title, &caret].map(String::as_str),
         );
-        let mut repeats = self.client.repeats.lock();
-        let glimpse = || self.with_context(|cx| glimpse(cx, subject));
-        if repeats.action == action && repeats.times == FIRST_LOOK {
-            self.pause(FADE.saturating_sub(repeats.since.map_or(FADE, |since| since.elapsed())))?;
-            repeats.screen = Some(glimpse()?);
-        } else if repeats.action == action && repeats.times >= LAST_LOOK {
-            let is_same = |now: &Print| repeats.screen.as_ref().is_some_and(|before| before.resembles(now));
+        let glimpse = || glimpse(cx, step);
+        if self.action == action && self.times == FIRST_LOOK {
+            cx.pause(FADE.saturating_sub(self.since.map_or(FADE, |since| since.elapsed())))?;
+            self.screen = Some(glimpse()?);
+        } else if self.action == action && self.times >= LAST_LOOK {
+            let is_same = |now: &Print| self.screen.as_ref().is_some_and(|before| before.resembles(now));
             let mut now = glimpse()?;
             if is_same(&now) {
-                self.pause(REPAINT)?;
+                cx.pause(REPAINT)?;
                 now = glimpse()?;
             }
             if is_same(&now) {
                 return Err(Status::Looping
                     .because("This is the tenth time in a row for this action, and the screen has not changed."));
             }
-            (repeats.times, repeats.screen) = (FIRST_LOOK, Some(now));
+            (self.times, self.screen) = (FIRST_LOOK, Some(now));
         }
-        drop(repeats);
-        self.repeat = Some(action);
-        Ok(())
+        Ok(action)
     }
 }

@@ -1,13 +1,11 @@
-//! The path that every call takes: adapt, observe, decide, ask, spend, record, act. It is in `pipeline.rs`.
+//! Takes every call from its arguments to its result: through the lines, the budgets, the record and the gate.
+//! The way is in `pipeline.rs`.
 
-mod amend;
-mod approvals;
 mod budget;
-mod call;
-mod clock;
 mod forward;
 mod handoff;
 mod housekeeping;
+mod jobs;
 mod lanes;
 mod looping;
 mod offers;
@@ -16,7 +14,8 @@ mod registry;
 mod reload;
 mod resolve;
 mod status;
-mod trust;
+mod trace;
+mod waiting;
 
 use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
@@ -28,26 +27,23 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::broadcast;
 
-pub use self::amend::{Amendment, slot};
-use self::approvals::{Approved, Remembered};
-pub use self::clock::Clock;
-use self::forward::Continuation;
-pub use self::forward::foreign_facts;
+use self::budget::Budgets;
+use self::forward::Continuations;
 pub use self::housekeeping::Alert;
 use self::housekeeping::Unpictured;
 pub use self::lanes::Ticket;
 use self::lanes::{Lane, Lanes};
 use self::looping::Repeats;
 pub use self::registry::{RegisteredTool, Registry};
-use self::reload::Rules;
-pub use self::trust::load;
-use crate::config::{Home, Settings, Source};
+use self::reload::Applied;
+use crate::config::{Settings, Source};
 use crate::desktop::{Desktop, Person, Seat};
-use crate::outcome::Result;
+use crate::gate::{Display, Failure, Gate, Loaded};
+use crate::outcome::{Result, Status};
 use crate::policy::Ceiling;
-use crate::store::{Presence, Store};
+use crate::store::Store;
 use crate::text::random;
-use crate::tools::{Session, tool};
+use crate::tools::{Session, SkillRun, tool, tool_names};
 use crate::upstream::{Caller, Upstreams};
 
 /// A client that has been idle for this long starts a new task.
@@ -70,12 +66,19 @@ pub struct Incoming {
     pub ceiling: Option<Ceiling>,
 }
 
-/// A call whose own steps have run or been refused, and whose ending is not yet recorded.
+/// A call that has passed the gate and is for the skills to answer. Its ending is not yet recorded.
 pub struct Routed<'a> {
-    /// For `approval_wait`, these are the parked call's.
-    pub tool: &'a str,
+    pub own: Own,
+    /// For `approval_wait`, the parked call's.
     pub arguments: &'a Value,
     pub task: &'a str,
+}
+
+pub enum Own {
+    Skill(SkillRun),
+    Prompt,
+    Resource,
+    Status,
 }
 
 /// What a URI starts with that deskgate serves itself.
@@ -83,30 +86,20 @@ pub const OWN_URI: &str = "deskgate://";
 
 /// What the router remembers about one client.
 #[derive(Default)]
-struct Client {
-    session: Mutex<Session>,
+struct ClientState {
+    session: Arc<Mutex<Session>>,
     task: Mutex<Option<(String, Instant)>>,
     repeats: Mutex<Repeats>,
-    /// The last approved action, while the app may still ask "Are you sure?" about it.
-    approved: Mutex<Option<Approved>>,
 }
 
 pub struct Router {
-    home: Home,
-    pub store: Store,
-    presence: Presence,
-    source: Source,
-    /// `--trust-config`: the config counts as it is on the disk.
-    trusting: bool,
-    rules: Mutex<Rules>,
+    pub store: Arc<Store>,
+    gate: Gate,
+    applied: Mutex<Applied>,
     desktop: Mutex<Desktop>,
     seat: Seat,
     profiles: PathBuf,
-    clients: Mutex<HashMap<String, Arc<Client>>>,
-    /// By request id. Arguments that may hold a secret are kept here and nowhere else.
-    remembered: Mutex<HashMap<String, Remembered>>,
-    /// Keeps digests of such arguments from being guessed.
-    salt: String,
+    clients: Mutex<HashMap<String, Arc<ClientState>>>,
     lanes: Arc<Lanes>,
     person: Arc<Person>,
     alerts: broadcast::Sender<Alert>,
@@ -114,47 +107,51 @@ pub struct Router {
     pub upstreams: Upstreams,
     /// With the version of the upstreams that it was built for, which a new config changes too.
     registry: Mutex<Option<(u64, Arc<Registry>)>>,
-    /// By the `requestState` that the client was given.
-    continuations: Mutex<HashMap<String, Continuation>>,
+    continuations: Continuations,
     /// The latest resource links in results, each with its server.
     links: Mutex<VecDeque<(String, String)>>,
     calls: AtomicU32,
     closing: AtomicBool,
 }
 
+/// The config as it is on the disk, and how it differs from the one in force.
+pub fn load(store: &Store, source: &Source) -> Result<Loaded, Failure> {
+    Loaded::read(store, source, tool_names())
+}
+
 impl Router {
-    pub fn start(store: Store, source: Source, trusting: bool, settings: Settings, seat: Seat) -> Result<Arc<Self>> {
-        let desktop = Desktop::new(seat.clone(), settings.backend, tokio::runtime::Handle::current());
-        let home = source.home.clone();
-        let router = Arc::new(Self {
-            person: Arc::default(),
-            alerts: broadcast::Sender::new(256),
-            unpictured: Mutex::default(),
+    /// It connects to no display and starts no server until it has to.
+    pub fn new(store: Store, source: Source, settings: Settings, seat: Seat) -> Result<Self> {
+        let (store, home) = (Arc::new(store), source.home.clone());
+        let display = Display { name: seat.name(), is_private: seat.private.is_some() };
+        let gate = Gate::new(Arc::clone(&store), source, tool_names(), settings, display)?;
+        let settings = gate.settings();
+        Ok(Self {
+            desktop: Mutex::new(Desktop::new(seat.clone(), settings.backend, tokio::runtime::Handle::current())),
+            profiles: seat.private.as_ref().map_or_else(|| home.folder("browsers"), |it| Ok(it.folder.clone()))?,
             upstreams: Upstreams::new(&home, &settings.servers),
-            presence: store.announce()?,
-            rules: Mutex::new(Rules::new(store.flags()?.generation, settings)),
-            profiles: seat
-                .private
-                .as_ref()
-                .map_or_else(|| home.folder("browsers"), |private| Ok(private.folder.clone()))?,
-            desktop: Mutex::new(desktop),
-            salt: random::<16>()?,
-            home,
-            lanes: Arc::default(),
-            registry: Mutex::default(),
-            continuations: Mutex::default(),
-            links: Mutex::default(),
+            applied: Mutex::new(Applied { budgets: Arc::new(Budgets::new(&settings.limits)), settings }),
+            alerts: broadcast::Sender::new(256),
             store,
-            source,
-            trusting,
+            gate,
             seat,
             clients: Mutex::default(),
-            remembered: Mutex::default(),
+            lanes: Arc::default(),
+            person: Arc::default(),
+            unpictured: Mutex::default(),
+            registry: Mutex::default(),
+            continuations: Continuations::default(),
+            links: Mutex::default(),
             calls: AtomicU32::new(0),
             closing: AtomicBool::new(false),
-        });
+        })
+    }
+
+    /// Begins to listen for the person's own input and the stop key.
+    pub fn watching(self) -> Arc<Self> {
+        let router = Arc::new(self);
         router.person.watch(&router.seat, Arc::<Self>::downgrade(&router));
-        Ok(router)
+        router
     }
 
     pub fn alerts(&self) -> broadcast::Receiver<Alert> {
@@ -162,11 +159,12 @@ impl Router {
     }
 
     pub fn source(&self) -> &Source {
-        &self.source
+        self.gate.source()
     }
 
     /// What can wait until the server is answering: connecting, which repairs what a killed server left held.
     pub fn warm_up(&self) {
+        // What fails here fails again for the call that needs it.
         let _ = self.desktop.lock().scene();
         let _ = self.store.sweep();
     }
@@ -190,11 +188,11 @@ impl Router {
 
     /// A call that may send input or change a file takes its place in line as it arrives, before it has a thread.
     pub fn line_up(&self, incoming: &Incoming) -> Option<Ticket> {
-        Some(self.lanes.join(Lane::of(tool(&incoming.tool)?, &incoming.caller.name)?))
+        Some(self.lanes.join(Lane::of(tool(&incoming.tool)?, &incoming.caller.client.name)?))
     }
 
     pub fn settings(&self) -> Arc<Settings> {
-        Arc::clone(&self.rules.lock().settings)
+        self.gate.settings()
     }
 
     /// Watches over a button that is down between two calls. False once none is.
@@ -222,7 +220,14 @@ impl Router {
             tokio::join!(tokio::task::spawn_blocking(move || router.desktop.lock().leave()), self.upstreams.close());
     }
 
-    fn client(&self, name: &str) -> Arc<Client> {
+    fn check_open(&self) -> Result<()> {
+        match self.closing.load(Ordering::Relaxed) {
+            true => Err(Status::Interrupted.because("deskgate is shutting down.")),
+            false => Ok(()),
+        }
+    }
+
+    fn client(&self, name: &str) -> Arc<ClientState> {
         let mut clients = self.clients.lock();
         if clients.len() > MOST_CLIENTS {
             clients.retain(|_, client| client.task.lock().as_ref().is_some_and(|(_, last)| last.elapsed() < TASK_GAP));
@@ -231,7 +236,7 @@ impl Router {
     }
 }
 
-impl Client {
+impl ClientState {
     fn task(&self) -> String {
         let mut task = self.task.lock();
         let current = task.take().filter(|(_, last)| last.elapsed() < TASK_GAP).map(|(id, _)| id);

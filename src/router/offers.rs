@@ -5,19 +5,15 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::call::Call;
-use super::forward::Forward;
 use super::registry::public_name;
-use super::{FIRST_LISTING, OWN_URI, Router};
+use super::{FIRST_LISTING, Router};
 use crate::config::Server;
-use crate::outcome::{Block, Reply, Result, Status};
-use crate::policy::{Facts, Finding, wildcard};
-use crate::text::quoted;
-use crate::tools::{PlannedJob, Step, Subject};
-use crate::upstream::{Exchange, Offer, Upstream, Watch, text};
+use crate::outcome::{Block, Reply, Result};
+use crate::policy::wildcard;
+use crate::text::clip;
+use crate::tools::Context;
+use crate::upstream::{Offer, Upstream, Watch, text};
 
-/// Requests that are no tool calls, and take the same path under these names.
-pub const METHODS: [&str; 3] = ["resources/read", "prompts/get", "completion/complete"];
 const MOST_LINKS: usize = 1000;
 
 /// A resource, template or prompt as clients see it, and whose it is.
@@ -121,119 +117,43 @@ impl Router {
             }
         }
     }
-}
 
-impl Call<'_> {
-    /// Starting a skill, or reading what deskgate offers itself. Here it is only judged and recorded.
-    pub(super) fn own_offer(&self) -> Option<PlannedJob> {
-        let (uri, name) = (text(&self.arguments, "uri"), text(&self.arguments, "name"));
-        let (verb, label, same_as) = match self.tool.as_str() {
-            "skill_run" => ("run the skill", name, None),
-            "resources/read" | "resource_read" if uri.starts_with(OWN_URI) => ("read", uri, Some("resource_read")),
-            "prompts/get" if uri.starts_with(OWN_URI) => ("read", uri, None),
-            _ => return None,
-        };
-        let subject = Subject {
-            verb: verb.into(),
-            object: quoted(label),
-            label: label.into(),
-            binding: vec![self.arguments.to_string()],
-            secret: self.tool == "skill_run",
-            ..Subject::default()
-        };
-        let facts = Facts { same_as, label: label.into(), findings: vec![Finding::look()], ..Facts::default() };
-        Some(PlannedJob::new(&self.tool, move |_, _| {
-            Ok(Step::doing(facts.clone(), subject.clone(), |_| Ok(Reply::ok())))
-        }))
-    }
-
-    /// One of [`METHODS`], or `resource_read` with a URI.
-    pub(super) fn forward_request(&self) -> Result<Forward> {
-        let (router, mut params) = (self.router, self.arguments.clone());
-        let method = METHODS.into_iter().find(|method| *method == self.tool).unwrap_or("resources/read");
-        let chosen = params.as_object_mut().and_then(|fields| fields.shift_remove("server"));
-        let named = if method == "completion/complete" { params.get_mut("ref") } else { Some(&mut params) };
-        let named = named
-            .and_then(Value::as_object_mut)
-            .ok_or_else(|| Status::InvalidArguments.because("It names nothing."))?;
-        let is_resource = named.contains_key("uri");
-        let name =
-            named.get(if is_resource { "uri" } else { "name" }).and_then(Value::as_str).unwrap_or_default().to_owned();
-        let finding = async {
-            if let Some(chosen) = &chosen {
-                return router
-                    .offering(Offer::Resources)
-                    .into_iter()
-                    .find(|(server, _)| server.name == *chosen)
-                    .map(|(_, upstream)| upstream);
-            } else if is_resource {
-                return router.owner(&name).await;
+    /// The server that has a resource or a prompt, and its own name for it. `server` is one that the call names.
+    pub(super) async fn offer_of(
+        &self,
+        server: Option<&str>,
+        is_resource: bool,
+        name: &str,
+    ) -> Option<(Arc<Upstream>, String)> {
+        if let Some(server) = server {
+            let named = self.offering(Offer::Resources).into_iter().find(|(known, _)| known.name == server);
+            return Some((named?.1, name.into()));
+        } else if is_resource {
+            return Some((self.owner(name).await?, name.into()));
+        }
+        for fresh in [false, true] {
+            let mut prompts = self.offered(Offer::Prompts, fresh).await.into_iter();
+            if let Some(found) = prompts.find(|prompt| text(&prompt.item, "name") == name) {
+                return Some((found.upstream, found.own_name));
             }
-            for fresh in [false, true] {
-                if let Some(found) = router
-                    .offered(Offer::Prompts, fresh)
-                    .await
-                    .into_iter()
-                    .find(|prompt| text(&prompt.item, "name") == name)
-                {
-                    named.insert("name".into(), found.own_name.into());
-                    return Some(found.upstream);
-                }
-            }
-            None
-        };
-        let unknown = || {
-            Status::NotFound.because(format!(
-                "No server has the {} {}.",
-                if is_resource { "resource" } else { "prompt" },
-                quoted(&name)
-            ))
-        };
-        let upstream = self.with_context(|cx| cx.wait(finding))?.ok_or_else(unknown)?;
-        let same_as = (method == "resources/read").then_some("resource_read");
-        let subject = Subject {
-            verb: "read".into(),
-            object: format!("{} of the server {}", quoted(&name), quoted(&upstream.name)),
-            binding: vec![upstream.identity.clone(), params.to_string()],
-            label: name,
-            continues: self.approved_text.is_some(),
-            fleeting: true,
-            ..Subject::default()
-        };
-        Ok(Forward {
-            exchange: Exchange { upstream, method, params, encoding: None, caller: self.caller.clone() },
-            facts: Facts { tool: self.tool.clone(), same_as, findings: vec![Finding::look()], ..Facts::default() },
-            subject,
-            reply: None,
-        })
+        }
+        None
     }
 
     /// `resource_read` without a URI.
-    pub(super) fn list_resources(&self) -> Result<PlannedJob> {
-        let listing = async {
-            tokio::join!(self.router.offered(Offer::Resources, true), self.router.offered(Offer::Templates, true))
-        };
-        let (listed, templates) = self.with_context(|cx| cx.wait(listing))?;
-        let chosen = self.argument("server");
+    pub(super) fn list_resources(&self, cx: &Context, server: Option<&str>) -> Result<Reply> {
+        let listing =
+            async { tokio::join!(self.offered(Offer::Resources, true), self.offered(Offer::Templates, true)) };
+        let (listed, templates) = cx.wait(listing)?;
         let line = |Offered { upstream, item, .. }: &Offered| {
-            let uri = item.get("uri").or(item.get("uriTemplate"));
-            format!(
-                "{}\n",
-                json!({"server": upstream.name, "uri": uri, "name": item.get("name"), "description": item.get("description")})
-            )
+            let (uri, name, about) =
+                (item.get("uri").or(item.get("uriTemplate")), item.get("name"), item.get("description"));
+            format!("{}\n", json!({"server": upstream.name, "uri": uri, "name": name, "description": about}))
         };
-        let lines: Vec<String> = listed
-            .iter()
-            .chain(&templates)
-            .filter(|it| chosen.is_null() || *chosen == it.upstream.name)
-            .map(line)
-            .collect();
-        let mut reply = Reply::ok();
+        let wanted = listed.iter().chain(&templates).filter(|it| server.is_none_or(|name| name == it.upstream.name));
+        let (lines, mut reply) = (Vec::from_iter(wanted.map(line)), Reply::ok());
         reply.set("resources", lines.len());
-        reply.blocks.push(Block::Text(crate::text::clip(&lines.concat(), 60_000)));
-        Ok(PlannedJob::new(&self.tool, move |_, _| {
-            let (facts, reply) = (Facts { findings: vec![Finding::look()], ..Facts::default() }, reply.clone());
-            Ok(Step::doing(facts, Subject { verb: "list resources".into(), ..Subject::default() }, |_| Ok(reply)))
-        }))
+        reply.blocks.push(Block::Text(clip(&lines.concat(), 60_000)));
+        Ok(reply)
     }
 }

@@ -1,25 +1,41 @@
-//! The pipeline. `run` is the whole story of a call; the rest of the router is its parts.
+//! The pipeline. [`Call::run`] is the whole story of a call; the rest of the router is its parts.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::approvals::{APPROVAL, Leave};
-use super::call::Call;
-use super::lanes::Lane;
-use super::offers::METHODS;
-use super::{Clock, Incoming, RegisteredTool, Routed, Router, Ticket};
+use super::budget::Spending;
+use super::lanes::{Lane, Place};
+use super::trace::Trace;
+use super::{Alert, ClientState, Incoming, Own, Routed, Router, Ticket};
+use crate::clock::Clock;
 use crate::config::Bucket;
-use crate::outcome::{Refusal, Reply, Result, Status};
-use crate::policy::{Facts, Finding, Level, Permit, Verdict, decide};
-use crate::tools::{Job, PlannedJob, ScreenJob, Step, ToolFamily};
+use crate::gate::{Acted, CallGate, Invoked, Judged, Outlook, STATUS, Step};
+use crate::outcome::{Reply, Result, Status};
+use crate::policy::{Facts, Verdict};
+use crate::tools::{Context, Imagined, Job, Request};
+use crate::upstream::Caller;
 
 const DEEPEST: usize = 64;
-/// How often a step is observed again because the windows changed under it.
+/// How often a step is observed again because the windows or the policy changed under it.
 const MOST_RETRIES: u32 = 4;
 /// How long a call waits for a person who goes on working, and for one who holds a modifier key.
 const GIVING_WAY: Duration = Duration::from_secs(4);
 const HUMAN_PAUSE: Duration = Duration::from_millis(1500);
+
+pub(super) struct Call<'a> {
+    pub router: &'a Router,
+    pub caller: Caller,
+    pub client: Arc<ClientState>,
+    pub cx: Context<'a>,
+    pub gate: CallGate<'a>,
+    pub trace: Trace,
+    pub place: Place,
+    spending: Spending,
+    /// For `policy explain`: the facts of the last step that was judged.
+    explained: Option<Facts>,
+}
 
 impl Router {
     /// Takes one call from its arguments to its result. It blocks, and ends soon after `clock` is cancelled.
@@ -27,7 +43,7 @@ impl Router {
         self.call_then(incoming, ticket, clock, |_, reply| reply)
     }
 
-    /// The same, and `then` makes the result. What it wants done takes calls of its own.
+    /// The same, but `then` makes the result of a call that has passed and is for the skills to answer.
     pub fn call_then(
         &self,
         incoming: Incoming,
@@ -35,207 +51,229 @@ impl Router {
         clock: &Clock,
         then: impl FnOnce(Routed, Reply) -> Reply,
     ) -> Reply {
-        let rules = self.rules();
-        let mut call = Call::begin(self, incoming, clock, rules.clone().unwrap_or_else(|_| self.rules.lock().clone()));
-        call.tickets.extend(ticket);
-        let mut reply = rules.and_then(|_| call.dispatch()).unwrap_or_else(Reply::from);
-        reply.passed = reply.fields.shift_remove(APPROVAL).map(Ok).or(reply.passed);
+        let mut call = Call::begin(self, incoming, clock, None);
+        call.place.tickets.extend(ticket);
+        let (mut reply, own) = call.admit().and_then(|()| call.route()).unwrap_or_else(|it| (it.into(), None));
         // A call that waits for the same request is up next, and asks how it ended. A failure shows at the end.
-        let _ = call.keep_result(&reply);
-        (call.turn, call.tickets) = (None, Vec::new());
-        let reply = then(Routed { tool: &call.tool, arguments: &call.arguments, task: &call.entry.task }, reply);
-        call.end(reply)
+        let _ = self.keep_result(&call.gate, &reply);
+        call.place = Place::default();
+        if let Some(own) = own.filter(|_| reply.status == Status::Ok && reply.cause.is_none()) {
+            reply = then(Routed { own, arguments: &call.gate.invoked().arguments, task: call.trace.task() }, reply);
+        }
+        if let Some(action) = call.trace.repeat.take().filter(|_| reply.status == Status::Ok) {
+            call.client.repeats.lock().count(action);
+        }
+        call.trace.end(self, &call.gate, reply)
+    }
+
+    /// `policy explain`: the pipeline, stopped before it asks or acts. Returns the facts that it judged.
+    pub fn explain(&self, tool: &str, arguments: Value, imagined: &Imagined) -> Result<Facts> {
+        let incoming = Incoming { caller: Caller::named(""), task: None, tool: tool.into(), arguments, ceiling: None };
+        let clock = Clock::start(Duration::MAX);
+        let mut call = Call::begin(self, incoming, &clock, Some(imagined));
+        let ending = call.route();
+        call.explained.ok_or_else(|| match ending {
+            Ok((reply, _)) => reply.status.because(reply.status.for_a_person(reply.message())),
+            Err(refusal) => refusal,
+        })
     }
 }
 
-impl Call<'_> {
-    fn dispatch(&mut self) -> Result<Reply> {
-        self.admit()?;
-        if !self.take_continuation() {
-            if !METHODS.contains(&self.tool.as_str()) {
-                let called = self.find(&self.tool)?;
-                self.refuse_change(&called)?;
-                self.resolve(called)?;
-            }
-            self.awaiting = match self.tool.as_str() {
-                "status" => return self.status(),
-                "approval_wait" => Some(self.take_up()?),
-                _ => self.joined()?,
-            };
-        }
-        let mut reply = self.start_job()?;
-        self.offer_continuation(&mut reply)?;
-        Ok(reply)
-    }
-
-    fn start_job(&mut self) -> Result<Reply> {
-        if let Some(errand) = self.own_offer() {
-            return Ok(self.see_through(errand));
-        } else if METHODS.contains(&self.tool.as_str())
-            || (self.tool == "resource_read" && !self.argument("uri").is_null())
-        {
-            return Ok(self.see_through(self.forward_request()?));
-        }
-        let (called, progress) = (self.find(&self.tool)?, self.awaiting.as_ref().map(|request| &request.progress));
-        let server = called.foreign().map(|tool| tool.upstream.name.as_str());
-        self.clock.set_limit(self.rules.settings.timeout(&self.tool, server));
-        Ok(match called.built_in() {
-            None => {
-                let reply = self.see_through(self.forward(&called)?);
-                self.router.note_links(server.unwrap_or_default(), &reply);
-                reply
-            }
-            Some(tool) if tool.family == ToolFamily::Screen => {
-                self.see_through(ScreenJob::new(&self.tool, &self.arguments, progress)?)
-            }
-            Some(tool) if tool.family == ToolFamily::Handoff => {
-                let handing = self.handing()?;
-                self.see_through(handing)
-            }
-            Some(tool) if tool.family == ToolFamily::Router => self.see_through(self.list_resources()?),
-            Some(tool) => {
-                let errand =
-                    PlannedJob::built_in(tool, &self.arguments, Some(&self.client.session.lock())).resumed(progress);
-                self.see_through(errand)
-            }
-        })
-    }
-
-    fn see_through(&mut self, mut job: impl Job) -> Reply {
-        let ending =
-            self.review(&mut job).and_then(|()| self.run(&mut job)).map_err(|refusal| self.settle_approval(refusal));
-        if ending.is_err() && self.check().is_err() {
-            self.with_context(|cx| job.hand_over(cx));
-        }
-        self.with_context(|cx| job.finish(cx, ending))
-    }
-
-    fn run<J: Job>(&mut self, job: &mut J) -> Result<()> {
-        loop {
-            self.wait_for_person(job)?;
-            let Some(mut step) = self.observe(job)? else { return Ok(()) };
-            step.facts.ceiling = self.ceiling.clone().filter(|_| !step.subject.prepares);
-            let decision = decide(&self.rules.settings.policy, &step.facts);
-            self.note(&step, &decision);
-            self.suggest(&step, &decision);
-            let leave = match self.seek_leave(job, &step, &decision)? {
-                Leave::Parked => continue,
-                leave => leave,
-            };
-            self.refuse_loop(&step)?;
-            if (step.sends_input() && self.router.person.is_active()) || !self.spend(job, step.cost)? {
-                // It has to wait or has waited, so what was observed is old.
-                continue;
-            }
-            self.record()?;
-            let Step { action, subject, .. } = step;
-            let passed = matches!(leave, Leave::Passed);
-            let permit = match passed {
-                true => Permit::passed(&decision, action)?,
-                false => Permit::approved(&decision, action, || self.redeem(&leave, &subject, &decision))?,
-            };
-            match self.with_context(|cx| job.act(cx, permit, &subject)) {
-                // The last check, at the moment of sending, found the windows changed and sent nothing.
-                Err(refusal) if refusal.status == Status::Stale && (passed || !J::IS_ERRAND) && self.may_retry() => {
-                    if !passed && !subject.prepares {
-                        self.unsent = Some((subject.digest(), decision.kinds));
-                    }
-                }
-                done => {
-                    done?;
-                    self.unsent.take_if(|_| !subject.prepares);
-                    (self.misses, self.touched) = (0, subject.window.or(self.touched));
-                }
-            }
-        }
+impl<'a> Call<'a> {
+    fn begin(router: &'a Router, incoming: Incoming, clock: &'a Clock, imagined: Option<&'a Imagined>) -> Self {
+        let Incoming { caller, task, tool, arguments, ceiling } = incoming;
+        let client = router.client(&caller.client.name);
+        let trace = Trace::begin(&caller.client.name, task.unwrap_or_else(|| client.task()), &tool, &arguments);
+        // `status` is how an agent learns that it is stopped or out of budget.
+        let is_free = tool == STATUS || imagined.is_some();
+        let cx = Context {
+            desktop: &router.desktop,
+            session: Arc::clone(&client.session),
+            settings: router.settings(),
+            gate: &router.gate,
+            clock,
+            person: &router.person,
+            profiles: &router.profiles,
+            keystrokes: 0,
+            halted: Box::new(move || {
+                router.check_open().and_then(|()| if is_free { Ok(()) } else { router.gate.check() })
+            }),
+            imagined,
+        };
+        let invoked = Invoked { tool, arguments, ceiling, ..Invoked::default() };
+        let (gate, spending) = (CallGate::new(&router.gate, caller.client.clone(), invoked), router.spending());
+        Self { router, caller, client, cx, gate, trace, place: Place::default(), spending, explained: None }
     }
 
     fn admit(&mut self) -> Result<()> {
-        if depth(&self.arguments) > DEEPEST {
+        self.refresh()?;
+        self.router.count_call(&self.cx.settings)?;
+        if depth(&self.gate.invoked().arguments) > DEEPEST {
             return Err(Status::TooLarge.because(format!("The arguments are nested more than {DEEPEST} deep.")));
         }
-        // `status` is how an agent learns that it is stopped or out of budget.
-        if self.tool != "status" {
-            self.check()?;
-            while !self.spend_from(Bucket::Calls, 1)? {}
+        while !self.is_free() && !self.spending.pay(&self.cx, Bucket::Calls, 1)? {
+            self.trace.retried();
         }
         Ok(())
     }
 
-    /// Under `observe`, a tool that can change something is refused before its arguments are even looked at.
-    pub(super) fn refuse_change(&mut self, called: &RegisteredTool) -> Result<()> {
-        if called.level > Level::L1 && self.rules.settings.policy.observe_only {
-            let facts = Facts { tool: called.name.clone(), findings: vec![Finding::input()], ..Facts::default() };
-            return Err(self.denied(&decide(&self.rules.settings.policy, &facts)));
+    /// Finds out which request the call stands for, and runs that as a job.
+    fn route(&mut self) -> Result<(Reply, Option<Own>)> {
+        let as_made = self.router.continuations.identify(&self.caller, self.gate.invoked());
+        self.take_client_answer()?;
+        let request = if self.router.continuations.resume(&as_made, &mut self.caller, &mut self.gate) {
+            self.parse()?
+        } else {
+            match self.resolve()? {
+                request if self.cx.imagined.is_some() => request,
+                Request::Wait(wait) => self.take_up(&wait.id, wait.withdraw)?,
+                request => self.gate.join(self.cx.session().inputs, crate::tools::has_begun).map(|()| request)?,
+            }
+        };
+        let (mut reply, own) = self.start(request)?;
+        self.router.continuations.offer(as_made, &mut self.gate, &mut reply)?;
+        Ok((reply, own))
+    }
+
+    pub(super) fn run_job(&mut self, mut job: impl Job) -> Reply {
+        let ending = self.review(&mut job).and_then(|()| self.run(&mut job)).map_err(|it| self.gate.settle(it));
+        if ending.is_err() && self.cx.check().is_err() {
+            job.hand_over(&self.cx);
+        }
+        job.finish(&self.cx, ending)
+    }
+
+    /// observe -> assess -> authorize -> [ask] -> spend -> record -> act, for each step.
+    /// After any wait the step is observed afresh, under the policy that is in force by then.
+    fn run(&mut self, job: &mut impl Job) -> Result<()> {
+        let (mut misses, mut waited) = (0, Duration::ZERO);
+        while !job.is_done() {
+            self.await_answer(job, &mut waited)?;
+            let Some(step) = self.observe(job)? else { break };
+            let judged = self.assess(step)?;
+            if self.cx.imagined.is_some() {
+                break;
+            }
+            match self.gate.authorize(&judged)? {
+                Outlook::Pass => {}
+                Outlook::FollowUp => {
+                    self.trace.add_reason("it answers the app's own question about the action just approved")
+                }
+                Outlook::Ask => {
+                    self.ask(job, &judged)?;
+                    continue;
+                }
+            }
+            self.refuse_loop(judged.step())?;
+            let is_person_working = judged.step().sends_input() && self.router.person.is_active();
+            if is_person_working || !self.spending.pay_step(&self.cx, job, judged.step())? {
+                self.trace.retried();
+                continue;
+            }
+            // `status` changes nothing, and says most when the disk is full.
+            if !self.is_free() {
+                self.trace.write(&self.router.store)?;
+            }
+            self.router.check_open().and_then(|()| self.cx.clock.check())?;
+            match self.gate.act(judged, |permit, step| job.act(&self.cx, permit, step))? {
+                Acted::Done(step) => (misses, self.trace.touched) = (0, step.binding.window.or(self.trace.touched)),
+                Acted::Again(refusal) if misses == MOST_RETRIES => return Err(refusal),
+                Acted::Again(_) => {
+                    misses += 1;
+                    self.trace.retried();
+                }
+            }
         }
         Ok(())
     }
 
     fn observe<J: Job>(&mut self, job: &mut J) -> Result<Option<Step<J::Action>>> {
-        if J::IS_ERRAND {
-            self.join(Lane::Errands)?
-        } else {
-            self.wait_in_line()?
-        }
+        let lane = (!J::ON_SCREEN && !self.is_free()).then_some(Lane::Parallel);
+        self.place.line_up(&self.router.lanes, &self.cx, lane)?;
         let mut waited = Duration::ZERO;
         loop {
-            self.check()?;
-            if job.wants_turn() {
-                self.give_way(job)?;
-                self.take_turn()?;
-            }
-            match self.with_context(|cx| job.observe(cx)) {
+            self.take_turn(job)?;
+            self.refresh()?;
+            match job.observe(&self.cx) {
                 Err(refusal) if refusal.status == Status::HumanActive && waited < HUMAN_PAUSE => {
                     waited += HUMAN_PAUSE / 30;
-                    self.pause(HUMAN_PAUSE / 30)?;
+                    self.cx.pause(HUMAN_PAUSE / 30)?;
                 }
-                observed => return observed?.map(|step| self.recall_denials(step)).transpose(),
+                observed => return observed,
             }
         }
     }
 
-    /// Waits until the person has left the mouse and the keyboard alone.
-    pub(super) fn give_way(&mut self, job: &mut impl Job) -> Result<()> {
+    /// Has the gate assess a step, and notes the decision.
+    pub(super) fn assess<A>(&mut self, step: Step<A>) -> Result<Judged<A>> {
+        let judged = self.gate.assess(step)?;
+        self.trace.note(judged.step(), judged.decision());
+        self.router.suggest(judged.step(), judged.decision());
+        self.explained = self.cx.imagined.map(|_| judged.step().facts.clone());
+        Ok(judged)
+    }
+
+    /// Refuses a call before its arguments are looked at, if the policy denies even this much of it.
+    pub(super) fn refuse_early(&mut self, facts: Facts) -> Result<()> {
+        let decision = crate::gate::assess(&self.cx.settings.policy, &facts);
+        if decision.verdict() < Verdict::Deny {
+            return Ok(());
+        }
+        self.trace.deny(&decision);
+        self.explained = Some(facts);
+        Err(decision.refusal())
+    }
+
+    fn ask<A>(&mut self, job: &impl Job, judged: &Judged<A>) -> Result<()> {
+        let (task, resume) = (self.trace.task().to_owned(), (job.progress(), self.cx.session().inputs));
+        let parked = self.gate.ask(judged, &task, resume, |id| {
+            let mark = self.router.picture_request(id, judged.step());
+            self.trace.name_request(id);
+            self.trace.write(&self.router.store).and_then(|()| self.cx.check()).map(|()| mark)
+        })?;
+        parked.into_iter().for_each(|id| self.router.alert(Alert::Parked(id)));
+        Ok(())
+    }
+
+    /// Takes up the policy in force, and fails if the call must not go on.
+    pub(super) fn refresh(&mut self) -> Result<()> {
+        let current = self.gate.refresh()?;
+        self.spending.budgets = self.router.apply_settings()?;
+        self.router.check_open().and_then(|()| self.cx.clock.check())?;
+        if !self.is_free() {
+            current.check()?;
+        }
+        self.cx.keystrokes = self.spending.keystrokes_at_hand(&current.settings.limits);
+        self.cx.settings = current.settings;
+        Ok(())
+    }
+
+    /// Before input: waits until the person has left the mouse and the keyboard alone, and no other call sends any.
+    pub(super) fn take_turn(&mut self, job: &mut impl Job) -> Result<()> {
+        if !job.wants_turn() {
+            return Ok(());
+        }
         let start = Instant::now();
         while self.router.person.is_active() {
-            self.with_context(|cx| job.hand_over(cx));
+            job.hand_over(&self.cx);
             if start.elapsed() > GIVING_WAY {
                 return Err(Status::HumanActive.because("The person is using the mouse or the keyboard."));
             }
-            self.pause(Duration::from_millis(20))?;
+            self.cx.pause(Duration::from_millis(20))?;
+        }
+        self.place.take_turn(self.router, &self.cx)
+    }
+
+    fn refuse_loop(&mut self, step: &Step) -> Result<()> {
+        if step.sends_input() && self.trace.repeat.is_none() && !self.gate.holds_approval() {
+            self.trace.repeat = Some(self.client.repeats.lock().check(&self.cx, self.gate.invoked(), step)?);
         }
         Ok(())
     }
 
-    /// One call at a time sends input to a display, across all servers.
-    pub(super) fn take_turn(&mut self) -> Result<()> {
-        let seat = &self.router.seat;
-        while self.turn.is_none() {
-            self.turn = self
-                .router
-                .store
-                .try_turn(&seat.name(), seat.private.as_ref().map(|private| private.folder.as_path()))?;
-            if self.turn.is_none() {
-                self.with_context(|cx| cx.sleep(Duration::from_millis(5)))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn may_retry(&mut self) -> bool {
-        self.entry.retries += 1;
-        self.misses += 1;
-        self.misses <= MOST_RETRIES
-    }
-
-    pub(super) fn denied(&mut self, decision: &crate::policy::Decision) -> Refusal {
-        self.entry.verdict = Some(Verdict::Deny);
-        self.entry.reasons.clone_from(&decision.reasons);
-        decision.refusal()
-    }
-
-    pub(super) fn argument(&self, name: &str) -> &Value {
-        self.arguments.get(name).unwrap_or(&Value::Null)
+    /// It takes no budget and no place in line, and no stop ends it.
+    fn is_free(&self) -> bool {
+        self.gate.invoked().tool == STATUS || self.cx.imagined.is_some()
     }
 }
 

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::config::{Search, Server, Settings};
-use crate::outcome::{Object, Refusal, Result, Status};
+use crate::outcome::{Cause, Object, Result, Status};
 use crate::policy::{Finding, Judge, Level, Role, Surroundings, judge_tool};
 use crate::store::Store;
 use crate::text::{digest, quoted, suggestion};
-use crate::tools::{Schema, Tool, ToolFamily, tools};
+use crate::tools::{Schema, ToolSpec, tools};
 use crate::upstream::{Health, Upstream, Upstreams, text};
 
 /// Clients put a prefix of their own in front, and allow 64 characters in all.
@@ -35,7 +35,7 @@ pub struct RegisteredTool {
 }
 
 pub enum Origin {
-    BuiltIn(&'static Tool),
+    BuiltIn(&'static ToolSpec),
     Upstream(Foreign),
 }
 
@@ -63,20 +63,10 @@ impl Registry {
     pub fn build(settings: &Settings, upstreams: &Upstreams, store: &Store) -> Result<Self> {
         let mut registry = Self::default();
         for tool in tools() {
-            let is_idle = (tool.name == "web_search" && settings.search.is_none())
-                || (tool.name == "resource_read" && settings.servers.is_empty())
-                || (tool.family == ToolFamily::Handoff && settings.handoff.is_empty());
-            let standing = if is_idle { Standing::Filtered } else { Standing::Available };
-            let level = if tool.family == ToolFamily::Shell || tool.name == "file_delete" {
-                Level::L3
-            } else if tool.changes {
-                Level::L2
-            } else {
-                Level::L1
-            };
-            let level = settings.policy.tool_levels.get(&tool.name).map_or(level, |least| level.max(*least));
+            let standing = if (tool.is_usable)(settings) { Standing::Available } else { Standing::Filtered };
+            let level = settings.policy.tool_levels.get(tool.name).map_or(tool.level, |least| tool.level.max(*least));
             registry.add(RegisteredTool {
-                name: tool.name.clone(),
+                name: tool.name.into(),
                 definition: tool.definition(),
                 level,
                 standing,
@@ -136,20 +126,19 @@ impl Registry {
 
     /// The tool, or why it cannot be called. A refusal has a `reason` for programs.
     pub fn callable(&self, settings: &Settings, upstreams: &Upstreams, name: &str) -> Result<Arc<RegisteredTool>> {
-        let refuse =
-            |status: Status, reason: &str, what: String| -> Refusal { status.because(what).with("reason", reason) };
+        let refuse = |status: Status, cause: Cause, what: String| status.because(what).caused_by(cause);
         let (shown, server) = (quoted(name), settings.server_of(name));
         let Some(entry) = self.get(name) else {
             let state = server.map(|server| (server, upstreams.get(&server.name).map(|upstream| upstream.report())));
             return Err(match state {
                 Some((server, None)) => refuse(
                     Status::NotFound,
-                    "filtered_out",
+                    Cause::FilteredOut,
                     format!("The server {} is disabled in the config.", quoted(&server.name)),
                 ),
                 Some((server, Some(report))) if text(&report, "state") != "up" => refuse(
                     Status::Unavailable,
-                    "server_down",
+                    Cause::ServerDown,
                     format!("The server {} is down: {}.", quoted(&server.name), text(&report, "problem")),
                 ),
                 _ => {
@@ -159,30 +148,30 @@ impl Registry {
                         entry.foreign().is_none() || may_be_meant
                     };
                     let hint = suggestion(name, self.listed(settings).filter(is_near).map(|entry| entry.name.as_str()));
-                    refuse(Status::NotFound, "no_such_tool", format!("There is no tool {shown}.{hint}"))
+                    refuse(Status::NotFound, Cause::NoSuchTool, format!("There is no tool {shown}.{hint}"))
                 }
             });
         };
         match entry.standing {
             Standing::Available => Ok(Arc::clone(entry)),
             Standing::Filtered if entry.foreign().is_none() => {
-                Err(refuse(Status::NotFound, "no_mapping", format!("The config has nothing for {shown} to use.")))
+                Err(refuse(Status::NotFound, Cause::NoMapping, format!("The config has nothing for {shown} to use.")))
             }
             Standing::Filtered => Err(refuse(
                 Status::NotFound,
-                "filtered_out",
+                Cause::FilteredOut,
                 format!("The tool {shown} is filtered out by the config."),
             )),
             Standing::LeftOut => Err(refuse(
                 Status::NotFound,
-                "filtered_out",
+                Cause::FilteredOut,
                 format!("The tool {shown} is filtered out by mcp.max_tools_per_server."),
             )),
             Standing::Held => {
                 let what = format!(
                     "The tool {shown} is held: its definition has changed, and the person has not trusted the new one."
                 );
-                Err(refuse(Status::DeniedByPolicy, "held", what))
+                Err(refuse(Status::DeniedByPolicy, Cause::Held, what))
             }
         }
     }
@@ -253,7 +242,7 @@ impl RegisteredTool {
         if let Origin::Upstream(foreign) = &self.origin { Some(foreign) } else { None }
     }
 
-    pub fn built_in(&self) -> Option<&'static Tool> {
+    pub fn built_in(&self) -> Option<&'static ToolSpec> {
         if let Origin::BuiltIn(tool) = self.origin { Some(tool) } else { None }
     }
 }

@@ -14,10 +14,10 @@ use hyper::{Request, Response, StatusCode};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
+use subtle::ConstantTimeEq;
 
 use super::handler::Handler;
 use super::{LARGEST_REQUEST, Shared};
-use crate::text::digest;
 
 /// An agent may sit idle for a working day and keep its session.
 const IDLE_SESSION: Duration = Duration::from_secs(12 * 3600);
@@ -26,6 +26,10 @@ const MOST_SESSIONS: usize = 5000;
 const KEPT_ANSWER: Duration = Duration::from_secs(10);
 
 type Answer = Response<BoxBody<Bytes, Infallible>>;
+
+/// What a client has put after the token and a colon, to be told from others of its name.
+#[derive(Clone)]
+pub(super) struct Label(pub String);
 
 pub struct Listener {
     socket: std::net::TcpListener,
@@ -62,10 +66,10 @@ impl Listener {
         };
         let mcp = StreamableHttpService::new(handler, Arc::new(sessions), config);
         let door = Arc::new((self, mcp));
-        Ok(crate::http::serve(socket, move |request| {
+        Ok(crate::http::serve(socket, move |mut request| {
             let door = Arc::clone(&door);
             async move {
-                match door.0.refusal(&request) {
+                match door.0.refusal(&mut request) {
                     Some(answer) => answer,
                     None => door.1.handle(request).await,
                 }
@@ -74,7 +78,7 @@ impl Listener {
     }
 
     /// The answer to anything but an MCP request with the token.
-    fn refusal(&self, request: &Request<Incoming>) -> Option<Answer> {
+    fn refusal(&self, request: &mut Request<Incoming>) -> Option<Answer> {
         let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or("?"));
         let host = header(HOST).unwrap_or_default();
         // A page can reach this server under a name of its own by rebinding it, but not under an address.
@@ -96,11 +100,12 @@ impl Listener {
                 .find(|(key, _)| key == "token")
                 .map(|(_, token)| token)
         };
-        // Digests are compared, so that the time taken says nothing about the token.
-        let has_token = in_header
-            .map(|(_, token)| token.trim().into())
-            .or_else(in_url)
-            .is_some_and(|given| digest([&*given]) == digest([&*self.token]));
+        let given = in_header.map(|(_, token)| token.trim().into()).or_else(in_url).unwrap_or_default();
+        let is_token = |given: &str| bool::from(given.as_bytes().ct_eq(self.token.as_bytes()));
+        let labelled =
+            given.rsplit_once(':').filter(|(token, label)| is_token(token) && (1..=40).contains(&label.len()));
+        let label = labelled.map(|(_, label)| Label(label.into()));
+        let has_token = is_token(&given) || label.is_some();
 
         let (status, body) = match request.uri().path().trim_end_matches('/') {
             _ if !is_ours => (StatusCode::FORBIDDEN, json!({"error": "This Host is not allowed. See --http-host."})),
@@ -108,7 +113,10 @@ impl Listener {
                 (StatusCode::FORBIDDEN, json!({"error": "Requests from other origins are not allowed."}))
             }
             "/health" => (StatusCode::OK, json!({"status": "ok"})),
-            "/mcp" if has_token => return None,
+            "/mcp" if has_token => {
+                label.map(|label| request.extensions_mut().insert(label));
+                return None;
+            }
             "/mcp" => (StatusCode::UNAUTHORIZED, json!({"error": "The bearer token is missing or wrong."})),
             _ => (StatusCode::NOT_FOUND, json!({"error": "The routes are /mcp and /health."})),
         };

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use hyper::http::request::Parts;
 use rmcp::RoleServer;
 use rmcp::model::{CustomNotification, CustomRequest, InputResponses, ServerNotification, ServerRequest};
 use rmcp::service::{RequestContext, ServiceError};
@@ -12,9 +13,12 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::GRACE;
 use super::handler::Handler;
+use super::http::Label;
 use super::notifications::is_wanted;
+use crate::clock::Clock;
+use crate::gate::Client;
 use crate::outcome::{Reply, Status};
-use crate::router::{Clock, Incoming};
+use crate::router::Incoming;
 use crate::text::clip;
 use crate::upstream::{Caller, Era, Relayed, text};
 
@@ -93,12 +97,11 @@ impl Handler {
         let is_ours =
             |key: &str| ["progressToken", "task"].contains(&key) || key.starts_with("io.modelcontextprotocol/");
         let asked = context.meta.get("io.modelcontextprotocol/logLevel").and_then(Value::as_str).map(str::to_owned);
+        let label = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Label>());
+        let own = self.session.as_ref().filter(|_| era == Era::Legacy).or(label.map(|label| &label.0));
+        let anonymous = self.session.is_some() && own.is_none();
         Caller {
-            name: self
-                .session
-                .as_ref()
-                .filter(|_| era == Era::Legacy)
-                .map_or(name.clone(), |session| format!("{name}#{session}")),
+            client: Client { name: own.map_or(name.clone(), |own| format!("{name}#{own}")), anonymous },
             era,
             capabilities: json!(context.client_capabilities()).as_object().cloned().unwrap_or_default(),
             meta: context

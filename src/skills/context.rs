@@ -4,9 +4,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::config::{Home, Settings};
-use crate::links;
 use crate::policy::KNOWN_FILES;
-use crate::tools::files::decode_lossy;
+use crate::{encoding, links};
 
 /// It says who the agent is, which no project may do.
 const SOUL: &str = "SOUL.md";
@@ -39,7 +38,7 @@ pub fn gather(settings: &Settings, home: &Home, from: &Path) -> Option<String> {
         let most = (config.max_total_chars as u64).saturating_mul(4).max(2 << 20);
         let text = std::fs::File::open(path)
             .and_then(|file| file.take(most).read_to_end(&mut bytes))
-            .map(|_| decode_lossy(&bytes));
+            .map(|_| encoding::decode(&bytes));
         let Some(text) = text.ok().filter(|text| !text.trim().is_empty()) else { continue };
         let whole = format!("## {name}\n\n{}", crate::secrets::scrub(text.replace("\r\n", "\n").trim()));
         let part = match whole.chars().count() + 2 <= room {

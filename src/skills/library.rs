@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Skill;
 use crate::config::{ConfigError, Home, Settings, read_text};
-use crate::outcome::{Refusal, Result, Status};
+use crate::outcome::{Cause, Result, Status};
 use crate::policy::{App, Standing};
 use crate::router::Router;
 use crate::text::{quoted, suggestion};
@@ -99,10 +99,10 @@ pub fn tools_for(router: &Router, capability: &str) -> Result<Vec<String>> {
     }
     let shown = quoted(capability);
     Err(match refused.into_iter().find_map(Result::err) {
-        Some(refusal) => Refusal { what: format!("No tool has the capability {shown} now. {refusal}"), ..refusal },
+        Some(refusal) => refusal.preceded_by(&format!("No tool has the capability {shown} now.")),
         None => Status::NotFound
             .because(format!("The config has no tool for the capability {shown}."))
-            .with("reason", "no_mapping"),
+            .caused_by(Cause::NoMapping),
     })
 }
 
@@ -130,9 +130,9 @@ pub fn missing(router: &Router, skill: &Skill) -> Vec<String> {
 fn unusable(settings: &Settings, name: &str) -> Option<String> {
     let (tool, policy) = (tool(name)?, &settings.policy);
     let lack = match tool.family {
-        _ if tool.changes && policy.observe_only => "The profile only looks.",
+        _ if tool.changes() && policy.observe_only => "The profile only looks.",
         ToolFamily::Files if policy.files.roots.is_empty() => "The config lists no folder under files.roots.",
-        ToolFamily::Screen if tool.changes && policy.apps.allow.is_empty() => "No app is allowed.",
+        ToolFamily::Screen if tool.changes() && policy.apps.allow.is_empty() => "No app is allowed.",
         _ => return None,
     };
     Some(lack.into())

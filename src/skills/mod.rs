@@ -22,9 +22,13 @@ pub use self::library::{Library, missing, tools_for};
 pub use self::record::record;
 pub use self::run::Run;
 pub use self::skill::Skill;
+use crate::clock::Clock;
+use crate::gate::Client;
 use crate::outcome::{Reply, Result, Status};
-use crate::router::{Clock, Incoming, OWN_URI, Routed, Router, Ticket};
+use crate::router::{Incoming, OWN_URI, Own, Routed, Router, Ticket};
 use crate::text::{digest, quoted};
+use crate::tools::SkillRun;
+use crate::tools::spec::APPROVAL_WAIT;
 use crate::upstream::{Offer, text};
 
 /// The name of the context files' prompt, and the end of their URI.
@@ -44,12 +48,11 @@ impl Skills {
     }
 
     pub fn call(&self, mut incoming: Incoming, ticket: Option<Ticket>, clock: &Clock) -> Reply {
-        let client = incoming.caller.name.clone();
-        if incoming.tool == "approval_wait"
+        let client = incoming.caller.client.clone();
+        if incoming.tool == APPROVAL_WAIT
             && let Some((start, mut run)) =
-                self.take(|id, _, run| id == text(&incoming.arguments, "id").trim() && run.client == client)
+                self.take(|id, _, run| id == text(&incoming.arguments, "id").trim() && run.client.name == client.name)
         {
-            incoming.ceiling = Some(run.ceiling());
             let answer = self.router.call(incoming, ticket, clock);
             let reply = run.go_on(&self.router, clock, Some(answer), &mut |_, _| Ok(()));
             return self.keep(start, run, reply);
@@ -71,24 +74,14 @@ impl Skills {
             _ => {}
         }
         self.router.call_then(incoming, ticket, clock, |routed, mut reply| {
-            let is_own = text(routed.arguments, "uri").starts_with(OWN_URI);
-            match routed.tool {
-                _ if reply.status != Status::Ok
-                    || reply.passed.is_some()
-                    || reply.fields.contains_key("already_ran") =>
-                {
+            match &routed.own {
+                Own::Skill(given) => self.start(&client, &routed, given, clock),
+                Own::Prompt | Own::Resource => self.read(&client, &routed, clock),
+                Own::Status => {
+                    let library = self.library();
+                    reply.set("skills", Vec::from_iter(library.skills().filter(|it| it.runs()).map(Skill::summary)));
                     Ok(reply)
                 }
-                "skill_run" => self.start(&client, &routed, clock),
-                "prompts/get" | "resources/read" | "resource_read" if is_own => self.read(&client, &routed, clock),
-                "status" => {
-                    reply.set(
-                        "skills",
-                        self.library().skills().filter(|skill| skill.runs()).map(Skill::summary).collect::<Vec<_>>(),
-                    );
-                    Ok(reply)
-                }
-                _ => Ok(reply),
             }
             .unwrap_or_else(Reply::from)
         })
@@ -110,15 +103,14 @@ impl Skills {
         }
     }
 
-    fn start(&self, client: &str, routed: &Routed, clock: &Clock) -> Result<Reply> {
-        let start = digest([client, routed.arguments.to_string().as_str()]);
+    fn start(&self, client: &Client, routed: &Routed, given: &SkillRun, clock: &Clock) -> Result<Reply> {
+        let start = digest([&*client.name, routed.arguments.to_string().as_str()]);
         // Repeating the call joins its request, and does not begin again.
-        let mut run = match self.take(|_, started, _| started == start) {
+        let mut run = match self.take(|_, started, _| started == start && !client.anonymous) {
             Some((_, run)) => run,
             None => {
-                let skill = self.library().named(text(routed.arguments, "name"))?;
-                let given = routed.arguments.get("inputs").and_then(Value::as_object).cloned().unwrap_or_default();
-                let values = Values::checked(&skill, given)?;
+                let skill = self.library().named(&given.name)?;
+                let values = Values::checked(&skill, given.inputs.clone())?;
                 Run::new(&self.router, skill, values, (client, routed.task), PATIENCE)?
             }
         };
@@ -126,13 +118,13 @@ impl Skills {
         Ok(self.keep(start, run, reply))
     }
 
-    fn read(&self, client: &str, routed: &Routed, clock: &Clock) -> Result<Reply> {
+    fn read(&self, client: &Client, routed: &Routed, clock: &Clock) -> Result<Reply> {
         let uri = text(routed.arguments, "uri");
         let name = uri.strip_prefix(OWN_URI).unwrap_or_default();
         let context = (name == CONTEXT).then(|| self.context()).flatten();
-        Ok(Reply::passing_on(Ok(match (routed.tool, context) {
-            ("prompts/get", Some(context)) => prompt::result([context]),
-            ("prompts/get", None) => {
+        Ok(Reply::passing_on(Ok(match (&routed.own, context) {
+            (Own::Prompt, Some(context)) => prompt::result([context]),
+            (Own::Prompt, None) => {
                 let skill = self.library().named(name)?;
                 let given = routed.arguments.get("arguments").and_then(Value::as_object).cloned().unwrap_or_default();
                 prompt::result(prompt::guidance(

@@ -3,11 +3,13 @@
 use serde_json::{Value, json};
 
 use super::inputs::Values;
-use super::run::{call, contents, text_of};
+use super::run::{call, contents};
 use super::{Skill, template, tools_for};
+use crate::clock::Clock;
+use crate::gate::Client;
 use crate::outcome::{Result, Status};
 use crate::policy::Ceiling;
-use crate::router::{Clock, Router};
+use crate::router::Router;
 
 const MOST_REFERENCES: usize = 20;
 
@@ -29,7 +31,7 @@ pub fn guidance(
     router: &Router,
     skill: &Skill,
     values: &Values,
-    by: (&str, &str),
+    by: (&Client, &str),
     clock: &Clock,
 ) -> Result<Vec<String>> {
     let fill = |text: &str| template::fill_words(text, values).map_err(|what| Status::InvalidArguments.because(what));
@@ -80,7 +82,7 @@ pub fn guidance(
                 reply.head(),
                 contents(&reply).0
             ),
-            status => format!("@{place} was not read ({status}): {}", text_of(&reply)),
+            status => format!("@{place} was not read ({status}): {}", reply.message()),
         })
     };
     [Ok(lines.join("\n\n"))].into_iter().chain(referred.into_iter().zip(0..).map(read)).collect()

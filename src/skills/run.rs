@@ -6,10 +6,13 @@ use serde_json::{Value, json};
 
 use super::inputs::Values;
 use super::{Skill, template, tools_for};
-use crate::outcome::{Block, Reply, Result, Status};
+use crate::clock::Clock;
+use crate::gate::Client;
+use crate::outcome::{Block, Cause, Reply, Result, Status};
 use crate::policy::{Ceiling, Level};
-use crate::router::{Clock, Incoming, Router};
+use crate::router::{Incoming, Router};
 use crate::text::{clip, quoted};
+use crate::tools::spec::{APPROVAL_WAIT, CAPABILITY_CALL};
 use crate::upstream::{Caller, text};
 
 /// How long a window or a control may take to appear.
@@ -20,7 +23,7 @@ const RETRY: Duration = Duration::from_millis(200);
 pub struct Run {
     pub skill: Skill,
     values: Values,
-    pub client: String,
+    pub client: Client,
     task: String,
     /// How long it waits for budget, or for a person who is working.
     patience: Duration,
@@ -39,7 +42,7 @@ impl Run {
         router: &Router,
         skill: Skill,
         values: Values,
-        (client, task): (&str, &str),
+        (client, task): (&Client, &str),
         patience: Duration,
     ) -> Result<Self> {
         if !skill.runs() {
@@ -55,10 +58,10 @@ impl Run {
                 return Err(refusal);
             }
         }
-        Ok(Self { skill, values, client: client.into(), task: task.into(), patience, next: 0, waits_for: None })
+        Ok(Self { skill, values, client: client.clone(), task: task.into(), patience, next: 0, waits_for: None })
     }
 
-    pub fn ceiling(&self) -> Ceiling {
+    fn ceiling(&self) -> Ceiling {
         Ceiling { skill: self.skill.name.clone(), level: self.skill.level() }
     }
 
@@ -68,7 +71,7 @@ impl Run {
         loop {
             let reply = match (answer.take(), &self.waits_for) {
                 (Some(reply), _) => reply,
-                (None, Some(id)) => self.call(router, clock, "approval_wait", json!({"id": id})),
+                (None, Some(id)) => self.call(router, clock, APPROVAL_WAIT, json!({"id": id})),
                 (None, None) => self.step(router, clock, before).unwrap_or_else(Reply::from),
             };
             if reply.status != Status::Ok {
@@ -113,16 +116,14 @@ impl Run {
         let start = Instant::now();
         loop {
             let reply =
-                self.call(router, clock, "capability_call", json!({"capability": capability, "arguments": arguments}));
+                self.call(router, clock, CAPABILITY_CALL, json!({"capability": capability, "arguments": arguments}));
             let limit = match reply.status {
                 // An app that is starting cannot be read yet. Any other outage may have come after the input was sent.
-                Status::Unavailable if reply.fields.get("reason").is_some_and(|it| it == "unreadable") => APPEARING,
-                Status::NotFound | Status::Stale
-                    if capability.starts_with("desktop.") && !reply.fields.contains_key("id") =>
-                {
+                Status::Unavailable if reply.cause == Some(Cause::Unreadable) => APPEARING,
+                Status::NotFound | Status::Stale if capability.starts_with("desktop.") && reply.request().is_none() => {
                     APPEARING
                 }
-                Status::RateLimited | Status::HumanActive if !reply.fields.contains_key("id") => self.patience,
+                Status::RateLimited | Status::HumanActive if reply.request().is_none() => self.patience,
                 Status::WaitingForPerson => self.patience,
                 _ => return Ok(reply),
             };
@@ -141,7 +142,7 @@ impl Run {
         if tools.any(|tool| tool.starts_with("computer")) {
             let reply = self.call(router, clock, "wait_for", json!({"settled": true, "timeout": SETTLING.as_secs()}));
             if reply.status == Status::Pending {
-                let _ = router.store.withdraw(reply.fields.get("id").and_then(Value::as_str).unwrap_or_default());
+                let _ = router.store.withdraw(reply.request().unwrap_or_default());
             }
         }
     }
@@ -152,7 +153,7 @@ impl Run {
 
     fn halt(&mut self, router: &Router, mut reply: Reply) -> Reply {
         // The id in `waiting_for_person` is another call's.
-        let id = reply.fields.get("id").and_then(Value::as_str).filter(|_| reply.status != Status::WaitingForPerson);
+        let id = reply.request().filter(|_| reply.status != Status::WaitingForPerson);
         let is_open =
             |id: &String| router.store.request(id).is_ok_and(|request| request.is_some_and(|it| it.state.is_open()));
         self.waits_for = id.map(str::to_owned).or(self.waits_for.take()).filter(is_open);
@@ -161,7 +162,7 @@ impl Run {
         }
         let step = self.skill.workflow.get(self.next).map_or("", |stage| &stage.step);
         let message =
-            format!("Step {} of {}, {}: {}", self.next + 1, self.skill.workflow.len(), quoted(step), text_of(&reply));
+            format!("Step {} of {}, {}: {}", self.next + 1, self.skill.workflow.len(), quoted(step), reply.message());
         reply.set("message", message);
         self.placed(reply)
     }
@@ -177,14 +178,14 @@ impl Run {
 /// A call on a skill's behalf. `by` is the client and the task.
 pub(super) fn call(
     router: &Router,
-    by: (&str, &str),
+    by: (&Client, &str),
     ceiling: Ceiling,
     clock: &Clock,
     tool: &str,
     arguments: Value,
 ) -> Reply {
     let incoming = Incoming {
-        caller: Caller::named(by.0),
+        caller: Caller::silent(by.0.clone()),
         task: Some(by.1.into()),
         tool: tool.into(),
         arguments,
@@ -230,10 +231,6 @@ fn may_submit(router: &Router, tool: &str, arguments: &Value) -> bool {
 /// Whether a part of a step that did not end well has been carried out.
 pub(super) fn has_sent(reply: &Reply) -> bool {
     ["sent", "completed"].iter().any(|count| reply.fields.get(*count).and_then(Value::as_u64) > Some(0))
-}
-
-pub(super) fn text_of(reply: &Reply) -> &str {
-    reply.fields.get("message").and_then(Value::as_str).unwrap_or_default()
 }
 
 /// A result's text, and its fields.

@@ -1,6 +1,7 @@
 //! The SQLite file that all deskgate processes of a user share: requests, the record, the stop flag, accepted configs.
 
 mod accepted;
+mod card;
 mod conversations;
 mod database;
 mod definitions;
@@ -9,6 +10,8 @@ mod record;
 mod requests;
 mod rows;
 mod suggestions;
+#[cfg(test)]
+mod tests;
 
 use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
@@ -18,12 +21,13 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::Connection;
 
 pub use self::accepted::Change;
+pub use self::card::Card;
 pub use self::conversations::Conversation;
 use self::database::Database;
 pub use self::definitions::Drift;
 pub use self::panel_cache::Viewer;
 pub use self::record::{CallRecord, RecordedStep};
-pub use self::requests::{ApprovalRequest, Card, State};
+pub use self::requests::{ApprovalRequest, State};
 pub use self::rows::{RowNote, RowState};
 pub use self::suggestions::Suggestion;
 use crate::outcome::{Refusal, Result, Status};
@@ -93,8 +97,12 @@ impl Store {
         Ok(db.prepare_cached("SELECT stopped, generation FROM flags")?.query_row([], read)?)
     }
 
-    pub fn set_stopped(&self, stopped: bool) -> Result<()> {
-        self.durably(|db| db.execute("UPDATE flags SET stopped = ?", [stopped])).map(drop)
+    pub fn stop(&self) -> Result<()> {
+        self.durably(|db| db.execute("UPDATE flags SET stopped = 1", [])).map(drop)
+    }
+
+    pub fn resume(&self) -> Result<()> {
+        self.durably(|db| db.execute("UPDATE flags SET stopped = 0", [])).map(drop)
     }
 
     pub fn announce(&self) -> Result<Presence> {

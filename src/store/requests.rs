@@ -1,6 +1,5 @@
 //! The confirmation queue. Every change of state is one conditional update, so that two processes cannot both win.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rusqlite::{Params, Row};
@@ -8,15 +7,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Store, after, now};
+use super::{Card, Store, after, now};
 use crate::outcome::Result;
-use crate::policy::Kind;
 
 /// How long a "no" answers the same action without a new card.
 const DENIAL_LASTS: Duration = Duration::from_secs(300);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum State {
     Waiting,
     Approved,
@@ -37,59 +36,6 @@ impl State {
 
     pub fn is_open(self) -> bool {
         Self::OPEN.contains(&self)
-    }
-
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-}
-
-/// What the person is shown.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Card {
-    pub kinds: BTreeSet<Kind>,
-    /// What will happen, as an order: `click the button "Delete"`.
-    pub action: String,
-    pub app: String,
-    pub window: String,
-    pub label: String,
-    pub dialog: String,
-    pub selection: Vec<String>,
-    /// The files that it would change.
-    pub paths: Vec<String>,
-    /// A diff, a command or a URL.
-    pub detail: String,
-    pub reasons: Vec<String>,
-    /// What the person can do so as not to be asked this again.
-    pub hint: String,
-    /// The rules that would let it run from now on, and the config that they would go into.
-    pub rules: Vec<Value>,
-    pub config: String,
-    /// Where the target is in its picture: left, top, width and height, as fractions.
-    pub mark: Option<[f64; 4]>,
-}
-
-impl Card {
-    pub fn sentence(&self) -> String {
-        let mut letters = self.action.chars();
-        let start: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
-        if self.app.is_empty() { start } else { format!("{start} in {}", self.app) }
-    }
-
-    /// All of it, for a dialog or a notification that shows nothing but text.
-    pub fn in_words(&self) -> String {
-        let facts = [
-            ("Window", self.window.clone()),
-            ("Dialog", self.dialog.replace('\n', " / ")),
-            ("About", self.selection.join("; ")),
-            ("Why", self.reasons.join("; ")),
-        ];
-        let facts =
-            facts.into_iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("{name}: {text}"));
-        let lines =
-            [self.sentence()].into_iter().chain(self.detail.lines().map(|line| format!("| {line}"))).chain(facts);
-        lines.map(|line| crate::text::visible(&line)).collect::<Vec<_>>().join("\n")
     }
 }
 
@@ -144,42 +90,11 @@ impl ApprovalRequest {
 }
 
 impl Store {
-    pub fn withdraw(&self, id: &str) -> Result<bool> {
-        self.advance(id, &State::OPEN, State::Withdrawn)
-    }
-
     pub fn park(&self, request: &ApprovalRequest) -> Result<()> {
-        let ApprovalRequest {
-            id,
-            created,
-            expires,
-            server,
-            client,
-            task,
-            display,
-            tool,
-            call_digest,
-            target_digest,
-            ..
-        } = request;
-        let (arguments, card) =
-            (request.arguments.as_ref().map(Value::to_string), serde_json::to_string(&request.card)?);
-        let progress = request.progress.to_string();
-        let row = (
-            id,
-            created,
-            expires,
-            server,
-            client,
-            task,
-            display,
-            tool,
-            arguments,
-            call_digest,
-            target_digest,
-            card,
-            progress,
-        );
+        let ApprovalRequest { id, created, expires, server, client, task, display, tool, .. } = request;
+        let (call, target, progress) = (&request.call_digest, &request.target_digest, request.progress.to_string());
+        let (given, card) = (request.arguments.as_ref().map(Value::to_string), serde_json::to_string(&request.card)?);
+        let row = (id, created, expires, server, client, task, display, tool, given, call, target, card, progress);
         let sql = "INSERT INTO requests VALUES (?, 'waiting', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)";
         self.durably(|db| db.execute(sql, row)).map(drop)
     }
@@ -200,29 +115,38 @@ impl Store {
         Ok(self.live_requests()?.into_iter().filter(|request| request.state == State::Waiting).collect())
     }
 
-    /// Moves a request that has not lapsed from one of the states `from` to `to`. False if it was in none of them.
-    pub fn advance(&self, id: &str, from: &[State], to: State) -> Result<bool> {
-        self.change(id, from, to, None, None)
+    /// A person's yes, and the only way to `Approved`. Like each change below, it is false if it comes too late.
+    pub fn approve(&self, id: &str) -> Result<bool> {
+        self.change(id, &[State::Waiting], State::Approved, None, None)
     }
 
     /// A person may also take back a yes that has not been used.
     pub fn deny(&self, id: &str, reason: Option<&str>) -> Result<bool> {
-        self.change(
-            id,
-            &[State::Waiting, State::Approved, State::Held],
-            State::Denied,
-            Some(after(DENIAL_LASTS)),
-            reason,
-        )
+        self.change(id, &State::OPEN, State::Denied, Some(after(DENIAL_LASTS)), reason)
+    }
+
+    pub fn redeem(&self, id: &str) -> Result<bool> {
+        self.change(id, &[State::Approved, State::Held], State::Used, None, None)
+    }
+
+    pub fn withdraw(&self, id: &str) -> Result<bool> {
+        self.change(id, &State::OPEN, State::Withdrawn, None, None)
+    }
+
+    /// What it was about has changed.
+    pub fn void(&self, id: &str, from: &[State]) -> Result<bool> {
+        self.change(id, from, State::Stale, None, None)
     }
 
     /// `result` is what its call is told.
     pub fn refuse(&self, id: &str, result: &str) -> Result<bool> {
-        self.change(id, &[State::Waiting, State::Approved, State::Held], State::Refused, None, Some(result))
+        self.change(id, &State::OPEN, State::Refused, None, Some(result))
     }
 
+    /// One that is held already keeps its time.
     pub fn hold(&self, id: &str, span: Duration) -> Result<bool> {
-        self.change(id, &[State::Approved], State::Held, Some(after(span)), None)
+        let is_held = || Ok(self.request(id)?.is_some_and(|request| request.state == State::Held));
+        if self.change(id, &[State::Approved], State::Held, Some(after(span)), None)? { Ok(true) } else { is_held() }
     }
 
     /// Keeps the result of a request that was used, for a client that asks again.
@@ -236,12 +160,13 @@ impl Store {
         Ok(self.db().execute("UPDATE requests SET server = ? WHERE id = ? AND server = ?", (to, id, from))? == 1)
     }
 
+    /// Moves a request that has not lapsed from one of the states `from` to `to`.
     fn change(&self, id: &str, from: &[State], to: State, expires: Option<i64>, answer: Option<&str>) -> Result<bool> {
-        let from = Value::from_iter(from.iter().map(|state| state.name())).to_string();
+        let from = serde_json::to_string(from)?;
         let sql = "UPDATE requests SET state = ?1, expires = coalesce(?2, expires), answer = ?3,
                        arguments = CASE WHEN ?1 IN ('approved', 'held') THEN arguments END
                    WHERE id = ?4 AND expires > ?5 AND state IN (SELECT value FROM json_each(?6))";
-        Ok(self.durably(|db| db.execute(sql, (to.name(), expires, answer, id, now(), from)))? == 1)
+        Ok(self.durably(|db| db.execute(sql, (to.to_string(), expires, answer, id, now(), from)))? == 1)
     }
 
     fn select(&self, sql: &str, params: impl Params) -> Result<Vec<ApprovalRequest>> {

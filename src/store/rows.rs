@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use crate::outcome::Result;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum RowState {
     Done,
     /// It may have been submitted.
@@ -26,12 +27,6 @@ impl RowState {
     /// Whether a later run leaves the row alone.
     pub fn is_final(self) -> bool {
         self <= Self::Denied
-    }
-}
-
-impl std::fmt::Display for RowState {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(serde_json::to_value(self).unwrap_or_default().as_str().unwrap_or_default())
     }
 }
 

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Tool, tool};
+use super::spec::COMPUTER;
+use super::{ToolSpec, tool};
 use crate::outcome::{Object, Refusal, Result, Status};
 use crate::text::{quoted, suggestion};
 
@@ -10,14 +11,13 @@ use crate::text::{quoted, suggestion};
 pub(super) const IGNORED: &str = "wait_for_previous";
 
 /// The arguments with the schema's types and defaults, or what is wrong with them. No error repeats a free text.
-pub fn adapt(called: &Tool, arguments: Value) -> Result<Value> {
-    let mut arguments = fit(&called.schema(), with_chord_joined(arguments), "")?;
+pub fn adapt(called: &ToolSpec, arguments: Value) -> Result<Value> {
+    let mut arguments = fit(called.schema(), with_chord_joined(arguments), "")?;
     if let (Some(actions), Some(computer)) =
-        (arguments.get_mut("actions").and_then(Value::as_array_mut), tool("computer"))
+        (arguments.get_mut("actions").and_then(Value::as_array_mut), tool(COMPUTER))
     {
-        let schema = computer.schema();
         for (nth, action) in actions.iter_mut().enumerate() {
-            *action = fit(&schema, with_chord_joined(action.take()), &format!("actions[{nth}]"))?;
+            *action = fit(computer.schema(), with_chord_joined(action.take()), &format!("actions[{nth}]"))?;
         }
     }
     Ok(arguments)

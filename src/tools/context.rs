@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::screen::Refs;
-use super::{PlanContext, web};
+use super::{Imagined, web};
+use crate::clock::Clock;
 use crate::config::{Home, Settings};
 use crate::desktop::{Desktop, Person};
+use crate::gate::Gate;
 use crate::geometry::Point;
 use crate::outcome::{Result, Status};
 use crate::policy::{App, Standing};
@@ -34,16 +36,45 @@ pub struct Session {
 
 pub struct Context<'a> {
     pub desktop: &'a Mutex<Desktop>,
-    pub session: &'a Mutex<Session>,
-    pub settings: &'a Settings,
+    pub session: Arc<Mutex<Session>>,
+    /// Those under which the step at hand is observed.
+    pub settings: Arc<Settings>,
+    pub gate: &'a Gate,
+    pub clock: &'a Clock,
     pub person: &'a Person,
-    pub home: &'a Home,
     /// The folder for browser profiles.
     pub profiles: &'a Path,
     /// How many keystrokes the budget has left just now.
     pub keystrokes: u32,
-    /// Fails once the call has been cancelled or stopped, or has run out of time.
-    pub check: &'a dyn Fn() -> Result<()>,
+    /// Fails once deskgate is stopped or shuts down.
+    pub halted: Box<dyn Fn() -> Result<()> + 'a>,
+    /// Set for `policy explain`, which has no screen, starts no server and assumes a sandbox.
+    pub imagined: Option<&'a Imagined>,
+}
+
+/// All that a plan may use, which is nothing that acts.
+pub struct PlanContext<'a> {
+    pub settings: &'a Settings,
+    call: Option<&'a Context<'a>>,
+}
+
+impl<'a> PlanContext<'a> {
+    /// For a person's own command, which nothing stops.
+    pub fn detached(settings: &'a Settings) -> Self {
+        Self { settings, call: None }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.call.map_or(Ok(()), Context::check)
+    }
+
+    pub fn explains(&self) -> bool {
+        self.call.is_some_and(|call| call.imagined.is_some())
+    }
+
+    pub(super) fn last_page(&self) -> Option<Arc<web::Document>> {
+        self.call?.session().page.clone()
+    }
 }
 
 impl Context<'_> {
@@ -55,12 +86,31 @@ impl Context<'_> {
         self.session.lock()
     }
 
+    pub fn home(&self) -> &Home {
+        &self.gate.source().home
+    }
+
     pub fn scene(&self) -> Result<Scene> {
         self.desktop().scene()
     }
 
-    pub fn ground(&self) -> PlanContext<'_> {
-        PlanContext { settings: self.settings, check: self.check }
+    pub fn for_plan(&self) -> PlanContext<'_> {
+        PlanContext { settings: &self.settings, call: Some(self) }
+    }
+
+    /// Fails once the call has been cancelled or stopped, or has run out of time.
+    pub fn check(&self) -> Result<()> {
+        self.clock.check().and_then(|()| (self.halted)())
+    }
+
+    /// For an action that lasts: whether another policy is in force than the one that let it begin.
+    pub(super) fn is_outdated(&self) -> Result<bool> {
+        Ok(!Arc::ptr_eq(&self.gate.current()?.settings, &self.settings))
+    }
+
+    /// Waits without using up the call's time.
+    pub fn pause(&self, span: Duration) -> Result<()> {
+        self.clock.paused(|| self.sleep(span))
     }
 
     /// Waits for `work`, and drops it as soon as the call must not go on.
@@ -70,7 +120,7 @@ impl Context<'_> {
             loop {
                 match tokio::time::timeout(Duration::from_millis(25), &mut work).await {
                     Ok(done) => return Ok(done),
-                    Err(_) => (self.check)()?,
+                    Err(_) => self.check()?,
                 }
             }
         })
@@ -80,7 +130,7 @@ impl Context<'_> {
         let start = Instant::now();
         while let Some(left) = span.checked_sub(start.elapsed()) {
             std::thread::sleep(left.min(Duration::from_millis(20)));
-            (self.check)()?;
+            self.check()?;
         }
         Ok(())
     }

@@ -1,42 +1,45 @@
 //! The built-in tools. A call becomes a [`Job`], which observes one [`Step`] at a time and acts only with a permit.
 
 mod adapt;
-mod catalog;
 mod coerce;
 mod context;
-mod errand;
 pub mod files;
+mod planned;
 mod redact;
+mod request;
 mod screen;
 mod shell;
-mod step;
+pub mod spec;
 mod web;
 
 use serde_json::Value;
 
 pub use self::adapt::adapt;
-pub use self::catalog::{Tool, ToolFamily, tool, tool_names, tools};
 pub use self::coerce::Schema;
-pub use self::context::{Context, Session};
-pub use self::errand::{PlanContext, PlannedJob};
+pub use self::context::{Context, PlanContext, Session};
+pub use self::planned::{Effect, Next, Plan, PlannedJob};
 pub use self::redact::{is_storable, redact, reveal};
-pub use self::screen::{ScreenJob, flag, glimpse, has_begun};
+pub use self::request::{METHODS, Request, ResourceRead, SkillRun};
+pub use self::screen::{Imagined, ScreenJob, flag, glimpse, has_begun};
 pub use self::shell::try_sandbox;
-pub use self::step::{Step, Subject};
+pub use self::spec::{ToolFamily, ToolSpec, tool, tool_names, tools};
+use crate::gate::{Permit, Step};
 use crate::outcome::{Reply, Result};
-use crate::policy::Permit;
 
-/// A call in progress. Only work on the screen needs the methods that have a default.
+/// A call in progress. Only work on the screen needs the items that have a default.
 pub trait Job {
     type Action;
-    /// Errands run side by side, as many as `limits.parallel` lets.
-    const IS_ERRAND: bool = false;
+    /// Other jobs run side by side, as many as `limits.parallel` lets.
+    const ON_SCREEN: bool = false;
 
-    /// Looks at what the next action would touch. `None` when all is done.
+    /// What has been done is reported as done, even if the call is stopped a moment later.
+    fn is_done(&self) -> bool;
+
+    /// Looks at what the next action would touch. `None` if nothing turns out to be left.
     fn observe(&mut self, cx: &Context) -> Result<Option<Step<Self::Action>>>;
 
     /// Carries out the step that was observed last.
-    fn act(&mut self, cx: &Context, permit: Permit<Self::Action>, subject: &Subject) -> Result<()>;
+    fn act(&mut self, cx: &Context, permit: Permit<Self::Action>, step: &Step) -> Result<()>;
 
     /// Where it stands, so that an approval goes on from there and repeats nothing.
     fn progress(&self) -> Value;
@@ -54,10 +57,8 @@ pub trait Job {
         0
     }
 
-    /// The step that brings a parked action's window back to the front, if it is no longer there.
-    fn refocus(&mut self, _: &Context) -> Result<Option<Step<Self::Action>>> {
-        Ok(None)
-    }
+    /// Makes the next step bring a parked action's window back to the front, if it is no longer there.
+    fn refocus(&mut self) {}
 
     /// Leaves the mouse and the keyboard fit for a person to use.
     fn hand_over(&mut self, _: &Context) {}

@@ -9,57 +9,34 @@ use crate::policy::{Chord, KNOWN_FILES};
 use crate::secrets::{REMOVED, scrub_value};
 
 /// Arguments that say where and how, and never carry what is typed.
-const HARMLESS: [&str; 27] = [
-    "action",
-    "app",
-    "append",
-    "capability",
-    "conversation",
-    "coordinate",
-    "duration",
-    "id",
-    "label",
-    "mode",
-    "monitor",
-    "new",
-    "path",
-    "ref",
-    "region",
-    "repeat",
-    "replace_all",
-    "role",
-    "screenshot_after",
-    "scroll_amount",
-    "scroll_direction",
-    "settled",
-    "start_coordinate",
-    "target",
-    "timeout",
-    "window",
-    "withdraw",
-];
+const HARMLESS: &str = "action app append capability conversation coordinate duration encoding id label mode monitor new \
+    path ref region repeat replace_all role screenshot_after scroll_amount scroll_direction settled start_coordinate \
+    target timeout window withdraw";
 
 /// What may be recorded of a call before it is known where its text goes.
 pub fn redact(name: &str, arguments: &Value) -> Value {
-    if name == "skill_run" {
-        return serde_json::json!({"name": scrub_value(arguments.get("name").unwrap_or(&Value::Null))});
+    match tool(name) {
+        Some(tool) if tool.family == ToolFamily::Skills => {
+            serde_json::json!({"name": scrub_value(arguments.get("name").unwrap_or(&Value::Null))})
+        }
+        Some(tool) if tool.carries_text => without_text(arguments),
+        _ => scrub_value(arguments),
     }
-    let carries_text = tool(name).is_some_and(|tool| tool.family == ToolFamily::Screen)
-        || ["file_write", "file_edit", "capability_call", "handoff_send"].contains(&name);
-    if carries_text { without_text(arguments) } else { scrub_value(arguments) }
 }
 
 /// What may be recorded of a call that has succeeded. `secret` are the actions or fields that went somewhere private.
 pub fn reveal(name: &str, arguments: &Value, secret: &BTreeSet<usize>) -> Value {
     let mut shown = scrub_value(arguments);
-    let list = match name {
-        _ if secret.is_empty() => return shown,
-        "computer_batch" => "actions",
-        "fill_form" => "fields",
-        _ => return redact(name, arguments),
-    };
-    let parts = shown.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
-    parts.enumerate().filter(|(nth, _)| secret.contains(nth)).for_each(|(_, part)| *part = without_text(part));
+    if secret.is_empty() {
+        return shown;
+    }
+    let list = ["actions", "fields"].into_iter().find(|list| tool(name).is_some() && arguments.get(list).is_some());
+    let Some(parts) = list.and_then(|list| shown.get_mut(list)?.as_array_mut()) else { return redact(name, arguments) };
+    parts
+        .iter_mut()
+        .enumerate()
+        .filter(|(nth, _)| secret.contains(nth))
+        .for_each(|(_, part)| *part = without_text(part));
     shown
 }
 
@@ -89,8 +66,9 @@ fn without_text(arguments: &Value) -> Value {
                     .and_then(|text| text.parse::<Chord>().ok())
                     .is_some_and(|chord| chord.character().is_none())
             };
-            let keeps =
-                |name: &str, value: &Value| HARMLESS.contains(&name) || (name == "text" && !types && is_command(value));
+            let keeps = |name: &str, value: &Value| {
+                HARMLESS.split(' ').any(|known| known == name) || (name == "text" && !types && is_command(value))
+            };
             given
                 .iter()
                 .map(|(name, value)| {

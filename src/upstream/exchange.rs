@@ -13,8 +13,8 @@ use tokio::sync::{mpsc, oneshot};
 use super::link::{Era, Link};
 use super::rpc::{Event, Fault, Pending};
 use super::{Upstream, set_meta, text};
+use crate::gate::{Client, Permit};
 use crate::outcome::{Object, Result, Status};
-use crate::policy::Permit;
 use crate::secrets::without_known;
 use crate::text::{quoted, random};
 
@@ -28,7 +28,7 @@ const QUESTION: &str = "question";
 /// The client of one request, as far as a server needs to know it.
 #[derive(Clone)]
 pub struct Caller {
-    pub name: String,
+    pub client: Client,
     pub era: Era,
     pub capabilities: Object,
     /// The request's `_meta`, without what is the protocol's own.
@@ -44,8 +44,12 @@ pub struct Caller {
 impl Caller {
     /// One that cannot be asked or told anything.
     pub fn named(name: &str) -> Self {
+        Self::silent(Client { name: name.into(), anonymous: false })
+    }
+
+    pub fn silent(client: Client) -> Self {
         Self {
-            name: name.into(),
+            client,
             era: Era::Legacy,
             capabilities: Object::new(),
             meta: Object::new(),
@@ -153,7 +157,7 @@ impl Exchange {
         link.rpc.start(
             self.method,
             link.stamp(params, capabilities),
-            Some((&caller.name, caller.wants_progress)),
+            Some((&caller.client.name, caller.wants_progress)),
             self.encoding,
         )
     }
@@ -218,7 +222,7 @@ impl Exchange {
         }
         suspended.insert(
             state.clone(),
-            Suspended { pending, ask, client: self.caller.name.clone(), params: self.params.clone() },
+            Suspended { pending, ask, client: self.caller.client.name.clone(), params: self.params.clone() },
         );
         let (upstream, key): (Weak<Upstream>, _) = (Arc::downgrade(&self.upstream), state.clone());
         tokio::spawn(async move {
@@ -230,7 +234,7 @@ impl Exchange {
 
     fn resume(&self) -> Option<Pending> {
         let (mut suspended, state) = (self.upstream.suspended.lock(), self.caller.state.as_ref()?);
-        suspended.get(state).filter(|call| call.client == self.caller.name && call.params == self.params)?;
+        suspended.get(state).filter(|call| call.client == self.caller.client.name && call.params == self.params)?;
         let Suspended { pending, ask, .. } = suspended.remove(state)?;
         match self.caller.answers.as_ref().and_then(|answers| answers.get(QUESTION)) {
             Some(answer) => pending.rpc.respond(&ask, Ok(answer.clone())),

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Desk, Home, eventually, pause, signal};
+use crate::support::{Answer, Desk, Home, eventually, signal};
 use crate::{bank, notes};
 
 fn count(shot: &Answer, colour: [u8; 3]) -> usize {
@@ -97,7 +97,7 @@ fn typing_is_exact_under_any_layout_and_leaves_the_keymap_alone() {
         [("us", Some("Caps_Lock")), ("de", None), ("fr", Some("Num_Lock")), ("us,ru", Some("ISO_Next_Group"))]
     {
         desk.run(&["setxkbmap", layout, "-option", "grp:sclk_toggle"]);
-        pause(500);
+        app.settled();
         lock.map(|key| desk.run(&["xdotool", "key", key]));
         let before = (desk.keymap(), desk.run(&["xset", "q"]));
         gate.key("ctrl+a").ok();
@@ -233,6 +233,7 @@ fn nothing_stays_held_however_the_call_or_the_server_ends() {
             json!({"action": "left_mouse_down", "label": "Title"}),
         ] {
             let mut gate = desk.gate(json!({}));
+            let start = std::time::Instant::now();
             let id = gate.begin("tools/call", json!({"name": "computer_batch", "arguments": {"actions": [action, {"action": "wait", "duration": 25}]}}));
             eventually("something is held", || desk.is_anything_held());
             match ending {
@@ -247,8 +248,8 @@ fn nothing_stays_held_however_the_call_or_the_server_ends() {
                     gate = desk.gate(json!({}));
                 }
             }
-            pause(1500);
-            assert!(!desk.is_anything_held(), "{ending}: {action}");
+            eventually(&format!("{action} is let go at {ending}"), || !desk.is_anything_held());
+            assert!(start.elapsed().as_secs() < 25, "{action} has only run out");
             assert!(desk.home.person(&["resume"], "y").0);
             drop(gate);
         }

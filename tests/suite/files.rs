@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use encoding_rs::{EUC_KR, GBK, WINDOWS_1252};
 use serde_json::{Value, json};
 
 use crate::support::{Answer, Home};
@@ -49,7 +50,7 @@ fn text_is_read_and_edited_in_its_own_encoding() {
     let home = Home::new();
     let mut gate = home.rooted(json!({}));
     let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
-    let gbk = |text: &str| encoding_rs::GBK.encode(text).0.into_owned();
+    let gbk = |text: &str| GBK.encode(text).0.into_owned();
     for encode in [&utf16 as &dyn Fn(&str) -> Vec<u8>, &gbk] {
         let path = home.file("work/a.txt", encode("名称\r\n苹果\r\n香蕉\r\n"));
         let read = gate.call("file_read", json!({"path": "a.txt", "offset": 2, "limit": 1})).is("ok");
@@ -60,6 +61,33 @@ fn text_is_read_and_edited_in_its_own_encoding() {
         assert_eq!(fs::read(path).unwrap(), encode("名称\r\n苹果\r\n梨\r\n香蕉\r\n完"));
     }
     gate.call("file_edit", edit("a.txt", "梨", "🍐")).is("invalid_arguments").says("GBK");
+}
+
+#[test]
+fn no_text_is_written_on_a_doubtful_guess() {
+    let home = Home::new();
+    let mut gate = home.rooted(json!({}));
+    let append = |text: &str| json!({"path": "a", "content": text, "append": true});
+    for (encoding, old, new) in [(WINDOWS_1252, "GRÖßE\n", "café"), (EUC_KR, "안녕하세요\n", "감사")] {
+        let (path, name) = (home.file("work/a", encoding.encode(old).0), encoding.name().to_lowercase());
+        assert_eq!(gate.call("file_read", json!({"path": "a"})).is("ok").text(), old);
+        assert_eq!(gate.call("file_write", append(new)).is("ok")["encoding"], name);
+        assert_eq!(fs::read(path).unwrap(), *encoding.encode(&format!("{old}{new}")).0);
+    }
+
+    // These four bytes are two Korean syllables too.
+    let path = home.file("work/a", GBK.encode("你好 ok\n").0);
+    for (tool, mut arguments) in [("file_write", append("世界")), ("file_edit", edit("a", "ok", "ok 完"))] {
+        let before = home.file("work/a", GBK.encode("你好 ok\n").0).metadata().unwrap().len();
+        gate.call(tool, arguments.clone()).is("invalid_arguments").says("`encoding`");
+        assert_eq!(path.metadata().unwrap().len(), before);
+        arguments["encoding"] = "cp936".into();
+        assert_eq!(gate.call(tool, arguments).is("ok")["encoding"], "gbk");
+    }
+    assert_eq!(fs::read(path).unwrap(), *GBK.encode("你好 ok 完\n").0);
+    gate.call("file_write", json!({"path": "b", "content": "é", "encoding": "latin1"})).ok();
+    gate.call("file_write", json!({"path": "c", "content": "é", "encoding": "klingon"})).is("invalid_arguments");
+    assert!(fs::read(home.path("work/b")).unwrap() == [0xe9] && !home.path("work/c").exists());
 }
 
 #[test]

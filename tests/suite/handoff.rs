@@ -127,9 +127,9 @@ fn conversations_are_kept_apart_and_the_key_is_never_stored() {
 fn the_oldest_file_of_the_inbox_is_archived_only_on_success() {
     let (home, site) = (Home::new(), endpoint());
     configure(&home, json!({"url": site.url(""), "inbox": "~/inbox"}));
-    for (name, text) in [("empty", ""), ("z", "first"), ("a", "refuse"), ("archive/z", "earlier")] {
-        home.file(&format!("inbox/{name}"), text);
-        pause(20);
+    for (name, text, hours) in [("empty", "", 4), ("z", "first", 3), ("a", "refuse", 2), ("archive/z", "earlier", 1)] {
+        let file = std::fs::File::open(home.file(&format!("inbox/{name}"), text)).unwrap();
+        file.set_modified(std::time::SystemTime::now() - std::time::Duration::from_hours(hours)).unwrap();
     }
     assert!(home.succeeds(&["handoff", "--inbox"]).starts_with("heard first"));
     home.fails(&["handoff", "--inbox"], "502");

@@ -28,6 +28,7 @@ mod skills;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;
+mod verdicts;
 mod wayland;
 mod web;
 

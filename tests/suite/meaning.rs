@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::notes;
-use crate::support::{Desk, eventually, fixture, pause};
+use crate::support::{Desk, eventually, fixture};
 
 #[test]
 fn a_ref_is_stale_once_it_names_something_else() {
@@ -74,7 +74,7 @@ fn waiting_ends_when_the_thing_is_there() {
     gate.call("wait_for", json!({"window": "Report", "timeout": 0})).is("timeout");
     let waiting =
         gate.begin("tools/call", json!({"name": "wait_for", "arguments": {"window": "notes", "text": "ready"}}));
-    pause(300);
+    eventually("it waits", || desk.home.record(&[]).len() == 3);
     app.order(json!({"relabel": ["Idle", "Ready"]}));
     assert_eq!(gate.finish(waiting).is("ok")["window"]["title"], "Notes");
 

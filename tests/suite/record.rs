@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::notes;
-use crate::support::{Desk, Home, eventually, pause};
+use crate::support::{Desk, Home, eventually};
 
 /// Everything that deskgate has written, as text.
 fn everything(home: &Home) -> String {
@@ -106,8 +106,9 @@ fn the_record_keeps_only_what_its_limits_allow() {
     };
     assert_eq!(calls(json!({}), 6), 6);
     assert_eq!(calls(json!({"record": {"max_calls": 3}}), 1), 4);
-    pause(50);
-    assert_eq!(calls(json!({"record": {"keep": "10ms"}}), 1), 1);
+    let database = rusqlite::Connection::open(home.path(".deskgate/deskgate.db")).unwrap();
+    database.execute("UPDATE calls SET time = time - 7200000", []).unwrap();
+    assert_eq!(calls(json!({"record": {"keep": "1h"}}), 1), 1);
 }
 
 #[test]

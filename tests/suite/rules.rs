@@ -72,17 +72,14 @@ fn calls_run_side_by_side_up_to_the_limit() {
     let home = Home::new();
     let mut gate =
         home.rooted(json!({"limits": {"parallel": 2}, "rules": [{"match": {"tool": "shell_exec"}, "then": "allow"}]}));
-    let call = |nth| json!({"name": "shell_exec", "arguments": {"command": format!("touch in/{nth}; until test -e go; do sleep .05; done")}});
+    let command = |nth| format!("test -e go && echo late; touch in/{nth}; until test -e go; do sleep .05; done");
+    let call = |nth| json!({"name": "shell_exec", "arguments": {"command": command(nth)}});
     home.file("work/in/first", "");
-    let calls = [1, 2, 3].map(|nth| gate.begin("tools/call", call(nth)));
-    let begun = || std::fs::read_dir(home.path("work/in")).unwrap().count() - 1;
-    eventually("two run at once", || begun() == 2);
+    let calls = [1, 2, 3, 4, 5].map(|nth| gate.begin("tools/call", call(nth)));
+    eventually("two run at once", || std::fs::read_dir(home.path("work/in")).unwrap().count() > 2);
     gate.call("status", json!({})).ok();
-    crate::support::pause(500);
-    assert_eq!(begun(), 2);
     home.file("work/go", "");
-    calls.into_iter().for_each(|id| gate.finish(id).ok());
-    assert_eq!(begun(), 3);
+    assert_eq!(calls.map(|id| gate.finish(id).is("ok").text()).concat(), "late\n".repeat(3));
 }
 
 #[test]
@@ -132,7 +129,6 @@ fn a_trusted_config_applies_as_it_is_saved_unless_it_is_broken() {
     home.file("c.yaml", "profile: default");
     let mut gate = home.serve(&["--config", "c.yaml", "--trust-config"]);
     for text in ["profile: observe", "profile: ["] {
-        crate::support::pause(20);
         home.file("c.yaml", text);
         assert_eq!(gate.call("status", json!({}))["profile"], "observe");
     }

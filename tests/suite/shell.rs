@@ -144,6 +144,16 @@ fn git_works_as_usual_and_asks_before_it_throws_edits_away() {
 }
 
 #[test]
+fn nothing_that_an_agent_writes_unhides_a_secret() {
+    let home = Home::new();
+    home.file("work/.env", "hunter2");
+    let mut gate = home.rooted(json!({"rules": allowing(&["grep"])}));
+    gate.call("file_write", json!({"path": ".git/index", "content": "\0\u{4}.env\0"})).ok();
+    let seen = run(&mut gate, "grep -r hunter .").is("ok");
+    assert!(!seen.text().contains("hunter2") && seen["hidden"].to_string().contains(".env"), "{seen:?}");
+}
+
+#[test]
 fn a_command_sees_no_secret_and_changes_only_the_roots() {
     let mut home = Home::new();
     home.env.extend([("API_KEY", "hunter2"), ("EDITION", "passed")].map(|(name, value)| (name.into(), value.into())));

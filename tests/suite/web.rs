@@ -71,12 +71,18 @@ fn every_redirect_is_judged_like_the_first_address() {
 
 #[test]
 fn a_stranger_is_not_contacted_unasked_under_any_profile() {
-    let home = Home::new();
+    // Its name leads to loopback, so even looking that up would end in a refusal.
+    let (mut home, site) = (Home::new(), site());
+    let hosts = home.file("hosts", "127.0.0.1 stranger.example\n");
+    let within = ["bwrap", "--dev-bind", "/", "/", "--bind", hosts.to_str().unwrap(), "/etc/hosts"];
+    home.within = within.map(str::to_owned).into();
+    let fetch = json!({"url": site.url("/gbk").replace("127.0.0.1", "stranger.example")});
     for (profile, status) in [("default", "pending"), ("form-fill", "pending"), ("observe", "observe_only")] {
-        home.gate(json!({"profile": profile}))
-            .call("web_fetch", json!({"url": "https://stranger.invalid/"}))
-            .is(status);
+        home.gate(json!({"profile": profile})).call("web_fetch", fetch.clone()).is(status);
     }
+    assert!(site.asked().is_empty());
+    home.gate(json!({"web": {"allow": ["stranger.example", site.host]}})).call("web_fetch", fetch).ok();
+    assert_eq!(site.asked(), ["/gbk"]);
 }
 
 #[test]

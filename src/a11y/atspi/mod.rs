@@ -17,6 +17,7 @@ use self::bus::{ACCESSIBLE, ACTION, Asker, Bus, COMPONENT, SELECTION};
 use self::locate::Application;
 use super::top::{Toolkit, Top};
 use super::{Blind, GLANCE, Node, NodeId, Nudge, SURVEY, Tree, Wish, roles, sight, top, tree};
+use crate::gate::Permit;
 use crate::policy::Role;
 use crate::scene::{Scene, Window};
 
@@ -107,8 +108,8 @@ impl Reader {
         read.ok().flatten()
     }
 
-    /// Whether the app says that it did it. Reached only through a permit.
-    pub fn nudge(&self, nudge: &Nudge) -> bool {
+    /// Whether the app says that it did it.
+    pub fn nudge<A>(&self, nudge: &Nudge, _: &Permit<A>) -> bool {
         const ANYWHERE: u32 = 6;
         let done = self.glance(async |ask| match nudge {
             Nudge::Focus(id) => ask.call(id, COMPONENT, "GrabFocus", &()).await,

@@ -59,7 +59,7 @@ pub fn run(options: Options) -> Outcome {
     if let Command::Import { sources } = &options.command {
         return import::run(&store, &source, sources);
     }
-    let gateway = Gateway { settings: in_force(&store, &source, false)?, home, store };
+    let gateway = Gateway { settings: in_force(&store, &source)?, home, store };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match &options.command {
             Command::List { json } => show::list(&gateway, *json).await,

@@ -98,12 +98,12 @@ fn commands(texts: &[&str], several: bool) -> Vec<Finding> {
     let written =
         written.map(|path| Finding::of(Kind::Overwrite, &format!("the redirection to {}", quoted(&path.word.text))));
     // A rule for a command is about the sandbox, so here it can refuse one and cannot lower one.
-    let unconfined = script.findings.iter().cloned().flat_map(|finding| match (&finding.about, finding.kind) {
-        (About::Command(command), Some(Kind::Execute)) if command.telling == 1 => {
+    let unconfined = script.findings.iter().cloned().flat_map(|finding| match (&finding.about.command, finding.kind) {
+        (Some(command), Some(Kind::Execute)) if command.telling == 1 => {
             Some(Finding { level: Level::L1, kind: None, ..finding })
         }
-        (About::Nothing, Some(Kind::Execute)) => None,
-        _ => Some(Finding { about: About::Nothing, ..finding }),
+        (None, Some(Kind::Execute)) => None,
+        _ => Some(Finding { about: About::default(), ..finding }),
     });
     unconfined.chain(written).collect()
 }

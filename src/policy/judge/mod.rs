@@ -1,6 +1,5 @@
 //! From what was read about a control to what pressing it would do.
 
-mod follow_up;
 mod foreign;
 mod keys;
 mod press;
@@ -9,7 +8,6 @@ mod sql;
 mod tests;
 
 pub use self::foreign::{judge_arguments, judge_tool};
-pub use follow_up::confirmed_by;
 pub(super) use keys::KEYS;
 pub use keys::{Reach, pick};
 

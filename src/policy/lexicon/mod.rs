@@ -13,6 +13,7 @@ mod text;
 
 use std::sync::OnceLock;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::grammar::{Noun, Role, Verb};
@@ -26,7 +27,7 @@ use crate::policy::Kind;
 const LABEL_CHARS: usize = 400;
 
 /// A user's own phrases: the config key `lexicon`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Words {
     delete: Vec<String>,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// Where the system's own programs are, so that `/bin/cat` is `cat` and `./cat` is not.
@@ -66,8 +67,9 @@ impl fmt::Display for Invocation {
 }
 
 /// A rule's `command`: a list of words, or one text of them.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "serde_json::Value")]
+#[schemars(extend("type" = ["string", "array"]))]
 pub struct Prefix(Vec<String>);
 
 impl TryFrom<serde_json::Value> for Prefix {

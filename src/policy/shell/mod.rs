@@ -154,7 +154,7 @@ impl Script {
         let command = |telling| Invocation { words: words.to_vec(), telling };
         let shown = quoted(&command(0).to_string());
         let finding = |kind, telling, does: &str| Finding {
-            about: About::Command(command(telling)),
+            about: About::command(command(telling)),
             ..Finding::new(Level::L3, Some(kind), format!("{shown} {does}"))
         };
         self.findings.push(finding(Kind::Execute, 1, "is a command"));

@@ -1,6 +1,7 @@
 use super::*;
-use crate::policy::decide::tests::policy;
-use crate::policy::{Decision, Facts, Verdict, decide};
+use crate::gate::tests::policy;
+use crate::gate::{Decision, assess};
+use crate::policy::{Facts, Verdict};
 
 /// The decision when these prefixes are allowed. Writing a file is a finding, as the shell tool makes it one.
 fn with(allowed: &str, more: &str, source: &str) -> Decision {
@@ -10,7 +11,7 @@ fn with(allowed: &str, more: &str, source: &str) -> Decision {
     let writes =
         script.paths.iter().filter(|path| path.writes()).map(|path| Finding::of(Kind::Overwrite, &path.word.text));
     let findings = script.findings.iter().cloned().chain(writes).collect();
-    decide(&policy(&format!("[{rules}{more}]")), &Facts { tool: "shell_exec".into(), findings, ..Facts::default() })
+    assess(&policy(&format!("[{rules}{more}]")), &Facts { tool: "shell_exec".into(), findings, ..Facts::default() })
 }
 
 #[test]
@@ -30,7 +31,7 @@ fn a_chain_of_allowed_commands_does_not_ask() {
         "git diff HEAD@{1} -- \"$f\"",
     ] {
         let decision = with("cat,cd,git diff,git commit,head,grep,timeout,find,[,printf", "", source);
-        assert_eq!(decision.verdict(), Verdict::Allow, "{source}: {:?}", decision.reasons);
+        assert_eq!(decision.verdict(), Verdict::Allow, "{source}: {:?}", decision.reasons());
     }
 }
 
@@ -69,7 +70,7 @@ fn whatever_else_is_in_it_asks_and_is_named() {
     ] {
         let decision = with("cat,timeout,find,git", "", source);
         assert_eq!(decision.verdict(), Verdict::Ask, "{source}");
-        assert!(decision.reasons.join("; ").contains(named), "{source}: {:?}", decision.reasons);
+        assert!(decision.reasons().join("; ").contains(named), "{source}: {:?}", decision.reasons());
     }
 }
 

@@ -14,10 +14,12 @@ use serde_json::Value;
 
 pub use self::results::Results;
 pub use self::table::{Reading, Row, Table};
-use super::run::{has_sent, text_of};
+use super::run::has_sent;
 use super::{Run, Skill, Values};
-use crate::outcome::{Reply, Result, Status};
-use crate::router::{Clock, Router};
+use crate::clock::Clock;
+use crate::gate::Client;
+use crate::outcome::{Cause, Reply, Result, Status};
+use crate::router::Router;
 use crate::store::{RowNote, RowState, Store};
 use crate::text::{digest, quoted};
 
@@ -79,7 +81,7 @@ impl<'a> Batch<'a> {
         &mut self,
         router: &Router,
         clock: &Clock,
-        by: (&str, &str),
+        by: (&Client, &str),
         patience: Duration,
         ended: &mut dyn FnMut(&Row, &RowNote) -> Result<()>,
     ) -> Result<()> {
@@ -133,10 +135,10 @@ impl Journal<'_> {
             _ if self.submitting.is_some_and(|first| first < step || !was_refused) => RowState::InDoubt,
             DeniedByPerson => RowState::Denied,
             Expired | WaitingForPerson => RowState::NotAsked,
-            DeniedByPolicy if reply.fields.contains_key("kinds") => RowState::NotAsked,
+            DeniedByPolicy if reply.cause == Some(Cause::Unattended) => RowState::NotAsked,
             _ => RowState::Failed,
         };
-        self.write(state, crate::secrets::scrub(reply.status.for_a_person(text_of(reply))))
+        self.write(state, crate::secrets::scrub(reply.status.for_a_person(reply.message())))
     }
 
     fn write(&self, state: RowState, message: String) -> Result<RowNote> {

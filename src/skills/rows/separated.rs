@@ -1,9 +1,9 @@
 //! CSV as spreadsheets really save it.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{UTF_8, WINDOWS_1252};
 
 use super::table::{Line, Reading, Wanted};
-use crate::tools::files::{encoding_named, sniff};
+use crate::encoding;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// A line after the last, which only a quote that is never closed can swallow.
@@ -53,27 +53,18 @@ pub(super) fn read(
 }
 
 fn decode(bytes: &[u8], named: Option<&str>, remarks: &mut Vec<String>) -> Result<String, String> {
-    let named = named.map(encoding_named).transpose().map_err(|refusal| refusal.what)?;
+    let named = named.map(encoding::named).transpose().map_err(|refusal| refusal.what)?;
+    // Rows are typed into apps, so of the legacy encodings only the usual one of spreadsheets is taken on a guess.
     let encoding =
-        match Encoding::for_bom(bytes).map(|(encoding, _)| encoding).or(named).map_or_else(|| sniff(bytes), Some) {
-            None => return Err("it is neither text nor an .xlsx workbook".into()),
-            Some(found) if Some(found) == named || [UTF_8, UTF_16LE, UTF_16BE].contains(&found) => found,
-            Some(guess) => {
-                // Western text has a letter with an accent here and there, and no whole words of them.
-                let foreign_words = bytes.split(u8::is_ascii).filter(|run| run.len() >= 4).count();
-                if foreign_words > 0 && guess != WINDOWS_1252 {
-                    return Err(format!(
-                        "it is not UTF-8, and looks like {0}; say which it is, as with --encoding {0}",
-                        guess.name()
-                    ));
-                }
-                let other =
-                    if guess == WINDOWS_1252 { String::new() } else { format!(", though it may be {}", guess.name()) };
-                remarks
-                    .push(format!("it is not UTF-8, so it is read as windows-1252{other}; --encoding overrides that"));
-                WINDOWS_1252
-            }
-        };
+        named.or_else(|| encoding::guess(bytes, Some("de"))).ok_or("it is neither text nor an .xlsx workbook")?;
+    if named.is_none() && encoding == WINDOWS_1252 {
+        remarks.push("it is not UTF-8, so it is read as windows-1252; --encoding overrides that".into());
+    } else if named.is_none() && encoding.output_encoding() != UTF_8 {
+        return Err(format!(
+            "it is not UTF-8, and looks like {0}; say which it is, as with --encoding {0}",
+            encoding.name()
+        ));
+    }
     let (text, _, is_damaged) = encoding.decode(bytes);
     match text.lines().position(|line| line.contains('\0') || (is_damaged && line.contains('\u{fffd}'))) {
         Some(at) => {

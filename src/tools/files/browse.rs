@@ -5,44 +5,73 @@ use std::path::{Path, PathBuf};
 use globset::GlobMatcher;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use regex::{Regex, RegexBuilder};
+use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::place::Place;
 use super::tree::{Go, Visited, walk};
-use super::{Target, encoding, is_open, stands_out};
+use super::{Target, in_roots, is_open, stands_out};
+use crate::encoding;
+use crate::gate::Step;
 use crate::outcome::{Block, Reply, Result, Status};
 use crate::policy::{Finding, Level, Policy};
 use crate::text::{quoted, quoted_path, size, visible};
-use crate::tools::Step;
-use crate::tools::errand::Effect;
+use crate::tools::{Effect, Plan, PlanContext};
 
 const MOST_BYTES: usize = 40_000;
 const LARGEST_SEARCHED: u64 = 20_000_000;
 /// How much of a line is shown on each side of a match.
 const AROUND: usize = 150;
 
-#[derive(Deserialize)]
-pub struct Listing {
+/// List a folder, with sizes.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct FileList {
+    path: Option<String>,
+    #[schemars(range(min = 1, max = 20), extend("default" = 1))]
     depth: usize,
+    /// next_offset of the last call
+    #[schemars(range(min = 1))]
     offset: Option<usize>,
 }
 
-#[derive(Deserialize)]
-pub struct Search {
+/// Find text in the files below a folder, or files by name. It skips what .gitignore lists.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct FileSearch {
+    path: Option<String>,
+    /// Text to find; in any case unless it has a capital
     query: Option<String>,
-    glob: Option<String>,
+    #[serde(default)]
     regex: bool,
+    /// Only these files, such as *.rs
+    glob: Option<String>,
+    /// next_offset of the last call
+    #[schemars(range(min = 1))]
     offset: Option<usize>,
 }
 
-pub fn list(target: &Target, listing: Listing) -> Result<Step<Effect>> {
+impl Plan for FileList {
+    fn plan(&self, cx: &PlanContext, _: &Value) -> Result<Step<Effect>> {
+        let target = Target::new(&cx.settings.policy, self.path.as_deref().unwrap_or("."), true)?;
+        in_roots(cx, &[&target], Level::L1, || list(&target, self.clone()))
+    }
+}
+
+impl Plan for FileSearch {
+    fn plan(&self, cx: &PlanContext, _: &Value) -> Result<Step<Effect>> {
+        let target = Target::new(&cx.settings.policy, self.path.as_deref().unwrap_or("."), true)?;
+        in_roots(cx, &[&target], Level::L1, || search(&target, self.clone()))
+    }
+}
+
+fn list(target: &Target, listing: FileList) -> Result<Step<Effect>> {
     let top = Place::at(&target.path)?;
-    Ok(Step::doing(target.facts(Finding::look()), target.subject("list"), move |cx| {
+    Ok(target.step("list", target.facts(Finding::look())).doing(move |cx| {
         if !top.existing()?.is_dir() {
             return Err(Status::InvalidArguments.because(format!("{} is no folder.", quoted_path(&top.path))));
         }
         let (policy, mut page) = (&cx.settings.policy, Page::starting_at(listing.offset));
-        page.unread = walk(&cx.ground(), &top, &mut |entry| {
+        page.unread = walk(&cx.for_plan(), &top, &mut |entry| {
             let (name, found) = (relative(&top, entry.path), &entry.found);
             let line = match found {
                 _ if !policy.files.contains(entry.path) => return Ok(Go::Past),
@@ -60,14 +89,14 @@ pub fn list(target: &Target, listing: Listing) -> Result<Step<Effect>> {
     }))
 }
 
-pub fn search(target: &Target, search: Search) -> Result<Step<Effect>> {
+fn search(target: &Target, search: FileSearch) -> Result<Step<Effect>> {
     let (top, query, names) = (Place::at(&target.path)?, search.pattern()?, search.names(target)?);
     if query.is_none() && names.is_none() {
         return Err(Status::InvalidArguments.because("Give a `query` to find text, a `glob` to find names, or both."));
     }
-    let mut subject = target.subject("search");
-    subject.binding.extend(search.query);
-    Ok(Step::doing(target.facts(Finding::look()), subject, move |cx| {
+    let mut step = target.step("search", target.facts(Finding::look()));
+    step.binding.unseen.extend(search.query);
+    Ok(step.doing(move |cx| {
         let (policy, mut page, mut ignored) =
             (&cx.settings.policy, Page::starting_at(search.offset), Ignored::default());
         if let Some(query) = query.as_ref().filter(|_| top.existing().is_ok_and(|found| !found.is_dir())) {
@@ -78,7 +107,7 @@ pub fn search(target: &Target, search: Search) -> Result<Step<Effect>> {
             );
             return Ok(page.reply(&top, "matches"));
         }
-        let unread = walk(&cx.ground(), &top, &mut |entry| {
+        let unread = walk(&cx.for_plan(), &top, &mut |entry| {
             let name = relative(&top, entry.path);
             let wanted = names.as_ref().is_none_or(|names| names.0.is_match(&name) == names.1);
             if ignored.covers(&entry) || !policy.files.contains(entry.path) {
@@ -88,7 +117,7 @@ pub fn search(target: &Target, search: Search) -> Result<Step<Effect>> {
                 _ if entry.found.is_dir() && !page.may_open(policy, "file_search", entry.path) => Go::Past,
                 None if wanted => page.add(if entry.found.is_dir() { name + "/" } else { name }),
                 Some(query) if wanted && entry.found.is_file() && page.may_open(policy, "file_search", entry.path) => {
-                    (cx.check)()?;
+                    cx.check()?;
                     match Place::within(entry.folder, entry.path)?.read(LARGEST_SEARCHED) {
                         Ok(bytes) => page.add_matches(query, &bytes, &name),
                         Err(_) => {
@@ -105,7 +134,7 @@ pub fn search(target: &Target, search: Search) -> Result<Step<Effect>> {
     }))
 }
 
-impl Search {
+impl FileSearch {
     /// A query without a capital letter matches in any case.
     fn pattern(&self) -> Result<Option<Regex>> {
         let Some(query) = self.query.as_ref().filter(|query| !query.is_empty()) else { return Ok(None) };
@@ -192,7 +221,7 @@ impl Page {
     }
 
     fn add_matches(&mut self, query: &Regex, bytes: &[u8], name: &str) -> Go {
-        let Some(encoding) = encoding::sniff(bytes) else { return Go::Past };
+        let Some(encoding) = encoding::guess(bytes, None) else { return Go::Past };
         for (line, number) in encoding.decode(bytes).0.lines().zip(1..) {
             let Some(found) = query.find(line) else { continue };
             let start = line.floor_char_boundary(found.start().saturating_sub(AROUND));

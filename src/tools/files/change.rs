@@ -3,35 +3,64 @@
 use std::io::Read;
 use std::time::Duration;
 
+use encoding_rs::{Encoding, UTF_8};
+use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use similar::{ChangeTag, TextDiff};
 
 use super::place::{Place, stamp};
 use super::undo::{Keep, Note};
-use super::{Target, encoding};
+use super::{Target, in_roots};
+use crate::encoding;
+use crate::gate::Step;
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Finding, Kind, Level};
-use crate::text::{counted, hex, quoted_path, size};
-use crate::tools::errand::Effect;
-use crate::tools::{PlanContext, Step};
+use crate::text::{counted, quoted_path, size};
+use crate::tools::{Effect, Plan, PlanContext};
 
 /// The most that is written at once, and the largest file that is edited or compared.
 const LARGEST: u64 = 16_000_000;
 const DIFF_TIME: Duration = Duration::from_secs(1);
 const LONGEST_DIFF: usize = 60_000;
 
-#[derive(Deserialize)]
-pub struct Writing {
+/// Create a file and its folders, or append to one. Overwriting waits for a person: use file_edit to change a part.
+#[derive(Deserialize, JsonSchema)]
+pub struct FileWrite {
+    path: String,
     content: String,
+    #[serde(default)]
     append: bool,
+    /// Such as gbk. By default UTF-8, or the file's own for an append
+    encoding: Option<String>,
 }
 
-#[derive(Deserialize)]
-pub struct Editing {
+/// Replace one exact piece of a text file.
+#[derive(Deserialize, JsonSchema)]
+pub struct FileEdit {
+    path: String,
+    /// Has to occur once
     old_text: String,
     new_text: String,
+    #[serde(default)]
     replace_all: bool,
+    /// If the guess is wrong, such as gbk
+    encoding: Option<String>,
+}
+
+impl Plan for FileWrite {
+    fn plan(&self, cx: &PlanContext, _: &Value) -> Result<Step<Effect>> {
+        let target = Target::new(&cx.settings.policy, &self.path, true)?;
+        in_roots(cx, &[&target], Level::L2, || write(cx, &target, self))
+    }
+}
+
+impl Plan for FileEdit {
+    fn plan(&self, cx: &PlanContext, _: &Value) -> Result<Step<Effect>> {
+        let target = Target::new(&cx.settings.policy, &self.path, true)?;
+        in_roots(cx, &[&target], Level::L2, || edit(cx, &target, self))
+    }
 }
 
 /// A file as it was found.
@@ -47,63 +76,85 @@ struct Change {
     /// Why it amounts to overwriting, if it does.
     loss: Option<String>,
     bytes: Vec<u8>,
+    encoding: &'static Encoding,
     appends: bool,
 }
 
-pub fn write(ground: &PlanContext, target: &Target, Writing { content, append }: Writing) -> Result<Step<Effect>> {
-    let before = Before::read(target)?;
-    let change = match &before.found {
-        None => Change { verb: "create", loss: None, bytes: content.into(), appends: false },
-        Some(_) if append => {
-            let mut sample = Vec::new();
-            before.place.open()?.take(encoding::SAMPLE as u64).read_to_end(&mut sample)?;
-            let encoding = encoding::sniff(&sample).unwrap_or(encoding_rs::UTF_8);
-            let bytes = encoding::encode(
-                &if has_crlf(&encoding.decode(&sample).0) { with_crlf(&content) } else { content },
-                encoding,
-            )?;
-            Change { verb: "append to", loss: None, bytes, appends: true }
-        }
-        Some(found) => {
-            let loses = found.len() > 0 && before.bytes.as_deref() != Some(content.as_bytes());
-            let loss = loses.then(|| format!("it replaces all that is in the file ({})", size(found.len())));
-            Change { verb: "overwrite", loss, bytes: content.into(), appends: false }
-        }
-    };
-    step(ground, target, before, change)
+fn write(cx: &PlanContext, target: &Target, writing: &FileWrite) -> Result<Step<Effect>> {
+    if writing.path.ends_with(std::path::is_separator) {
+        return Err(
+            Status::InvalidArguments.because("`path` names a folder. Write a file in it, and the folder is made.")
+        );
+    }
+    let (before, content) = (Before::read(target)?, &writing.content);
+    let named = writing.encoding.as_deref().map(encoding::named).transpose()?;
+    if writing.append && before.found.is_some() {
+        let mut sample = Vec::new();
+        before.place.open()?.take(encoding::SAMPLE as u64).read_to_end(&mut sample)?;
+        let appended = encoding_of(&sample, named, content).and_then(|encoding| {
+            let fitted = if has_crlf(&encoding.decode(&sample).0) { with_crlf(content) } else { content.clone() };
+            let bytes = encoding::encode(&fitted, encoding)?;
+            Ok(Change { verb: "append to", loss: None, bytes, encoding, appends: true })
+        });
+        return step_or_error(cx, target, before, appended);
+    }
+    let encoding = named.unwrap_or(UTF_8);
+    let (bytes, length) = (encoding::encode(content, encoding)?, before.found.as_ref().map(|found| found.len()));
+    let lost = length.filter(|length| *length > 0 && before.bytes.as_ref() != Some(&bytes));
+    let loss = lost.map(|length| format!("it replaces all that is in the file ({})", size(length)));
+    let verb = if length.is_some() { "overwrite" } else { "create" };
+    step(cx, target, before, Change { verb, loss, bytes, encoding, appends: false })
 }
 
-pub fn edit(ground: &PlanContext, target: &Target, editing: Editing) -> Result<Step<Effect>> {
-    let before = Before::read(target)?;
+fn edit(cx: &PlanContext, target: &Target, editing: &FileEdit) -> Result<Step<Effect>> {
+    let (before, named) = (Before::read(target)?, editing.encoding.as_deref().map(encoding::named).transpose()?);
     let (bytes, shown) = (before.place.read(LARGEST)?, quoted_path(&target.path));
-    let unfit = || Status::InvalidArguments.because(format!("{shown} is no text that can be edited without damage."));
-    let edited = encoding::decode_exactly(&bytes).ok_or_else(unfit).and_then(|(text, encoding)| {
-        let after = editing.apply(&text)?;
-        Ok((encoding::encode(&after, encoding)?, loss(&text, &after)))
+    let edited = encoding_of(&bytes, named, &editing.new_text).and_then(|encoding| {
+        let is_text = |text: &String| !text.contains('\0');
+        let text = encoding::decode_exactly(&bytes, encoding).filter(is_text).ok_or_else(|| {
+            let what = format!("{shown} is no text in {} that can be edited without damage.", encoding.name());
+            Status::InvalidArguments.because(what)
+        })?;
+        let after = editing.apply(&text, encoding)?;
+        let bytes = encoding::encode(&after, encoding)?;
+        Ok(Change { verb: "edit", loss: loss(&text, &after), bytes, encoding, appends: false })
     });
-    match edited {
-        Ok((bytes, loss)) => step(ground, target, before, Change { verb: "edit", loss, bytes, appends: false }),
-        // Whether a text is in a file is something about its contents, so the error waits for leave like an edit.
+    step_or_error(cx, target, before, edited)
+}
+
+/// What `new` is to be written in. As for a read, a byte order mark overrides the caller.
+fn encoding_of(old: &[u8], named: Option<&'static Encoding>, new: &str) -> Result<&'static Encoding> {
+    if let Some(known) = Encoding::for_bom(old).map(|(marked, _)| marked).or(named) {
+        return Ok(known);
+    }
+    let guessed = encoding::guess(old, None).unwrap_or(UTF_8);
+    encoding::check_guess(old, guessed, new).map(|()| guessed)
+}
+
+/// Why a change does not fit a file says something of its contents, so the error waits for leave like the change.
+fn step_or_error(cx: &PlanContext, target: &Target, before: Before, change: Result<Change>) -> Result<Step<Effect>> {
+    match change {
+        Ok(change) => step(cx, target, before, change),
         Err(refusal) => {
-            let mut subject = target.subject("edit");
-            subject.binding.push(stamp(before.found.as_ref()));
-            Ok(Step::doing(target.facts(Finding::new(Level::L2, None, "it edits a file")), subject, |_| Err(refusal)))
+            let mut step = target.step("edit", target.facts(Finding::new(Level::L2, None, "it edits a file")));
+            step.binding.unseen.push(stamp(before.found.as_ref()));
+            Ok(step.doing(|_| Err(refusal)))
         }
     }
 }
 
-impl Editing {
-    fn apply(&self, text: &str) -> Result<String> {
+impl FileEdit {
+    fn apply(&self, text: &str, encoding: &'static Encoding) -> Result<String> {
         // Models write `\n` whatever the file has.
         let converts = has_crlf(text) || (!text.contains(&self.old_text) && text.contains("\r\n"));
         let fit = |part: &str| if converts { with_crlf(part) } else { part.to_owned() };
         let (old, new) = (fit(&self.old_text), fit(&self.new_text));
         match text.matches(&old).count() {
             _ if old.is_empty() => Err(Status::InvalidArguments.because("`old_text` is empty.")),
-            0 => {
-                Err(Status::NotFound
-                    .because("`old_text` is not in the file. It has to match exactly, spaces included."))
-            }
+            0 => Err(Status::NotFound.because(format!(
+                "`old_text` is not in the file, with the encoding {}. It has to match exactly, spaces included.",
+                encoding.name()
+            ))),
             count if count > 1 && !self.replace_all => Err(Status::InvalidArguments
                 .because(format!("`old_text` is in the file {count} times. Give more of it, or set replace_all."))),
             count if count.saturating_mul(new.len()) as u64 > LARGEST => Err(too_large()),
@@ -143,14 +194,14 @@ fn loss(before: &str, after: &str) -> Option<String> {
     is_too_much(lost, all).then(|| format!("the edit takes away {}% of the file", lost * 100 / all.max(1)))
 }
 
-fn step(ground: &PlanContext, target: &Target, before: Before, change: Change) -> Result<Step<Effect>> {
+fn step(cx: &PlanContext, target: &Target, before: Before, change: Change) -> Result<Step<Effect>> {
     let Before { mut place, found, bytes: old } = before;
-    let Change { verb, loss, bytes, appends } = change;
+    let Change { verb, loss, bytes, encoding, appends } = change;
     if bytes.len() as u64 > LARGEST {
         return Err(too_large());
     }
     let (was, length) = (stamp(found.as_ref()), found.as_ref().map_or(0, |found| found.len()));
-    let is_kept = found.is_some() && length <= ground.settings.undo.most && (old.is_some() || !appends);
+    let is_kept = found.is_some() && length <= cx.settings.undo.most && (old.is_some() || !appends);
     let read_only = found
         .as_ref()
         .filter(|found| found.permissions().readonly())
@@ -163,19 +214,20 @@ fn step(ground: &PlanContext, target: &Target, before: Before, change: Change) -
         facts.findings.push(super::undo::too_large_to_keep(Kind::Overwrite, &target.path));
     }
 
-    let mut subject = target.subject(verb);
-    subject.paths.push(target.path.clone());
-    subject.binding.extend([was.clone(), hex(&Sha256::digest(&bytes))]);
+    let mut step = target.step(verb, facts);
+    step.description.paths.push(target.path.clone());
+    step.binding.unseen.extend([was.clone(), hex::encode(Sha256::digest(&bytes))]);
     let total = bytes.len() as u64 + if appends { length } else { 0 };
-    subject.selection.push(if found.is_some() {
+    step.binding.selection.push(if found.is_some() {
         format!("{} becomes {}", size(length), size(total))
     } else {
         size(total)
     });
     let old = if appends { Some(Vec::new()) } else { old };
-    subject.detail = old.map(|old| difference(&old, &bytes, subject.secret)).unwrap_or_default();
-    Ok(Step::doing(facts, subject, move |cx| {
-        let keep = Keep::open(cx.home, &cx.settings.undo)?;
+    step.description.detail =
+        old.map(|old| difference(&old, &bytes, encoding, step.description.secret)).unwrap_or_default();
+    Ok(step.doing(move |cx| {
+        let keep = Keep::open(cx.home(), &cx.settings.undo)?;
         place.expect(&was)?;
         let note = Note::new(verb, &place.path);
         let kept = is_kept.then(|| keep.put(&note, length, |copy| place.copy_to(copy))).transpose()?;
@@ -184,6 +236,7 @@ fn step(ground: &PlanContext, target: &Target, before: Before, change: Change) -
         let mut reply = Reply::ok();
         reply.set("path", place.path.to_string_lossy());
         reply.set("bytes", total);
+        reply.set("encoding", encoding.name().to_lowercase());
         kept.into_iter().for_each(|id| reply.set("undo", id));
         Ok(reply)
     }))
@@ -203,11 +256,11 @@ impl Before {
 }
 
 /// For a card. Of a file that holds secrets it only counts the lines.
-fn difference(old: &[u8], new: &[u8], secret: bool) -> String {
-    if encoding::sniff(old).is_none() {
-        return "The file is not text.".into();
-    }
-    let [old, new] = [old, new].map(|bytes| encoding::decode_lossy(bytes).replace("\r\n", "\n"));
+fn difference(old: &[u8], new: &[u8], encoding: &'static Encoding, secret: bool) -> String {
+    let Some(was) = encoding::guess(old, None) else { return "The file is not text.".into() };
+    let old = encoding::decode_exactly(old, encoding).unwrap_or_else(|| was.decode(old).0.into_owned());
+    let [old, new] =
+        [&old, &*encoding.decode(new).0].map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
     let count = |tag| counted(diff.iter_all_changes().filter(|change| change.tag() == tag).count(), "line");
     let summary = || format!("{} removed and {} added", count(ChangeTag::Delete), count(ChangeTag::Insert));

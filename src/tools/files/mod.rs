@@ -3,7 +3,6 @@
 mod browse;
 mod change;
 mod disk;
-mod encoding;
 mod place;
 mod read;
 mod remove;
@@ -12,54 +11,40 @@ mod undo;
 
 use std::path::{Path, PathBuf, is_separator};
 
-use serde_json::Value;
-
-pub use self::encoding::{decode_lossy, named as encoding_named, sniff};
+pub(super) use self::browse::{FileList, FileSearch};
+pub(super) use self::change::{FileEdit, FileWrite};
 #[cfg(unix)]
 pub(super) use self::place::Place;
+pub(super) use self::read::FileRead;
 pub(super) use self::read::picture;
+pub(super) use self::remove::{FileDelete, FileMove};
 #[cfg(unix)]
 pub(super) use self::tree::Survey;
 pub use self::undo::Keep;
-use super::errand::{Effect, typed};
-use super::{PlanContext, Step, Subject};
+use super::{Effect, PlanContext};
+use crate::gate::{Step, assess};
 use crate::links;
 use crate::outcome::{Result, Status};
-use crate::policy::{Facts, Finding, KNOWN_FILES, Level, Policy, Verdict, decide};
+use crate::policy::{Facts, Finding, KNOWN_FILES, Level, Policy, Verdict};
 use crate::text::quoted_path;
 
 const LONGEST_PATH: usize = 4096;
 
-pub(super) fn plan(ground: &PlanContext, tool: &str, arguments: &Value) -> Result<Step<Effect>> {
-    let policy = &ground.settings.policy;
-    let named =
-        |key: &str, follow| Target::new(policy, arguments.get(key).and_then(Value::as_str).unwrap_or("."), follow);
-    // Deleting or moving a link is about the link.
-    let target = named("path", !["file_delete", "file_move"].contains(&tool))?;
-    let destination = (tool == "file_move").then(|| remove::destination(policy, &target, arguments)).transpose()?;
-
-    let files: Vec<PathBuf> = [&target].into_iter().chain(&destination).map(|target| target.path.clone()).collect();
-    if !files.iter().all(|path| policy.files.contains(path)) {
-        // Nothing is looked at, so that the refusal tells nothing about what is there.
-        let level = if super::tool(tool).is_some_and(|tool| tool.changes) { Level::L2 } else { Level::L1 };
-        let facts = Facts { files, findings: vec![Finding::new(level, None, "it opens a file")], ..Facts::default() };
-        let subject = Subject { verb: "open".into(), label: target.spelt.display().to_string(), ..Subject::default() };
-        return Ok(Step::doing(facts, subject, |_| Err(Status::DeniedByPolicy.because("The path is out of reach."))));
+/// The step that `plan` makes, if all of `targets` are in the roots. `level` is the least that the tool does to them.
+fn in_roots(
+    cx: &PlanContext,
+    targets: &[&Target],
+    level: Level,
+    plan: impl FnOnce() -> Result<Step<Effect>>,
+) -> Result<Step<Effect>> {
+    let files: Vec<PathBuf> = targets.iter().map(|target| target.path.clone()).collect();
+    if files.iter().all(|path| cx.settings.policy.files.contains(path)) {
+        return plan();
     }
-    match (tool, destination) {
-        ("file_read", _) => read::plan(&target, typed(arguments)?),
-        ("file_list", _) => browse::list(&target, typed(arguments)?),
-        ("file_search", _) => browse::search(&target, typed(arguments)?),
-        ("file_write", _)
-            if arguments.get("path").and_then(Value::as_str).is_some_and(|path| path.ends_with(is_separator)) =>
-        {
-            Err(Status::InvalidArguments.because("`path` names a folder. Write a file in it, and the folder is made."))
-        }
-        ("file_write", _) => change::write(ground, &target, typed(arguments)?),
-        ("file_edit", _) => change::edit(ground, &target, typed(arguments)?),
-        (_, Some(destination)) => remove::relocate(ground, &target, &destination),
-        _ => remove::delete(ground, &target),
-    }
+    // Nothing is looked at, so that the refusal tells nothing about what is there.
+    let mut step = Step::new("open", "", Facts { files, ..Facts::of(Finding::new(level, None, "it opens a file")) });
+    step.description.label = targets.first().map(|target| target.spelt.display().to_string()).unwrap_or_default();
+    Ok(step.doing(|_| Err(Status::DeniedByPolicy.because("The path is out of reach."))))
 }
 
 /// A path as it was given, and where it leads.
@@ -100,16 +85,12 @@ impl Target {
         Facts { files: vec![self.path.clone()], findings, ..Facts::default() }
     }
 
-    fn subject(&self, verb: &str) -> Subject {
-        let label = self.path.display().to_string();
-        Subject {
-            verb: verb.into(),
-            object: quoted_path(&self.path),
-            binding: vec![label.clone()],
-            label,
-            secret: KNOWN_FILES.is_secret(&self.path) || KNOWN_FILES.is_secret(&self.spelt),
-            ..Subject::default()
-        }
+    fn step(&self, verb: &str, facts: Facts) -> Step {
+        let mut step = Step::new(verb, quoted_path(&self.path), facts);
+        step.description.label = self.path.display().to_string();
+        step.description.secret = KNOWN_FILES.is_secret(&self.path) || KNOWN_FILES.is_secret(&self.spelt);
+        step.binding.unseen.push(step.description.label.clone());
+        step
     }
 }
 
@@ -124,7 +105,7 @@ pub(super) fn stands_out(policy: &Policy, path: &Path) -> bool {
 pub(super) fn is_open(policy: &Policy, tool: &str, path: &Path, level: Level) -> bool {
     let target = Target { spelt: path.to_owned(), path: path.to_owned() };
     let facts = Facts { tool: tool.into(), ..target.facts(Finding::new(level, None, "")) };
-    decide(policy, &facts).verdict() <= Verdict::Notify
+    assess(policy, &facts).verdict() <= Verdict::Notify
 }
 
 #[cfg(all(test, unix))]
@@ -132,7 +113,8 @@ mod tests {
     use std::os::unix::fs::symlink;
 
     use super::*;
-    use crate::policy::{Roots, test_policy};
+    use crate::gate::tests::policy as test_policy;
+    use crate::policy::Roots;
 
     /// The kernel is the judge: whatever a path is said to lead to has to be the file that opening it gives.
     #[test]

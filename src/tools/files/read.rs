@@ -4,40 +4,63 @@ use std::io::{BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::Encoding;
 use image::{ImageDecoder, ImageReader};
+use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::place::{Place, stamp};
-use super::{Target, encoding};
+use super::{Target, in_roots};
+use crate::encoding;
+use crate::gate::Step;
 use crate::geometry::Rect;
 use crate::outcome::{Block, Reply, Result, Status};
 use crate::picture::Frame;
-use crate::policy::Finding;
+use crate::policy::{Finding, Level};
 use crate::text::{counted, quoted_path, size};
-use crate::tools::errand::Effect;
-use crate::tools::{Context, Step};
+use crate::tools::{Context, Effect, Plan, PlanContext};
 
 /// About what the clients with the smallest limit take for one result.
 const MOST_BYTES: usize = 60_000;
 const LARGEST_PICTURE: u64 = 50_000_000;
 
-#[derive(Deserialize)]
-pub struct Range {
+/// Read a text file in any encoding, or look at a picture. File tools work inside the roots that status lists; a
+/// relative path starts at the first.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct FileRead {
+    path: String,
+    /// The first line, from 1
+    #[schemars(range(min = 1))]
     offset: Option<usize>,
+    /// How many lines
+    #[schemars(range(min = 1))]
     limit: Option<usize>,
+    /// Only to go on in a long line: next_column
     column: Option<usize>,
+    /// If the guess is wrong, such as gbk
     encoding: Option<String>,
 }
 
-pub fn plan(target: &Target, range: Range) -> Result<Step<Effect>> {
+impl Plan for FileRead {
+    fn plan(&self, cx: &PlanContext, _: &Value) -> Result<Step<Effect>> {
+        let target = Target::new(&cx.settings.policy, &self.path, true)?;
+        in_roots(cx, &[&target], Level::L1, || read(&target, self.clone()))
+    }
+}
+
+fn read(target: &Target, range: FileRead) -> Result<Step<Effect>> {
     let place = Place::at(&target.path)?;
-    let mut subject = target.subject("read");
-    subject.binding.push(stamp(place.found()?.as_ref()));
+    let mut step = target.step("read", target.facts(Finding::look()));
+    step.binding.unseen.push(stamp(place.found()?.as_ref()));
     let given = range.encoding.as_deref().map(encoding::named).transpose()?;
-    Ok(Step::doing(target.facts(Finding::look()), subject, move |cx| {
+    Ok(step.doing(move |cx| {
         let (mut file, mut sample) = (place.open()?, Vec::new());
         let bytes = file.metadata()?.len();
         file.by_ref().take(encoding::SAMPLE as u64).read_to_end(&mut sample)?;
-        let mut reply = match given.or_else(|| encoding::sniff(&sample)) {
+        let mut reply = match Encoding::for_bom(&sample)
+            .map(|(marked, _)| marked)
+            .or(given)
+            .or_else(|| encoding::guess(&sample, None))
+        {
             // A text may begin with the two letters that a bitmap does.
             sniffed
                 if image::guess_format(&sample).is_ok_and(|format| {
@@ -59,15 +82,15 @@ pub fn plan(target: &Target, range: Range) -> Result<Step<Effect>> {
 }
 
 /// Reads only as far as the range goes, so that a file may have any size.
-fn lines(cx: &Context, file: impl Read, encoding: &'static Encoding, range: &Range) -> Result<Reply> {
+fn lines(cx: &Context, file: impl Read, encoding: &'static Encoding, range: &FileRead) -> Result<Reply> {
     let mut decoding = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    let mut reader = BufReader::new(decoding.encoding(Some(encoding)).bom_override(true).strip_bom(true).build(file));
+    let mut reader = BufReader::new(decoding.encoding(Some(encoding)).strip_bom(true).build(file));
     let first = range.offset.unwrap_or(1);
     for line in 1..first {
         if reader.skip_until(b'\n')? == 0 {
             return Err(Status::InvalidArguments.because(format!("The file has only {}.", counted(line - 1, "line"))));
         } else if line % 10_000 == 0 {
-            (cx.check)()?;
+            cx.check()?;
         }
     }
     let column = range.column.unwrap_or(0);

@@ -1,40 +1,70 @@
-//! `file_delete` and `file_move`. A folder is judged with all that is in it.
+//! `file_delete` and `file_move`. A folder is judged with all that is in it, and a link is not followed.
 
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::place::{Place, stamp};
 use super::tree::Survey;
 use super::undo::{Keep, Note, too_large_to_keep};
-use super::{Target, stands_out};
+use super::{Target, in_roots, stands_out};
+use crate::gate::Step;
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Facts, Finding, KNOWN_FILES, Kind, Level, Policy};
 use crate::text::quoted_path;
-use crate::tools::errand::Effect;
-use crate::tools::{PlanContext, Step};
+use crate::tools::{Effect, Plan, PlanContext};
 
-pub fn delete(ground: &PlanContext, target: &Target) -> Result<Step<Effect>> {
-    let (policy, place) = (&ground.settings.policy, Place::at(&target.path)?);
+/// Move or rename a file or folder. Replacing a file waits for a person.
+#[derive(Deserialize, JsonSchema)]
+pub struct FileMove {
+    path: String,
+    to: String,
+}
+
+/// Delete a file, or a folder with all that is in it. It waits for a person, who can undo it.
+#[derive(Deserialize, JsonSchema)]
+pub struct FileDelete {
+    path: String,
+}
+
+impl Plan for FileMove {
+    fn plan(&self, cx: &PlanContext, _: &Value) -> Result<Step<Effect>> {
+        let source = Target::new(&cx.settings.policy, &self.path, false)?;
+        let target = destination(&cx.settings.policy, &source, &self.to)?;
+        in_roots(cx, &[&source, &target], Level::L2, || relocate(cx, &source, &target))
+    }
+}
+
+impl Plan for FileDelete {
+    fn plan(&self, cx: &PlanContext, _: &Value) -> Result<Step<Effect>> {
+        let target = Target::new(&cx.settings.policy, &self.path, false)?;
+        in_roots(cx, &[&target], Level::L2, || delete(cx, &target))
+    }
+}
+
+fn delete(cx: &PlanContext, target: &Target) -> Result<Step<Effect>> {
+    let (policy, place) = (&cx.settings.policy, Place::at(&target.path)?);
     refuse_root(policy, &target.path)?;
     let deletes =
         |path: &Path| Finding::new(Level::L3, Some(Kind::Delete), format!("it deletes {}", quoted_path(path))).at(path);
     let mut facts = target.facts(deletes(&target.path));
     facts.files.extend(own_below(policy, &target.path));
-    let survey = Survey::of(ground, &place, &mut |path| {
+    let survey = Survey::of(cx, &place, &mut |path| {
         if stands_out(policy, path) {
             facts.findings.extend([deletes(path)].into_iter().chain(KNOWN_FILES.findings(path, path, false)));
         }
     })?;
-    let is_kept = survey.bytes <= ground.settings.undo.most;
+    let is_kept = survey.bytes <= cx.settings.undo.most;
     facts.findings.extend((!is_kept).then(|| too_large_to_keep(Kind::Delete, &target.path)));
 
-    let (mut subject, was) = (target.subject("delete"), stamp(place.found()?.as_ref()));
-    subject.selection.push(survey.to_string());
-    subject.paths.push(target.path.clone());
-    subject.binding.push(survey.stamp.clone());
-    Ok(Step::doing(facts, subject, move |cx| {
-        let (keep, mut reply) = (Keep::open(cx.home, &cx.settings.undo)?, Reply::ok());
+    let (mut step, was) = (target.step("delete", facts), stamp(place.found()?.as_ref()));
+    step.binding.selection.push(survey.to_string());
+    step.description.paths.push(target.path.clone());
+    step.binding.unseen.push(survey.stamp.clone());
+    Ok(step.doing(move |cx| {
+        let (keep, mut reply) = (Keep::open(cx.home(), &cx.settings.undo)?, Reply::ok());
         place.expect(&was)?;
         reply.set("path", place.path.to_string_lossy());
         reply.set("files", survey.files);
@@ -50,8 +80,7 @@ pub fn delete(ground: &PlanContext, target: &Target) -> Result<Step<Effect>> {
 }
 
 /// As with `mv`, a folder that exists is moved into.
-pub fn destination(policy: &Policy, source: &Target, arguments: &Value) -> Result<Target> {
-    let given = arguments.get("to").and_then(Value::as_str).unwrap_or_default();
+fn destination(policy: &Policy, source: &Target, given: &str) -> Result<Target> {
     let folder = Target::new(policy, given, true)?;
     match source.path.file_name() {
         Some(name)
@@ -64,8 +93,8 @@ pub fn destination(policy: &Policy, source: &Target, arguments: &Value) -> Resul
     }
 }
 
-pub fn relocate(ground: &PlanContext, source: &Target, target: &Target) -> Result<Step<Effect>> {
-    let (policy, from, mut to) = (&ground.settings.policy, Place::at(&source.path)?, Place::at(&target.path)?);
+fn relocate(cx: &PlanContext, source: &Target, target: &Target) -> Result<Step<Effect>> {
+    let (policy, from, mut to) = (&cx.settings.policy, Place::at(&source.path)?, Place::at(&target.path)?);
     refuse_root(policy, &source.path)?;
     let (moved, replaced, shown) = (from.existing()?, to.found()?, quoted_path(&target.path));
     if target.path.starts_with(&source.path) {
@@ -87,7 +116,7 @@ pub fn relocate(ground: &PlanContext, source: &Target, target: &Target) -> Resul
         findings: [leaving.findings, arriving.findings].concat(),
         ..Facts::default()
     };
-    let survey = Survey::of(ground, &from, &mut |old| {
+    let survey = Survey::of(cx, &from, &mut |old| {
         let new = target.path.join(old.strip_prefix(&source.path).unwrap_or(old));
         if stands_out(policy, old) || stands_out(policy, &new) {
             facts.findings.extend([moves().at(old), moves().at(&new)]);
@@ -99,17 +128,17 @@ pub fn relocate(ground: &PlanContext, source: &Target, target: &Target) -> Resul
         }
     })?;
     let lost = replaced.as_ref().map(|replaced| replaced.len());
-    let keeps = lost.filter(|lost| *lost <= ground.settings.undo.most);
+    let keeps = lost.filter(|lost| *lost <= cx.settings.undo.most);
     facts.findings.extend((keeps != lost).then(|| too_large_to_keep(Kind::Overwrite, &target.path)));
 
-    let (mut subject, was) = (source.subject("move"), [Some(&moved), replaced.as_ref()].map(stamp));
-    subject.paths.extend([source.path.clone(), target.path.clone()]);
-    subject.object += &format!(" to {shown}");
-    subject.selection.push(survey.to_string());
-    subject.selection.extend(lost.map(|lost| format!("in place of {}", crate::text::size(lost))));
-    subject.binding.extend([survey.stamp, target.path.display().to_string()].into_iter().chain(was.clone()));
-    Ok(Step::doing(facts, subject, move |cx| {
-        let keep = Keep::open(cx.home, &cx.settings.undo)?;
+    let (mut step, was) = (source.step("move", facts), [Some(&moved), replaced.as_ref()].map(stamp));
+    step.description.paths.extend([source.path.clone(), target.path.clone()]);
+    step.description.object += &format!(" to {shown}");
+    step.binding.selection.push(survey.to_string());
+    step.binding.selection.extend(lost.map(|lost| format!("in place of {}", crate::text::size(lost))));
+    step.binding.unseen.extend([survey.stamp, target.path.display().to_string()].into_iter().chain(was.clone()));
+    Ok(step.doing(move |cx| {
+        let keep = Keep::open(cx.home(), &cx.settings.undo)?;
         [&from, &to].into_iter().zip(&was).try_for_each(|(place, was)| place.expect(was))?;
         let note = Note { moved_from: Some(from.path.clone()), ..Note::new("move", &to.path) };
         let id = keep.put(&note, keeps.unwrap_or(0), |kept| keeps.map_or(Ok(()), |_| to.copy_to(kept)))?;

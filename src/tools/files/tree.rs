@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::place::{Place, stamp};
 use crate::outcome::{Result, Status};
-use crate::text::{counted, hex, quoted_path, size};
+use crate::text::{counted, quoted_path, size};
 use crate::tools::PlanContext;
 
 const DEEPEST: usize = 200;
@@ -28,14 +28,14 @@ pub enum Go {
 }
 
 /// Visits all that is below `top` by name, and follows no link. Returns how many folders could not be read.
-pub fn walk(ground: &PlanContext, top: &Place, visit: &mut dyn FnMut(Visited) -> Result<Go>) -> Result<usize> {
-    let mut walker = Walker { ground, visit, unread: 0 };
+pub fn walk(cx: &PlanContext, top: &Place, visit: &mut dyn FnMut(Visited) -> Result<Go>) -> Result<usize> {
+    let mut walker = Walker { cx, visit, unread: 0 };
     walker.folder(&top.open_folder()?, &top.path, 1)?;
     Ok(walker.unread)
 }
 
 struct Walker<'a> {
-    ground: &'a PlanContext<'a>,
+    cx: &'a PlanContext<'a>,
     visit: &'a mut dyn FnMut(Visited) -> Result<Go>,
     unread: usize,
 }
@@ -43,7 +43,7 @@ struct Walker<'a> {
 impl Walker<'_> {
     /// False once the visitor has had enough.
     fn folder(&mut self, folder: &Dir, path: &Path, depth: usize) -> Result<bool> {
-        (self.ground.check)()?;
+        self.cx.check()?;
         if depth > DEEPEST {
             return Err(Status::TooLarge.because(format!("{} is over {DEEPEST} folders deep.", quoted_path(path))));
         }
@@ -83,7 +83,7 @@ pub struct Survey {
 
 impl Survey {
     /// `each` is shown every path below `top`.
-    pub fn of(ground: &PlanContext, top: &Place, each: &mut dyn FnMut(&Path)) -> Result<Self> {
+    pub fn of(cx: &PlanContext, top: &Place, each: &mut dyn FnMut(&Path)) -> Result<Self> {
         let (mut files, mut bytes, mut hash) = (0, 0, Sha256::new());
         let mut count = |found: &Metadata| {
             hash.update(stamp(Some(found)));
@@ -97,8 +97,8 @@ impl Survey {
             each(entry.path);
             Ok(Go::Into)
         };
-        let unread = if found.is_dir() { walk(ground, top, &mut visit)? } else { 0 };
-        Ok(Self { files, bytes, stamp: hex(&hash.finalize()), unread })
+        let unread = if found.is_dir() { walk(cx, top, &mut visit)? } else { 0 };
+        Ok(Self { files, bytes, stamp: hex::encode(hash.finalize()), unread })
     }
 }
 

@@ -108,13 +108,13 @@ impl Keep {
     }
 
     /// Takes a change back. Whatever is in the way is kept in turn; the ids of that are returned with the note.
-    pub fn restore(&self, ground: &PlanContext, id: &str) -> Result<(Note, Vec<String>)> {
+    pub fn restore(&self, cx: &PlanContext, id: &str) -> Result<(Note, Vec<String>)> {
         let kept = self.find(id)?;
         let (note, mut displaced) = (kept.note()?, Vec::new());
         let mut put_back = |from: Place, path: &Path| {
             let mut to = Place::at(path)?;
             if to.found()?.is_some() {
-                let bytes = Survey::of(ground, &to, &mut |_| ())?.bytes;
+                let bytes = Survey::of(cx, &to, &mut |_| ())?.bytes;
                 displaced.push(self.add(&Note::new("undo", path), bytes, |kept| to.move_to(kept, false))?);
             }
             from.move_to(&mut to, false)

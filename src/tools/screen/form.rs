@@ -98,7 +98,7 @@ impl Form {
             }
             _ => return Ok(None),
         };
-        step.subject.secret |= is_private(cx, &found);
+        step.description.secret |= is_private(cx, &found);
         Ok(Some(step))
     }
 
@@ -278,9 +278,9 @@ fn click(cx: &Context, place: &mut Place, scene: Scene, found: &Found, next: u8)
         }
         Located::After(step) => *step,
     };
-    if !step.subject.prepares {
+    if !step.only_prepares() {
         place.then = Then::Phase(next, next);
-        step.subject.glow = None;
+        step.hints.glow = None;
     }
     Ok(step)
 }

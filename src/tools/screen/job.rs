@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::form::Form;
-use super::ops::{self, Look, Op, Target};
-use super::{Context, Step, Subject, keyboard, look, pointer, windows};
+use super::ops::{Look, Op, Script, Shape, Target};
+use super::{Context, Step, keyboard, look, pointer, windows};
 use crate::desktop::Action;
+use crate::gate::Permit;
 use crate::geometry::Point;
-use crate::outcome::{Refusal, Reply, Result, Status};
+use crate::outcome::{Cause, Refusal, Reply, Result, Status};
 use crate::picture::Print;
-use crate::policy::{Permit, Role};
+use crate::policy::Role;
 use crate::scene::{InputTarget, WindowId};
 use crate::tools::Job;
 
@@ -71,7 +72,7 @@ pub(super) struct Place {
 }
 
 pub struct ScreenJob {
-    tool: String,
+    shape: Shape,
     ops: Vec<(usize, Op)>,
     place: Place,
     form: Form,
@@ -79,33 +80,26 @@ pub struct ScreenJob {
     /// For a batch: what each finished action answered.
     results: Vec<Value>,
     typed: bool,
-    /// The step at hand only brings the window back, and is none of the operations.
+    /// The next step only brings the window back, and is none of the operations.
     refocusing: bool,
 }
 
 impl ScreenJob {
-    /// `progress` is that of a request which is being resumed.
-    pub fn new(tool: &str, arguments: &Value, progress: Option<&Value>) -> Result<Self> {
-        let ops = ops::parse(tool, arguments)?;
-        let place = Place {
-            progress: progress
-                .filter(|progress| !progress.is_null())
-                .map(Progress::deserialize)
-                .transpose()?
-                .unwrap_or_default(),
-            ..Place::default()
-        };
+    /// `progress` is that of a request which is being resumed, or `null`.
+    pub fn new(Script { ops, shape }: Script, progress: &Value) -> Result<Self> {
+        let place = Place { progress: Option::deserialize(progress)?.unwrap_or_default(), ..Place::default() };
         let fields = ops.iter().filter_map(|(_, op)| if let Op::Fill(field) = op { Some(field.clone()) } else { None });
-        Ok(Self {
-            tool: tool.into(),
-            form: Form::new(fields.collect()),
-            ops,
-            place,
-            reply: Reply::ok(),
-            results: Vec::new(),
-            typed: false,
-            refocusing: false,
-        })
+        let (form, reply) = (Form::new(fields.collect()), Reply::ok());
+        Ok(Self { shape, ops, place, form, reply, results: Vec::new(), typed: false, refocusing: false })
+    }
+
+    fn back_to_window(&self, cx: &Context) -> Result<Option<Step>> {
+        let Some(id) = self.place.progress.window else { return Ok(None) };
+        let scene = cx.scene()?;
+        let window = scene.window(id).ok_or_else(|| Status::Stale.because("The window has been closed."))?;
+        cx.session().front = Some(window.app.name.clone());
+        let step = || Step::input("focus", &scene, window, Action::Activate(window.clone())).preparing();
+        Ok((scene.focus != Some(id)).then(step))
     }
 
     fn partial(&self, mut refusal: Refusal) -> Refusal {
@@ -115,10 +109,7 @@ impl ScreenJob {
             Some((_, Op::Fill(field))) if sent > 0 => (field.value.chars().count(), "characters of this field"),
             Some((_, Op::Key(_, times))) if *times > 1 => (*times, "key presses"),
             Some((_, Op::Look(Look::Aftermath))) => {
-                return Refusal {
-                    what: format!("The action was delivered, but no screenshot was taken. {}", refusal.what),
-                    ..refusal
-                };
+                return refusal.preceded_by("The action was delivered, but no screenshot was taken.");
             }
             _ => return refusal,
         };
@@ -136,7 +127,7 @@ impl ScreenJob {
     fn advance(&mut self) {
         let nth = |op: usize| self.ops.get(op).map(|(nth, _)| *nth);
         let op = self.place.progress.op;
-        if self.tool == "computer_batch" && nth(op + 1) != nth(op) {
+        if self.shape == Shape::Batch && nth(op + 1) != nth(op) {
             self.results.push(std::mem::take(&mut self.reply.fields).into());
         }
         self.place = Place { progress: Progress { op: op + 1, ..Progress::default() }, ..Place::default() };
@@ -145,6 +136,11 @@ impl ScreenJob {
 
 impl Job for ScreenJob {
     type Action = Action;
+    const ON_SCREEN: bool = true;
+
+    fn is_done(&self) -> bool {
+        self.place.progress.op >= self.ops.len()
+    }
 
     fn wants_turn(&self) -> bool {
         self.ops.get(self.place.progress.op).is_some_and(|(_, op)| !matches!(op, Op::Look(_)))
@@ -160,6 +156,10 @@ impl Job for ScreenJob {
     }
 
     fn observe(&mut self, cx: &Context) -> Result<Option<Step>> {
+        if let Some(step) = self.refocusing.then(|| self.back_to_window(cx)).transpose()?.flatten() {
+            return Ok(Some(step));
+        }
+        self.refocusing = false;
         while let Some((part, op)) = self.ops.get(self.place.progress.op) {
             let place = &mut self.place;
             place.then = Then::Done;
@@ -175,25 +175,23 @@ impl Job for ScreenJob {
                 Op::Fill(_) => self.form.step(cx, place)?,
             };
             let is_named = matches!(op, Op::Pointer(_, Target::Ref(_) | Target::Label(..), _));
-            let disabled = step.as_ref().map(|step| &step.subject).filter(|it| it.disabled);
-            if let Some(button) = disabled.filter(|it| it.presses_button || matches!(op, Op::Pointer(..))) {
+            let disabled = step.as_ref().filter(|step| step.hints.disabled);
+            if let Some(button) = disabled.filter(|it| it.hints.presses_button || matches!(op, Op::Pointer(..))) {
                 if cx.desktop().has_sent_within(ENABLING) {
                     cx.sleep(ENABLING / 20)?;
                     continue;
                 } else if is_named {
-                    return Err(Status::Stale.because(format!("Nothing was sent: {} is disabled.", button.object)));
+                    return Err(
+                        Status::Stale.because(format!("Nothing was sent: {} is disabled.", button.description.object))
+                    );
                 }
-                self.reply.set("warning", format!("It may have done nothing: {} is disabled.", button.object));
+                self.reply
+                    .set("warning", format!("It may have done nothing: {} is disabled.", button.description.object));
             }
             match step {
                 Some(mut step) => {
-                    step.facts.tool.clone_from(&self.tool);
-                    step.facts.same_as = match op {
-                        Op::Look(Look::Screenshot(_) | Look::Aftermath) => Some("screenshot"),
-                        _ => step.sends_input().then_some("computer"),
-                    };
-                    step.subject.part = *part;
-                    self.place.progress.window = step.subject.window;
+                    step.hints.part = *part;
+                    self.place.progress.window = step.binding.window;
                     return Ok(Some(step));
                 }
                 None => self.advance(),
@@ -202,18 +200,11 @@ impl Job for ScreenJob {
         Ok(None)
     }
 
-    fn refocus(&mut self, cx: &Context) -> Result<Option<Step>> {
-        let Some(id) = self.place.progress.window else { return Ok(None) };
-        let scene = cx.scene()?;
-        let window = scene.window(id).ok_or_else(|| Status::Stale.because("The window has been closed."))?;
-        cx.session().front = Some(window.app.name.clone());
-        let mut step = Step::input("focus", &scene, window, Action::Activate(window.clone())).preparing();
-        step.facts.tool.clone_from(&self.tool);
-        self.refocusing = scene.focus != Some(id);
-        Ok(self.refocusing.then_some(step))
+    fn refocus(&mut self) {
+        self.refocusing = true;
     }
 
-    fn act(&mut self, cx: &Context, permit: Permit<Action>, subject: &Subject) -> Result<()> {
+    fn act(&mut self, cx: &Context, permit: Permit<Action>, step: &Step<()>) -> Result<()> {
         if std::mem::take(&mut self.refocusing) {
             return cx.desktop().act(permit).map(drop);
         }
@@ -225,9 +216,9 @@ impl Job for ScreenJob {
         } else {
             let mut session = cx.session();
             session.inputs += 1;
-            session.front = Some(subject.app.clone());
-            if !subject.prepares && !subject.label.is_empty() && self.tool != "fill_form" {
-                self.reply.set("target", &subject.object);
+            session.front = Some(step.binding.app.clone());
+            if !step.only_prepares() && !step.description.label.is_empty() && self.shape != Shape::Form {
+                self.reply.set("target", &step.description.object);
             }
         }
         let progress = &mut self.place.progress;
@@ -238,9 +229,10 @@ impl Job for ScreenJob {
                 return cx.sleep(Duration::from_millis(if done == Preparation::Raise { 0 } else { 60 }));
             }
             Then::Sent(count, total) => {
-                if subject.presses_button {
+                if step.hints.presses_button {
                     cx.desktop().expect_button();
-                } else if subject
+                } else if step
+                    .binding
                     .role
                     .is_some_and(|role| matches!(role, Role::Item | Role::List | Role::Group | Role::Window))
                 {
@@ -286,18 +278,18 @@ impl Job for ScreenJob {
         if self.typed {
             cx.desktop().tidy();
         }
-        let counted = self.tool == "computer_batch" || self.tool == "fill_form";
+        let counted = self.shape != Shape::Single;
         let completed = self.ops.get(self.place.progress.op).map(|(nth, _)| *nth);
         let mut reply = match ending {
             Ok(()) => self.reply,
             // Another call did the work, and knows how far it got.
-            Err(refusal) if refusal.details.contains_key("already_ran") => return refusal.into(),
+            Err(refusal) if refusal.cause == Some(Cause::AlreadyRan) => return refusal.into(),
             Err(refusal) => Reply { blocks: std::mem::take(&mut self.reply.blocks), ..self.partial(refusal).into() },
         };
         if counted && let Some(completed) = completed {
             reply.set("completed", completed);
         }
-        if self.tool == "computer_batch" {
+        if self.shape == Shape::Batch {
             reply.fields.entry("completed").or_insert(self.ops.last().map_or(0, |(nth, _)| nth + 1).into());
             reply.set("results", self.results);
         }
@@ -306,8 +298,8 @@ impl Job for ScreenJob {
 }
 
 /// What the screen looks like, apart from the control that lights up under the pointer.
-pub fn glimpse(cx: &Context, subject: &Subject) -> Result<Print> {
-    look::print(cx, subject.glow)
+pub fn glimpse(cx: &Context, step: &Step<()>) -> Result<Print> {
+    look::print(cx, step.hints.glow)
 }
 
 /// Whether repeating the call would repeat input that has been sent.

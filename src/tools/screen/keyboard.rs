@@ -10,6 +10,7 @@ use super::{Context, Step};
 use crate::a11y::{Blind, NodeId, Scope, Sight, Wish};
 use crate::config::Bucket;
 use crate::desktop::{Action, Event};
+use crate::gate::Stage;
 use crate::outcome::{Result, Status};
 use crate::policy::{Chord, Control, Finding, Kind, Reach, Role, pick};
 use crate::scene::{InputTarget, Scene};
@@ -45,7 +46,7 @@ pub fn hold(cx: &Context, place: &mut Place, chord: Chord, span: Duration) -> Re
     let focus = Focus::read(cx)?;
     place.then = Then::Held(span, Box::new(focus.aim.clone()));
     let mut step = press(cx, &focus, chord, down(chord).collect(), true)?;
-    step.subject.verb = step.subject.verb.replacen("press", "hold", 1);
+    step.binding.verb = step.binding.verb.replacen("press", "hold", 1);
     // A key that is held repeats, and the repeats reach whatever the first press brings up.
     let in_text = focus
         .control()
@@ -68,6 +69,11 @@ pub fn watch_held(cx: &Context, span: Duration, aim: &InputTarget) -> Result<()>
         if cx.person.is_active() {
             return Err(Status::HumanActive.because(format!(
                 "The person took over after {} ms, so the key was let go.",
+                start.elapsed().as_millis()
+            )));
+        } else if cx.is_outdated()? {
+            return Err(Status::Interrupted.because(format!(
+                "The config changed after {} ms, so the key was let go.",
                 start.elapsed().as_millis()
             )));
         } else if !cx.desktop().still_holds(aim) {
@@ -114,7 +120,7 @@ pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeI
     let events = keys.iter().flat_map(|key| [Event::KeyDown(*key), Event::KeyUp(*key)]).collect();
     let step = Step::aimed("type into", &focus.scene, &focus.aim, Action::Send(focus.aim.clone(), events));
     let mut step = step.costing(Bucket::Keystrokes, keys.len() as u32);
-    step.subject.continues = continues;
+    step.stage = if continues { Stage::Continues } else { Stage::Acts };
     if !cx.may_drive(&focus.aim) {
         return Ok(Some(step));
     }
@@ -125,7 +131,7 @@ pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeI
         None => reading.blind(&mut step, Some(focus.sight.as_ref().err().copied().unwrap_or(Blind::NotOnBus))),
     }
     // An approval to type is for this text alone.
-    step.subject.fleeting = true;
+    step.binding.fleeting = true;
     Ok(Some(step))
 }
 
@@ -151,10 +157,10 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
     }
 
     focus.describe(&reading, &mut step);
-    step.subject.secret |= !named && chord.character().is_some();
+    step.description.secret |= !named && chord.character().is_some();
     step.facts.keys = Some(chord);
-    if chord.character().is_none() || !step.subject.secret {
-        step.subject.verb = format!("press {chord} on");
+    if chord.character().is_none() || !step.description.secret {
+        step.binding.verb = format!("press {chord} on");
     }
     let reaches_control = !matches!(reach, Reach::Known(_));
     match (reach, &focus.sight, control) {
@@ -178,11 +184,11 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
         _ => step.facts.findings.push(Finding::unknown("the control that has the focus cannot be read")),
     }
     reading.conclude(&mut step);
-    step.subject.presses_button =
-        reaches_control && step.subject.role == Some(Role::Button) && chord.character().is_none_or(|c| c == ' ');
+    step.hints.presses_button =
+        reaches_control && step.binding.role == Some(Role::Button) && chord.character().is_none_or(|c| c == ' ');
     // A status bar shows the highlighted item's help instead of the selection.
-    step.subject.fleeting |=
-        focus.sight.as_ref().is_ok_and(|sight| step.subject.selection == [sight.control().description]);
+    step.binding.fleeting |=
+        focus.sight.as_ref().is_ok_and(|sight| step.binding.selection == [sight.control().description]);
     Ok(step)
 }
 
@@ -302,18 +308,18 @@ impl Focus {
         let (judge, control) = (reading.judge(), self.control());
         let node = self.sight.as_ref().ok().and_then(Sight::node);
         if judge.is_shell(control.as_ref()) {
-            step.subject.object = "the terminal".into();
+            step.description.object = "the terminal".into();
             // The line as the terminal shows it, where a password is not echoed.
-            step.subject.selection.extend(node.map(|node| node.text.clone()).filter(|line| !line.is_empty()));
+            step.binding.selection.extend(node.map(|node| node.text.clone()).filter(|line| !line.is_empty()));
             reading.bind_unseen(step);
         } else if let Ok(sight) = &self.sight {
             step.name(&sight.control());
         }
-        step.subject.caret = node.map_or(0, |node| node.caret);
+        step.hints.caret = node.map_or(0, |node| node.caret);
         let is_private = |field: &Control| {
             judge.is_secret(field) || judge.lexicon.is_card_field(field.label()) || field.role == Role::Canvas
         };
-        step.subject.secret = judge.is_shell(control.as_ref()) || control.as_ref().is_none_or(is_private);
+        step.description.secret = judge.is_shell(control.as_ref()) || control.as_ref().is_none_or(is_private);
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use super::arguments::{ReadUi, Screenshot, WaitFor};
 use super::form::Form;
-use super::ops::{Awaited, Look, Part};
+use super::ops::Look;
 use super::{Context, Step, outline, windows};
 use crate::config::Bucket;
 use crate::geometry::Rect;
-use crate::outcome::{Refusal, Reply, Result, Status};
+use crate::outcome::{Cause, Reply, Result, Status};
 use crate::picture::{Frame, Print, View};
 use crate::text::quoted;
+use crate::tools::spec::SCREENSHOT;
 
 /// The screen has settled once it has been the same for this long.
 const STILL: Duration = Duration::from_millis(200);
@@ -18,11 +20,15 @@ const POLL: Duration = Duration::from_millis(40);
 
 pub fn step(look: &Look) -> Step {
     match look {
-        Look::Screenshot(_) | Look::Aftermath => Step::look("take a screenshot", Some(Bucket::Screenshots)),
-        Look::Windows => Step::look("list the windows", None),
-        Look::Outline { .. } | Look::ReadBack => Step::look("read the controls", None),
-        Look::Cursor => Step::look("find the pointer", None),
-        Look::Wait(_) | Look::WaitFor(_) => Step::look("wait", None),
+        Look::Screenshot(_) | Look::Aftermath => {
+            let mut step = Step::look("take a screenshot").costing(Bucket::Screenshots, 1);
+            step.facts.same_as = Some(SCREENSHOT);
+            step
+        }
+        Look::Windows => Step::look("list the windows"),
+        Look::Outline(_) | Look::ReadBack => Step::look("read the controls"),
+        Look::Cursor => Step::look("find the pointer"),
+        Look::Wait(_) | Look::WaitFor(_) => Step::look("wait"),
     }
 }
 
@@ -31,7 +37,7 @@ pub fn run(cx: &Context, look: &Look, form: &mut Form, reply: &mut Reply) -> Res
         Look::Screenshot(part) => screenshot(cx, part, reply)?,
         Look::Aftermath => {
             reply.set("settled", settle(cx, SETTLE_LIMIT)?);
-            screenshot(cx, &Part::default(), reply)?;
+            screenshot(cx, &Screenshot::default(), reply)?;
         }
         Look::Windows => {
             let scene = cx.scene()?;
@@ -41,7 +47,7 @@ pub fn run(cx: &Context, look: &Look, form: &mut Form, reply: &mut Reply) -> Res
                 cx.visible(&scene).map(|window| windows::describe(cx, &scene, window)).collect::<Vec<_>>(),
             );
         }
-        Look::Outline { window, find } => outline::run(cx, window.as_deref(), find.as_deref(), reply)?,
+        Look::Outline(ReadUi { window, find }) => outline::run(cx, window.as_deref(), find.as_deref(), reply)?,
         Look::Cursor => {
             let view = View::of(cx.scene()?.screen);
             reply.set("coordinate", view.spot(cx.desktop().pointer()?));
@@ -62,10 +68,11 @@ pub fn print(cx: &Context, ignored: Option<Rect>) -> Result<Print> {
     })
 }
 
-fn screenshot(cx: &Context, part: &Part, reply: &mut Reply) -> Result<()> {
-    let is_wayland = |refusal: &Refusal| refusal.details.get("reason").is_some_and(|reason| reason == "wayland");
+fn screenshot(cx: &Context, part: &Screenshot, reply: &mut Reply) -> Result<()> {
     let (picture, area, screen) = match cx.scene() {
-        Err(refusal) if is_wayland(&refusal) && cx.settings.unmasked_on_wayland && part.window.is_none() => {
+        Err(refusal)
+            if refusal.cause == Some(Cause::Wayland) && cx.settings.unmasked_on_wayland && part.window.is_none() =>
+        {
             reply.set("masked", false);
             cx.desktop().capture_unmasked(|whole, monitors| {
                 let area = area_of(part, whole.area, || Ok(monitors.to_vec()))?;
@@ -95,7 +102,7 @@ fn screenshot(cx: &Context, part: &Part, reply: &mut Reply) -> Result<()> {
 }
 
 /// The region, the monitor, or else all of the screen.
-fn area_of(part: &Part, screen: Rect, monitors: impl FnOnce() -> Result<Vec<Rect>>) -> Result<Rect> {
+fn area_of(part: &Screenshot, screen: Rect, monitors: impl FnOnce() -> Result<Vec<Rect>>) -> Result<Rect> {
     let Some(nth) = part.monitor.filter(|_| part.region.is_none()) else {
         return part.region.map_or(Ok(screen), |region| View::of(screen).rect(region));
     };
@@ -123,7 +130,7 @@ fn settle(cx: &Context, limit: Duration) -> Result<bool> {
     Ok(true)
 }
 
-fn wait_for(cx: &Context, awaited: &Awaited, reply: &mut Reply) -> Result<()> {
+fn wait_for(cx: &Context, awaited: &WaitFor, reply: &mut Reply) -> Result<()> {
     let (start, limit) = (Instant::now(), Duration::from_secs_f64(awaited.timeout));
     let late = |what: &str| Status::Timeout.because(format!("After {} s, {what}.", awaited.timeout));
     let is_named = awaited.window.is_some() || awaited.text.is_some();
@@ -132,6 +139,9 @@ fn wait_for(cx: &Context, awaited: &Awaited, reply: &mut Reply) -> Result<()> {
             return Err(late(&missing));
         }
         cx.sleep(POLL * 2)?;
+        if cx.is_outdated()? {
+            return Err(Status::Stale.because("The config changed during the wait."));
+        }
     }
     if awaited.settled.unwrap_or(!is_named) && !settle(cx, limit.saturating_sub(start.elapsed()))? {
         return Err(late("the screen is still changing"));
@@ -141,7 +151,7 @@ fn wait_for(cx: &Context, awaited: &Awaited, reply: &mut Reply) -> Result<()> {
 }
 
 /// What is still to come, if anything.
-fn missing(cx: &Context, awaited: &Awaited, reply: &mut Reply) -> Result<Option<String>> {
+fn missing(cx: &Context, awaited: &WaitFor, reply: &mut Reply) -> Result<Option<String>> {
     let scene = cx.scene()?;
     let window = match &awaited.window {
         Some(wanted) => windows::find(cx, &scene, wanted).ok().filter(|window| window.shown),

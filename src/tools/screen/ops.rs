@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::arguments::{Batch, Computer, FillForm, FormField, ReadUi, Screenshot, Verb, WaitFor, Windows};
 use crate::desktop::{Button, Direction};
 use crate::outcome::{Refusal, Result, Status};
 use crate::picture::Spot;
@@ -37,33 +38,15 @@ pub struct Field {
     pub value: String,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-pub struct Part {
-    pub window: Option<String>,
-    pub region: Option<[i32; 4]>,
-    pub monitor: Option<usize>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Awaited {
-    pub text: Option<String>,
-    pub window: Option<String>,
-    pub settled: Option<bool>,
-    pub timeout: f64,
-}
-
 /// Operations that change nothing.
 #[derive(Clone, Debug)]
 pub enum Look {
-    Screenshot(Part),
+    Screenshot(Screenshot),
     /// The screenshot that follows an action.
     Aftermath,
     Windows,
-    Outline {
-        window: Option<String>,
-        find: Option<String>,
-    },
-    WaitFor(Awaited),
+    Outline(ReadUi),
+    WaitFor(WaitFor),
     Cursor,
     Wait(Duration),
     ReadBack,
@@ -82,70 +65,80 @@ pub enum Op {
     Fill(Field),
 }
 
-/// The arguments of `computer`, and of one field of `fill_form`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Arguments {
-    action: String,
-    coordinate: Option<Spot>,
-    r#ref: Option<String>,
-    label: Option<String>,
-    role: Option<String>,
-    text: Option<String>,
-    value: String,
-    repeat: Option<usize>,
-    start_coordinate: Option<Spot>,
-    scroll_direction: Option<Direction>,
-    scroll_amount: Option<u32>,
-    duration: Option<f64>,
-    region: Option<[i32; 4]>,
-    window: Option<String>,
-    app: Option<String>,
-    find: Option<String>,
-    screenshot_after: bool,
+/// The operations of a call, each with the number of the action or field that it is part of.
+pub struct Script {
+    pub(super) ops: Vec<(usize, Op)>,
+    pub(super) shape: Shape,
 }
 
-/// The operations of a call whose arguments have been adapted, each with the number of the action that it is part of.
-pub fn parse(tool: &str, arguments: &Value) -> Result<Vec<(usize, Op)>> {
-    let list = |name: &str| arguments.get(name).and_then(Value::as_array).into_iter().flatten().enumerate();
-    let within = |name: &'static str, nth: usize| {
-        move |refusal: Refusal| Refusal { what: format!("In {name}[{nth}]: {}", refusal.what), ..refusal }
-    };
-    let look = match tool {
-        "computer" => return action(0, arguments),
-        "computer_batch" => {
-            let actions = list("actions").map(|(nth, one)| action(nth, one).map_err(within("actions", nth)));
-            return Ok(actions.collect::<Result<Vec<_>>>()?.concat());
-        }
-        "fill_form" => {
-            let mut ops: Vec<_> = list("fields")
-                .map(|(nth, one)| Ok((nth, field(one).map_err(within("fields", nth))?)))
-                .collect::<Result<_>>()?;
-            ops.push((ops.len(), Op::Look(Look::ReadBack)));
-            return Ok(ops);
-        }
-        "screenshot" => match Part::deserialize(arguments)? {
-            part if [part.window.is_some(), part.region.is_some(), part.monitor.is_some()]
-                .iter()
-                .filter(|given| **given)
-                .count()
-                > 1 =>
-            {
-                return Err(invalid("Give at most one of `window`, `region` and `monitor`."));
-            }
-            part => Look::Screenshot(part),
-        },
-        "read_ui" => {
-            Arguments::deserialize(arguments).map(|given| Look::Outline { window: given.window, find: given.find })?
-        }
-        "wait_for" => Look::WaitFor(Awaited::deserialize(arguments)?),
-        _ => Look::Windows,
-    };
-    Ok(vec![(0, Op::Look(look))])
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shape {
+    Single,
+    Batch,
+    Form,
 }
 
-fn action(nth: usize, arguments: &Value) -> Result<Vec<(usize, Op)>> {
-    let given = Arguments::deserialize(arguments)?;
+/// The arguments of a screen tool.
+pub trait Operations {
+    fn operations(self) -> Result<Script>;
+}
+
+fn only(look: Look) -> Result<Script> {
+    Ok(Script { ops: vec![(0, Op::Look(look))], shape: Shape::Single })
+}
+
+impl Operations for Screenshot {
+    fn operations(self) -> Result<Script> {
+        match [self.window.is_some(), self.region.is_some(), self.monitor.is_some()].map(u8::from).iter().sum() {
+            0..=1u8 => only(Look::Screenshot(self)),
+            _ => Err(invalid("Give at most one of `window`, `region` and `monitor`.")),
+        }
+    }
+}
+
+impl Operations for Windows {
+    fn operations(self) -> Result<Script> {
+        only(Look::Windows)
+    }
+}
+
+impl Operations for ReadUi {
+    fn operations(self) -> Result<Script> {
+        only(Look::Outline(self))
+    }
+}
+
+impl Operations for WaitFor {
+    fn operations(self) -> Result<Script> {
+        only(Look::WaitFor(self))
+    }
+}
+
+impl Operations for Computer {
+    fn operations(self) -> Result<Script> {
+        Ok(Script { ops: action(0, &self)?, shape: Shape::Single })
+    }
+}
+
+impl Operations for Batch {
+    fn operations(self) -> Result<Script> {
+        let one = |(nth, given)| action(nth, given).map_err(|it| it.preceded_by(&format!("In actions[{nth}]:")));
+        let ops = self.actions.iter().enumerate().map(one).collect::<Result<Vec<_>>>()?.concat();
+        Ok(Script { ops, shape: Shape::Batch })
+    }
+}
+
+impl Operations for FillForm {
+    fn operations(self) -> Result<Script> {
+        let one = |(nth, given)| Ok((nth, field(given).map_err(|it| it.preceded_by(&format!("In fields[{nth}]:")))?));
+        let mut ops: Vec<_> = self.fields.iter().enumerate().map(one).collect::<Result<_>>()?;
+        ops.push((ops.len(), Op::Look(Look::ReadBack)));
+        Ok(Script { ops, shape: Shape::Form })
+    }
+}
+
+fn action(nth: usize, given: &Computer) -> Result<Vec<(usize, Op)>> {
+    let target = || target(given.coordinate, &given.r#ref, &given.label, &given.role);
     let needs = |name: &str| invalid(&format!("{} needs `{name}`.", given.action));
     let text = || given.text.as_deref().ok_or_else(|| needs("text"));
     let chord = || text()?.parse::<Chord>().map_err(|error| invalid(&format!("In `text`, {error}.")));
@@ -156,55 +149,53 @@ fn action(nth: usize, arguments: &Value) -> Result<Vec<(usize, Op)>> {
         }
         chord => Ok(chord.map(|chord| chord.modifiers).unwrap_or_default()),
     };
-    let pointer = |gesture| Ok::<_, Refusal>(Op::Pointer(gesture, target(&given)?, modifiers()?));
+    let pointer = |gesture| Ok::<_, Refusal>(Op::Pointer(gesture, target()?, modifiers()?));
     let aimed = || {
-        target(&given)
-            .and_then(|target| if matches!(target, Target::Here) { Err(needs("coordinate")) } else { Ok(target) })
+        target().and_then(|target| if matches!(target, Target::Here) { Err(needs("coordinate")) } else { Ok(target) })
     };
-    let is_key = matches!(given.action.as_str(), "type" | "key" | "hold_key");
-    if is_key && !matches!(target(&given)?, Target::Here) {
+    let is_key = matches!(given.action, Verb::Type | Verb::Key | Verb::HoldKey);
+    if is_key && !matches!(target()?, Target::Here) {
         return Err(invalid("Keys go to the control that has the focus. Click it first, or use fill_form."));
     }
-    let op = match given.action.as_str() {
-        "screenshot" => {
-            Op::Look(Look::Screenshot(Part { window: given.window.clone(), region: given.region, monitor: None }))
+    let op = match given.action {
+        Verb::Screenshot => {
+            Op::Look(Look::Screenshot(Screenshot { window: given.window.clone(), region: given.region, monitor: None }))
         }
-        "zoom" => Op::Look(Look::Screenshot(Part {
+        Verb::Zoom => Op::Look(Look::Screenshot(Screenshot {
             region: Some(given.region.ok_or_else(|| needs("region"))?),
-            ..Part::default()
+            ..Screenshot::default()
         })),
-        "cursor_position" => Op::Look(Look::Cursor),
-        "wait" => Op::Look(Look::Wait(duration().unwrap_or(Duration::from_secs(1)))),
-        "mouse_move" => Op::Pointer(Gesture::Move, aimed()?, Modifiers::default()),
-        "left_click" => pointer(Gesture::Click(Button::Left, 1))?,
-        "right_click" => pointer(Gesture::Click(Button::Right, 1))?,
-        "middle_click" => pointer(Gesture::Click(Button::Middle, 1))?,
-        "double_click" => pointer(Gesture::Click(Button::Left, 2))?,
-        "triple_click" => pointer(Gesture::Click(Button::Left, 3))?,
-        "left_mouse_down" => pointer(Gesture::Down)?,
-        "left_mouse_up" => pointer(Gesture::Up)?,
-        "scroll" => pointer(Gesture::Scroll(
+        Verb::CursorPosition => Op::Look(Look::Cursor),
+        Verb::Wait => Op::Look(Look::Wait(duration().unwrap_or(Duration::from_secs(1)))),
+        Verb::MouseMove => Op::Pointer(Gesture::Move, aimed()?, Modifiers::default()),
+        Verb::LeftClick => pointer(Gesture::Click(Button::Left, 1))?,
+        Verb::RightClick => pointer(Gesture::Click(Button::Right, 1))?,
+        Verb::MiddleClick => pointer(Gesture::Click(Button::Middle, 1))?,
+        Verb::DoubleClick => pointer(Gesture::Click(Button::Left, 2))?,
+        Verb::TripleClick => pointer(Gesture::Click(Button::Left, 3))?,
+        Verb::LeftMouseDown => pointer(Gesture::Down)?,
+        Verb::LeftMouseUp => pointer(Gesture::Up)?,
+        Verb::Scroll => pointer(Gesture::Scroll(
             given.scroll_direction.ok_or_else(|| needs("scroll_direction"))?,
             given.scroll_amount.unwrap_or(3),
         ))?,
-        "left_click_drag" => {
+        Verb::LeftClickDrag => {
             Op::Drag(given.start_coordinate.map_or(Target::Here, Target::Spot), aimed()?, modifiers()?)
         }
-        "type" => Op::Type(characters(text()?)?),
-        "key" => Op::Key(chord()?, given.repeat.unwrap_or(1)),
-        "hold_key" => Op::Hold(chord()?, duration()?),
-        "focus" => Op::Focus(given.window.clone().or(given.app.clone()).ok_or_else(|| needs("window` or `app"))?),
-        _ => Op::Launch(given.app.clone().ok_or_else(|| needs("app"))?),
+        Verb::Type => Op::Type(characters(text()?)?),
+        Verb::Key => Op::Key(chord()?, given.repeat.unwrap_or(1)),
+        Verb::HoldKey => Op::Hold(chord()?, duration()?),
+        Verb::Focus => Op::Focus(given.window.clone().or(given.app.clone()).ok_or_else(|| needs("window` or `app"))?),
+        Verb::Launch => Op::Launch(given.app.clone().ok_or_else(|| needs("app"))?),
     };
     let pictured = matches!(op, Op::Look(Look::Screenshot(_)));
     let after = (given.screenshot_after && !pictured).then_some(Op::Look(Look::Aftermath));
     Ok([op].into_iter().chain(after).map(|op| (nth, op)).collect())
 }
 
-fn field(arguments: &Value) -> Result<Op> {
-    let given = Arguments::deserialize(arguments)?;
+fn field(given: &FormField) -> Result<Op> {
     let value: String = characters(&given.value)?.into_iter().collect();
-    match target(&given)? {
+    match target(None, &given.r#ref, &given.label, &None)? {
         Target::Here => Err(invalid("A field needs `label` or `ref`.")),
         _ if value.contains(|c: char| c.is_control() && c != '\n') => {
             Err(invalid("A value cannot hold tabs or other control characters."))
@@ -213,18 +204,16 @@ fn field(arguments: &Value) -> Result<Op> {
     }
 }
 
-fn target(given: &Arguments) -> Result<Target> {
+fn target(spot: Option<Spot>, name: &Option<String>, label: &Option<String>, role: &Option<String>) -> Result<Target> {
     let named = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
-    let role = |name: String| {
+    let parse = |name: String| {
         Role::deserialize(Value::from(name.trim().to_lowercase().replace(' ', "_")))
             .map_err(|_| invalid("`role` is none that read_ui shows, such as button, link, menu item or field."))
     };
-    let role = named(&given.role).map(role).transpose()?;
-    match (given.coordinate, named(&given.r#ref), named(&given.label)) {
+    let role = named(role).map(parse).transpose()?;
+    match (spot, named(name), named(label)) {
         (None, None, None) if role.is_some() => Ok(Target::Label(String::new(), role)),
-        (None, None, None) if given.r#ref.is_some() || given.label.is_some() => {
-            Err(invalid("`ref` or `label` is empty."))
-        }
+        (None, None, None) if name.is_some() || label.is_some() => Err(invalid("`ref` or `label` is empty.")),
         (None, None, None) => Ok(Target::Here),
         (Some(spot), None, None) => Ok(Target::Spot(spot)),
         (None, Some(name), None) => Ok(Target::Ref(name)),

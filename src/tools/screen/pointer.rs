@@ -10,6 +10,7 @@ use super::{Context, Step};
 use crate::a11y::{Blind, NodeId, Sight};
 use crate::config::Bucket;
 use crate::desktop::{Action, Button, Event};
+use crate::gate::Hints;
 use crate::geometry::Point;
 use crate::outcome::{Result, Status};
 use crate::policy::{Control, Finding, Kind, Modifiers, Role, Surroundings};
@@ -65,7 +66,8 @@ pub fn at(
     };
     let events = holding_keys(held, point, events);
     let action = if holding { Action::Carry(aim.clone(), events) } else { Action::Send(aim.clone(), events) };
-    let mut step = Step { cost, ..Step::aimed(&with_keys(held, verb), &scene, &aim, action) };
+    let mut step = Step::aimed(&with_keys(held, verb), &scene, &aim, action);
+    step.hints.cost = cost;
     if !cx.may_drive(&aim) {
         return Ok(step);
     }
@@ -165,7 +167,7 @@ fn drag_between(
     }
     refuse_system_keys(held)?;
     let Some(end) = end else {
-        step.subject.verb = "drag".into();
+        step.binding.verb = "drag".into();
         judge_frame(&mut step, &start, from, Gesture::Down);
         return Ok(step);
     };
@@ -183,19 +185,24 @@ fn drag_between(
         judge_press(&source, &mut pressing, &grabbed, Gesture::Down, false);
         if pressing.has_kind() {
             step.facts.findings.append(&mut pressing.facts.findings);
-            (step.subject, step.facts.label) = (pressing.subject, pressing.facts.label);
+            (step.binding, step.description, step.facts.label) =
+                (pressing.binding, pressing.description, pressing.facts.label);
+            step.hints = Hints { cost: step.hints.cost, ..pressing.hints };
         }
     }
-    let (target, first) = (Reading::new(cx, &scene, &end), step.has_kind().then(|| step.subject.clone()));
+    let (target, first) = (
+        Reading::new(cx, &scene, &end),
+        step.has_kind().then(|| (step.binding.digest(), step.description.object.clone())),
+    );
     if !end.on_frame {
         judge_drop(&target, &mut step, &target.sight());
     }
-    if let Some(first) = first {
-        step.subject.binding.push(first.digest());
-        step.subject.object = format!("{}, dragged from {}", step.subject.object, first.object);
+    if let Some((digest, object)) = first {
+        step.binding.unseen.push(digest);
+        step.description.object = format!("{}, dragged from {object}", step.description.object);
     } else if let Some(grabbed) = grabbed.ok().filter(|_| step.has_kind() && place.progress.from.is_none()) {
         // Dragging something that is not selected leaves the selection where it is.
-        let (item, selection) = (grabbed.control(), &mut step.subject.selection);
+        let (item, selection) = (grabbed.control(), &mut step.binding.selection);
         if item.role == Role::Item && !selection.iter().any(|name| name == item.label()) {
             *selection = vec![item.label().to_owned()];
         } else if hides_items(&grabbed) {
@@ -237,7 +244,7 @@ fn judge_press(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>,
     if judge.is_shell(control.as_ref()) && reading.aim.window.is_main() {
         // The other buttons select text or open a menu, unless Shift or Ctrl turn them into something else.
         let pastes = matches!(gesture, Gesture::Click(Button::Middle, _));
-        step.subject.object = "the terminal".into();
+        step.description.object = "the terminal".into();
         step.facts
             .findings
             .extend(pastes.then(|| Finding::of(Kind::Execute, "in a terminal, a middle click pastes, which")));
@@ -256,7 +263,7 @@ fn judge_press(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>,
         return step.name(&control);
     }
     reading.press(step, sight, &controls);
-    step.subject.glow = sight.node().filter(|node| node.role.is_command()).and_then(|node| node.bounds);
+    step.hints.glow = sight.node().filter(|node| node.role.is_command()).and_then(|node| node.bounds);
     if again || matches!(gesture, Gesture::Click(Button::Left, 2..)) {
         let item = match control.role {
             Role::Item => Some(control.label().to_owned()),
@@ -268,7 +275,7 @@ fn judge_press(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>,
     }
     reading.conclude(step);
     // A status bar shows the highlighted item's help instead of the selection.
-    step.subject.fleeting |= step.subject.selection == [control.description];
+    step.binding.fleeting |= step.binding.selection == [control.description];
 }
 
 fn judge_drop(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>) {
@@ -291,8 +298,8 @@ fn judge_drop(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>) 
 fn judge_frame(step: &mut Step, aim: &InputTarget, point: Point, gesture: Gesture) {
     let (inner, bar) = (aim.window.bounds, aim.window.bounds.y - aim.window.outer.y);
     let at_an_end = aim.on_close || point.y < inner.y && (point.x - inner.x).min(inner.right() - point.x) < bar * 3 / 2;
-    step.subject.object = if at_an_end { "the title bar's close button" } else { "the window's frame" }.into();
-    step.subject.binding.push(step.subject.object.clone());
+    step.description.object = if at_an_end { "the title bar's close button" } else { "the window's frame" }.into();
+    step.binding.unseen.push(step.description.object.clone());
     step.facts.findings.extend(match gesture {
         Gesture::Click(Button::Right | Button::Middle, _) => {
             Some(Finding::unknown("what the window manager makes of this button cannot be read"))

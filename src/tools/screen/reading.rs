@@ -84,14 +84,13 @@ impl<'a> Reading<'a> {
         let about_things = |finding: &Finding| {
             finding.kind.is_some_and(|kind| !matches!(kind, Kind::Discard | Kind::Access | Kind::Unknown))
         };
-        let subject = &step.subject;
         if step.facts.findings.iter().any(about_things)
-            && subject.dialog.is_none()
-            && subject.selection.is_empty()
+            && step.binding.dialog.is_none()
+            && step.binding.selection.is_empty()
             && !self.judge().terminal
         {
             match self.selection() {
-                Some(selection) => step.subject.selection = selection,
+                Some(selection) => step.binding.selection = selection,
                 None => self.bind_unseen(step),
             }
         }
@@ -116,10 +115,10 @@ impl<'a> Reading<'a> {
                 why != Blind::Frozen && app.path.as_deref().is_some_and(|path| needs_switch(&app.name, path));
             let switch = " (Chromium and Electron need --force-renderer-accessibility, which the launch action sets)";
             step.facts.findings.push(Finding::unknown(format!("{why}{}", if hidden_tree { switch } else { "" })));
-            step.subject.object = "a control that cannot be read".into();
+            step.description.object = "a control that cannot be read".into();
         }
         let rule = format!("{{match: {{app: {}, kind: unknown}}, then: notify}}", app.name);
-        step.subject.hint = format!("To let this app be driven blind, add this to `rules`: {rule}");
+        step.description.advice = format!("To let this app be driven blind, add this to `rules`: {rule}");
         self.bind_unseen(step);
         if self.aim.at.is_some() {
             self.read_pixels(step);
@@ -131,8 +130,8 @@ impl<'a> Reading<'a> {
         let window = self.aim.window.outer;
         let spot = self.aim.at.map(|at| (at.x - window.x, at.y - window.y));
         let menu = self.aim.window.kind == WindowKind::Popup;
-        step.subject.binding.push(format!("{spot:?} {menu} {}x{} {}", window.w, window.h, self.cx.session().inputs));
-        step.subject.fleeting = true;
+        step.binding.unseen.push(format!("{spot:?} {menu} {}x{} {}", window.w, window.h, self.cx.session().inputs));
+        step.binding.fleeting = true;
     }
 
     /// A second opinion from the pixels, which counts even where a rule lets the app be driven blind.
@@ -148,9 +147,9 @@ impl<'a> Reading<'a> {
         if let Some(words) = picture.ok().flatten().as_ref().and_then(ocr::words) {
             let found = self.judge().seen(&words);
             if !found.is_empty() {
-                step.subject.object = format!("what looks like {}", crate::text::quoted(&words));
+                step.description.object = format!("what looks like {}", crate::text::quoted(&words));
                 step.facts.label.clone_from(&words);
-                step.subject.label = words;
+                step.description.label = words;
             }
             step.facts.findings.extend(found);
         }
@@ -160,7 +159,7 @@ impl<'a> Reading<'a> {
     pub fn conclude(&self, step: &mut Step) {
         if step.facts.findings.iter().any(|finding| finding.kind == Some(Kind::Unknown)) {
             let app = &self.aim.app;
-            let is_blank = step.subject.role == Some(Role::Canvas)
+            let is_blank = step.binding.role == Some(Role::Canvas)
                 && app.path.as_deref().is_some_and(|path| needs_switch(&app.name, path));
             self.blind(step, is_blank.then_some(Blind::NotOnBus));
         }

@@ -9,7 +9,7 @@ use super::{Context, Step};
 use crate::a11y::{Blind, Node, NodeId, Nudge, Scope, Tree, Wish};
 use crate::desktop::Action;
 use crate::geometry::Point;
-use crate::outcome::{Refusal, Result, Status};
+use crate::outcome::{Cause, Refusal, Result, Status};
 use crate::picture::View;
 use crate::policy::{Role, Standing};
 use crate::scene::{Scene, Window, WindowId};
@@ -265,7 +265,7 @@ pub fn unreadable(why: Blind) -> Refusal {
     let status = if why == Blind::Frozen { Status::Timeout } else { Status::Unavailable };
     status
         .because(format!("The window's controls cannot be read: {why}. Use screenshots and coordinates."))
-        .with("reason", "unreadable")
+        .caused_by(Cause::Unreadable)
 }
 
 /// A label without case, mnemonic marks, and the punctuation that ends it.

@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::job::{Place, Then};
-use super::{Context, Step, Subject};
+use super::{Context, Step};
+use crate::config::Bucket;
 use crate::desktop::{Action, Program};
 use crate::outcome::{Reply, Result, Status};
 use crate::picture::View;
 use crate::policy::{App, AppName, Facts, Finding, Standing};
 use crate::scene::{Scene, Window, WindowId};
 use crate::text::{clip, quoted};
+use crate::tools::spec::COMPUTER;
 
 const LAUNCH_LIMIT: Duration = Duration::from_secs(15);
 
@@ -58,17 +60,11 @@ pub fn launch(cx: &Context, place: &mut Place, name: &str) -> Result<Step> {
         };
     let action = if cx.standing(&app) == Standing::Allowed { Action::Launch(program?) } else { Action::Look };
     place.then = Then::Launched(cx.scene()?.windows.iter().map(|window| window.id).collect());
-    Ok(Step {
-        subject: Subject {
-            verb: "launch".into(),
-            object: quoted(&app.name),
-            app: app.name.clone(),
-            ..Subject::default()
-        },
-        facts: Facts { reaches: vec![app], findings: vec![Finding::input()], ..Facts::default() },
-        cost: Some((crate::config::Bucket::Clicks, 1)),
-        action,
-    })
+    let (name, facts) =
+        (app.name.clone(), Facts { same_as: Some(COMPUTER), reaches: vec![app], ..Facts::of(Finding::input()) });
+    let mut step = Step::new("launch", quoted(&name), facts).with(action);
+    step.binding.app = name;
+    Ok(step.costing(Bucket::Clicks, 1))
 }
 
 /// Waits for an allowed window that is not among those from `before`.

@@ -5,61 +5,56 @@ use std::path::{Path, PathBuf};
 use super::run::{on_path, run};
 use super::sandbox::{self, Sandbox};
 use super::touched::Touched;
-use super::{Order, TOOL, confiner, subject};
+use super::{ShellExec, confiner, running};
+use crate::gate::{Step, assess};
 use crate::outcome::{Reply, Result, Status};
-use crate::policy::{Facts, Finding, Kind, Level, Verdict, decide, shell};
+use crate::policy::{Finding, Kind, Level, Verdict, shell};
 use crate::process::reaper;
 use crate::secrets::without_values;
-use crate::tools::errand::Effect;
-use crate::tools::{Context, PlanContext, Step};
+use crate::tools::{Context, Effect, PlanContext};
 
 const MOST_NAMED: usize = 20;
 
 pub fn plan(
-    ground: &PlanContext,
-    Order { command, network, .. }: Order,
+    cx: &PlanContext,
+    ShellExec { command, network, .. }: ShellExec,
     cwd: Option<PathBuf>,
-    assume_sandbox: bool,
 ) -> Result<Step<Effect>> {
-    let (settings, policy) = (ground.settings, &ground.settings.policy);
+    let (settings, policy) = (cx.settings, &cx.settings.policy);
     let confiner = sandbox::find(settings);
-    let (script, confined) = (shell::judge(&command), confiner.is_some() || assume_sandbox);
+    let (script, confined) = (shell::judge(&command), confiner.is_some() || cx.explains());
     let network = network || settings.shell.network;
-    let mut touched = Touched {
-        ground,
-        confined,
-        cwd: cwd.clone().unwrap_or_else(|| "/tmp".into()),
-        facts: Facts { tool: TOOL.into(), files: cwd.iter().cloned().collect(), ..Facts::default() },
-        subject: subject(&command, cwd.as_deref(), format!("{network} {confined}")),
-        named: Vec::new(),
-    };
+    let step = running(&command, cwd.as_deref(), format!("{network} {confined}"));
+    let mut touched = Touched { cx, confined, cwd: cwd.unwrap_or_else(|| "/tmp".into()), step, named: Vec::new() };
     script.paths.iter().try_for_each(|mention| touched.add(mention))?;
-    let Touched { mut facts, mut subject, named, cwd, .. } = touched;
-    facts.findings.splice(0..0, script.findings);
+    let Touched { mut step, named, cwd, .. } = touched;
+    step.facts.findings.splice(0..0, script.findings);
     if !confined {
         let reason = "it is unconfined: there is no working sandbox, so it can reach all that you can";
-        facts.findings.insert(0, Finding::grave(Kind::System, reason));
+        step.facts.findings.insert(0, Finding::grave(Kind::System, reason));
     } else if network && !settings.shell.network {
-        facts.findings.push(Finding::new(Level::L3, Some(Kind::Send), "it asks for the network"));
+        step.facts.findings.push(Finding::new(Level::L3, Some(Kind::Send), "it asks for the network"));
     }
-    subject.object += if network && confined { ", with the network" } else { "" };
+    step.description.object += if network && confined { ", with the network" } else { "" };
 
-    if subject.secret {
-        let reasons = facts.findings.iter_mut().map(|finding| &mut finding.reason);
-        reasons.chain([&mut subject.label, &mut subject.detail]).for_each(|text| *text = without_values(text));
+    if step.description.secret {
+        let reasons = step.facts.findings.iter_mut().map(|finding| &mut finding.reason);
+        reasons
+            .chain([&mut step.description.label, &mut step.description.detail])
+            .for_each(|text| *text = without_values(text));
     }
 
-    let unasked = decide(policy, &facts).verdict() <= Verdict::Notify;
-    Ok(Step::doing(facts, subject, move |cx| {
+    let unasked = assess(policy, &step.facts).verdict() <= Verdict::Notify;
+    Ok(step.doing(move |cx| {
         let sandbox = confiner.map(|program| Sandbox { program, network, unasked, named });
         start(cx, sandbox, &cwd, &command)
     }))
 }
 
 fn start(cx: &Context, sandbox: Option<Sandbox>, cwd: &Path, script: &str) -> Result<Reply> {
-    let bash = on_path(cx.settings, "bash").ok_or_else(|| Status::Unavailable.because("bash is not installed."))?;
+    let bash = on_path(&cx.settings, "bash").ok_or_else(|| Status::Unavailable.because("bash is not installed."))?;
     let (scratch, layout) =
-        (tempfile::tempdir_in(cx.home.folder("")?)?, sandbox.as_ref().map(|it| it.layout(cx.settings, cwd)));
+        (tempfile::tempdir_in(cx.home().folder("")?)?, sandbox.as_ref().map(|it| it.layout(&cx.settings, cwd)));
     // The reaper's own input is its lifeline, and bubblewrap takes a filter only as an open descriptor.
     let mut command = reaper::attached("/bin/sh", false);
     command.args(["-c", r#"[ ! -e "$0" ] || exec 3<"$0"; exec "$@" </dev/null"#]).arg(scratch.path().join("3"));

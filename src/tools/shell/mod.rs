@@ -18,6 +18,7 @@ mod touched;
 
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -25,49 +26,55 @@ use serde_json::Value;
 pub use self::dialect::try_sandbox;
 #[cfg(unix)]
 pub use self::sandbox::try_sandbox;
-use super::errand::{Effect, typed};
 use super::files::Target;
-use super::{PlanContext, Step, Subject};
+use crate::gate::Step;
 use crate::outcome::{Result, Status};
+use crate::policy::Facts;
 use crate::text::quoted_path;
+use crate::tools::spec::SHELL_EXEC;
+use crate::tools::{Effect, Plan, PlanContext};
 
-const TOOL: &str = "shell_exec";
 /// Linux takes 128 kB for one argument.
 const LONGEST: usize = 100_000;
 
-#[derive(Deserialize)]
-struct Order {
+/// Run a bash command in a sandbox, where only the roots are writable and nothing stays running. It waits for a person
+/// unless a rule allows every part of it.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[cfg_attr(windows, schemars(description = "Run a PowerShell command. It always waits for a person."))]
+pub struct ShellExec {
     command: String,
     cwd: Option<String>,
+    /// Ask for the network
+    #[serde(default)]
     #[cfg_attr(windows, expect(dead_code, reason = "without a sandbox, every command has it"))]
     network: bool,
 }
 
-pub(super) fn plan(ground: &PlanContext, arguments: &Value, assume_sandbox: bool) -> Result<Step<Effect>> {
-    let (order, settings): (Order, _) = (typed(arguments)?, ground.settings);
-    let (command, cwd) = (&order.command, order.cwd.clone());
-    if command.trim().is_empty() || command.contains('\0') {
-        return Err(Status::InvalidArguments.because("`command` cannot be empty or hold a NUL."));
-    } else if command.len() > LONGEST {
-        return Err(Status::TooLarge.because("A command has at most 100 kB. Write it to a file, and run that."));
+impl Plan for ShellExec {
+    fn plan(&self, cx: &PlanContext, _: &Value) -> Result<Step<Effect>> {
+        let (command, cwd) = (&self.command, self.cwd.clone());
+        if command.trim().is_empty() || command.contains('\0') {
+            return Err(Status::InvalidArguments.because("`command` cannot be empty or hold a NUL."));
+        } else if command.len() > LONGEST {
+            return Err(Status::TooLarge.because("A command has at most 100 kB. Write it to a file, and run that."));
+        }
+        let policy = &cx.settings.policy;
+        let cwd = cwd.or_else(|| policy.files.roots.first().map(|_| ".".into()));
+        let cwd = cwd.map(|cwd| Target::new(policy, &cwd, true)).transpose()?.map(|target| target.path);
+        if let Some(missing) = cwd.as_ref().filter(|cwd| policy.files.contains(cwd) && !cwd.is_dir()) {
+            return Err(Status::NotFound.because(format!("There is no folder {}.", quoted_path(missing))));
+        }
+        dialect::plan(cx, self.clone(), cwd)
     }
-    let policy = &settings.policy;
-    let cwd = cwd.or_else(|| policy.files.roots.first().map(|_| ".".into()));
-    let cwd = cwd.map(|cwd| Target::new(policy, &cwd, true)).transpose()?.map(|target| target.path);
-    if let Some(missing) = cwd.as_ref().filter(|cwd| policy.files.contains(cwd) && !cwd.is_dir()) {
-        return Err(Status::NotFound.because(format!("There is no folder {}.", quoted_path(missing))));
-    }
-    dialect::plan(ground, order, cwd, assume_sandbox)
 }
 
-/// `manner` is whatever else an approval is bound to.
-fn subject(command: &str, cwd: Option<&Path>, manner: String) -> Subject {
-    Subject {
-        verb: "run".into(),
-        object: format!("a command{}", cwd.map(|cwd| format!(" in {}", quoted_path(cwd))).unwrap_or_default()),
-        label: command.into(),
-        detail: command.into(),
-        binding: vec![command.into(), format!("{cwd:?} {manner}")],
-        ..Subject::default()
-    }
+/// With no finding yet. `manner` is whatever else an approval is bound to.
+fn running(command: &str, cwd: Option<&Path>, manner: String) -> Step {
+    let facts =
+        Facts { tool: SHELL_EXEC.into(), files: cwd.iter().map(|cwd| cwd.into()).collect(), ..Facts::default() };
+    let place = cwd.map(|cwd| format!(" in {}", quoted_path(cwd))).unwrap_or_default();
+    let mut step = Step::new("run", format!("a command{place}"), facts);
+    (step.description.label, step.description.detail) = (command.into(), command.into());
+    step.binding.unseen = vec![command.into(), format!("{cwd:?} {manner}")];
+    step
 }

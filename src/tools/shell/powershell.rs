@@ -5,27 +5,27 @@ use std::path::PathBuf;
 use base64::Engine;
 
 use super::run::{on_path, run};
-use super::{Order, TOOL, subject};
+use super::{ShellExec, running};
 use crate::config::Settings;
+use crate::gate::Step;
 use crate::outcome::{Result, Status};
-use crate::policy::{Facts, Finding, Kind};
+use crate::policy::{Finding, Kind};
 use crate::process::reaper;
-use crate::tools::errand::Effect;
-use crate::tools::{PlanContext, Step};
+use crate::tools::{Effect, PlanContext};
 
 /// A command line has 32,767 characters, and this takes 8 for every 3.
 const LONGEST: usize = 11_000;
 
-pub fn plan(_: &PlanContext, Order { command, .. }: Order, cwd: Option<PathBuf>, _: bool) -> Result<Step<Effect>> {
+pub fn plan(_: &PlanContext, ShellExec { command, .. }: ShellExec, cwd: Option<PathBuf>) -> Result<Step<Effect>> {
     if command.encode_utf16().count() > LONGEST {
         return Err(Status::TooLarge
             .because(format!("A command has at most {LONGEST} characters. Write it to a file, and run that.")));
     }
     let finding = Finding::grave(Kind::Execute, "it runs in PowerShell, unconfined, so it can reach all that you can");
-    let facts =
-        Facts { tool: TOOL.into(), files: cwd.iter().cloned().collect(), findings: vec![finding], ..Facts::default() };
-    Ok(Step::doing(facts, subject(&command, cwd.as_deref(), String::new()), move |cx| {
-        let program = ["pwsh.exe", "powershell.exe"].into_iter().find_map(|name| on_path(cx.settings, name));
+    let mut step = running(&command, cwd.as_deref(), String::new());
+    step.facts.findings.push(finding);
+    Ok(step.doing(move |cx| {
+        let program = ["pwsh.exe", "powershell.exe"].into_iter().find_map(|name| on_path(&cx.settings, name));
         let mut reaper = reaper::attached(
             program.ok_or_else(|| Status::Unavailable.because("PowerShell is not installed."))?,
             false,

@@ -7,10 +7,10 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use crate::config::Settings;
+use crate::encoding;
 use crate::outcome::{Block, Reply, Result, Status};
 use crate::process::reaper::{self, Kept};
 use crate::tools::Context;
-use crate::tools::files::decode_lossy;
 
 /// How much is kept of the beginning of the output, and of its end.
 const KEPT: usize = 20_000;
@@ -18,8 +18,8 @@ const KEPT: usize = 20_000;
 /// `command` is that of an attached reaper.
 pub fn run(cx: &Context, mut command: Command, sandboxed: bool) -> Result<Reply> {
     let (output, sink) = std::io::pipe()?;
-    command.env_clear().envs(environment(cx.settings)).stdout(sink.try_clone()?).stderr(sink);
-    (cx.check)()?;
+    command.env_clear().envs(environment(&cx.settings)).stdout(sink.try_clone()?).stderr(sink);
+    cx.check()?;
     let mut child = Kept(command.spawn()?);
     drop(command);
 
@@ -30,7 +30,7 @@ pub fn run(cx: &Context, mut command: Command, sandboxed: bool) -> Result<Reply>
             Err(mpsc::RecvTimeoutError::Timeout) => {}
             all => break (Ok(()), all.ok()),
         }
-        if let Err(refusal) = (cx.check)() {
+        if let Err(refusal) = cx.check() {
             child.0.stdin = None;
             break (Err(refusal), printed.recv_timeout(Duration::from_secs(5)).ok());
         }
@@ -95,7 +95,7 @@ impl Printed {
         if self.dropped == 0 {
             self.head.extend(self.tail);
             // NULs here separate names, and are no sign of UTF-16.
-            return String::from_utf8(self.head).unwrap_or_else(|other| decode_lossy(other.as_bytes()));
+            return String::from_utf8(self.head).unwrap_or_else(|other| encoding::decode(other.as_bytes()));
         }
         let (head, tail) = (String::from_utf8_lossy(&self.head), String::from_utf8_lossy(self.tail.make_contiguous()));
         format!("{head}\n[{} bytes left out]\n{tail}", self.dropped)

@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 use super::confiner::{PROGRAM, TRIAL, arguments};
 use crate::config::Settings;
 use crate::links;
+use crate::policy::Level;
 use crate::policy::shell::KNOWN_COMMANDS;
-use crate::policy::{Level, Policy};
 use crate::tools::files::{is_open, stands_out};
 
 /// How many names are looked at for secrets to hide, nearest to the working folder and the roots first.
@@ -135,7 +135,7 @@ impl Sandbox {
                 } else if !policy.files.contains(&path) {
                     secrets.extend((guarded && crate::policy::KNOWN_FILES.is_secret(&path)).then_some(path));
                 } else if std::os::unix::fs::FileTypeExt::is_socket(&kind)
-                    || (guarded && !is_open(policy, "file_read", &path, Level::L1) && !is_committed(policy, &path))
+                    || (guarded && !is_open(policy, "file_read", &path, Level::L1))
                 {
                     secrets.push(path);
                 } else {
@@ -159,19 +159,6 @@ impl Layout {
     fn add(&mut self, access: Access, paths: impl IntoIterator<Item = impl AsRef<Path>>) {
         self.access.extend(paths.into_iter().map(|path| (access, path.as_ref().to_owned())));
     }
-}
-
-/// Hiding a key that git tracks would break git, which has a copy anyway. A rule against the file holds all the same.
-fn is_committed(policy: &Policy, path: &Path) -> bool {
-    let in_index = |top: &Path| {
-        let (index, name) =
-            (std::fs::read(top.join(".git/index")).ok()?, path.strip_prefix(top).ok()?.as_os_str().as_encoded_bytes());
-        // An entry is the length of its name, the name, and a NUL.
-        let entry = [&u16::try_from(name.len()).ok()?.to_be_bytes(), name, &[0]].concat();
-        Some(index.windows(entry.len()).any(|window| window == entry))
-    };
-    let is_ruled = policy.user_rules.iter().chain(&policy.profile_rules).any(|rule| rule.guards(path));
-    !is_ruled && path.ancestors().skip(1).take_while(|top| policy.files.contains(top)).find_map(in_index) == Some(true)
 }
 
 fn toolchains(home: &Path) -> Vec<PathBuf> {

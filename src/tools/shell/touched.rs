@@ -3,24 +3,25 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{TOOL, run};
+use super::run;
+use crate::gate::Step;
 use crate::links;
 use crate::outcome::Result;
 use crate::policy::shell::{KNOWN_COMMANDS, Known, Mention, Use};
-use crate::policy::{Facts, Finding, KNOWN_FILES, Kind, Level};
+use crate::policy::{Finding, KNOWN_FILES, Kind, Level};
 use crate::text::{quoted, quoted_path};
+use crate::tools::PlanContext;
 use crate::tools::files::{Place, Survey, is_open, stands_out};
-use crate::tools::{PlanContext, Subject};
+use crate::tools::spec::SHELL_EXEC;
 
 const MOST_MATCHES: usize = 1000;
 const MOST_FOLDERS: usize = 16;
 
 pub struct Touched<'a> {
-    pub ground: &'a PlanContext<'a>,
+    pub cx: &'a PlanContext<'a>,
     pub confined: bool,
     pub cwd: PathBuf,
-    pub facts: Facts,
-    pub subject: Subject,
+    pub step: Step,
     /// Guarded files that have been judged as part of the command, so that the sandbox need not hide them.
     pub named: Vec<PathBuf>,
 }
@@ -36,7 +37,7 @@ impl Touched<'_> {
         if mention.role == Use::Emptied && folders.len() > 1 {
             let reason =
                 format!("a `cd` may fail or be skipped, so it is not sure where {} is deleted", quoted(&word.text));
-            self.facts.findings.push(Finding::grave(Kind::Delete, reason));
+            self.step.facts.findings.push(Finding::grave(Kind::Delete, reason));
         }
         for spelt in folders.iter().map(|folder| folder.join(links::expand(&word.text))) {
             for spelt in if word.known == Known::Pattern { matches(&spelt) } else { vec![spelt.clone()] } {
@@ -44,7 +45,7 @@ impl Touched<'_> {
                 let Ok(path) = (if follows { links::resolve(&spelt) } else { links::resolve_folder(&spelt) }) else {
                     continue;
                 };
-                self.facts.findings.extend(mention.if_there.clone().filter(|_| path.exists()));
+                self.step.facts.findings.extend(mention.if_there.clone().filter(|_| path.exists()));
                 match mention.role {
                     Use::Deleted | Use::Emptied | Use::Sifted => {
                         self.add_deleted(&path, mention.role == Use::Sifted)?
@@ -55,7 +56,7 @@ impl Touched<'_> {
                     }
                 }
                 if mention.role != Use::Argument {
-                    self.subject.paths.push(path);
+                    self.step.description.paths.push(path);
                 }
             }
             if mention.writes() {
@@ -90,7 +91,7 @@ impl Touched<'_> {
         let reason = format!("the redirection to {} {verb} {}", quoted(&mention.word.text), quoted_path(&path));
         let finding = Finding::new(Level::L3, Some(kind), reason);
         // A rule for a path lowers this only if there is no doubt that the path is right.
-        self.facts.findings.push(if is_sure && mention.word.known == Known::Literal {
+        self.step.facts.findings.push(if is_sure && mention.word.known == Known::Literal {
             finding.at(path)
         } else {
             finding
@@ -102,9 +103,9 @@ impl Touched<'_> {
         if mention.writes() {
             let reason =
                 format!("the redirection to {} writes to a file that is known only when it runs", quoted(text));
-            self.facts.findings.push(Finding::new(Level::L3, Some(Kind::Overwrite), reason));
+            self.step.facts.findings.push(Finding::new(Level::L3, Some(Kind::Overwrite), reason));
         } else if mention.deletes() {
-            let environment = run::environment(self.ground.settings);
+            let environment = run::environment(self.cx.settings);
             let value = |name: &str| match name {
                 "PWD" => Some(self.cwd.display().to_string()),
                 name => environment.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone()),
@@ -112,11 +113,11 @@ impl Touched<'_> {
             let Some(bare) =
                 with_variables(text, &value).filter(|bare| bare.starts_with('/') || mention.moves.is_empty())
             else {
-                self.subject.selection.push(format!("where {} is, is known only when it runs", quoted(text)));
+                self.step.binding.selection.push(format!("where {} is, is known only when it runs", quoted(text)));
                 return Ok(());
             };
             let note = if bare.is_empty() { "nothing".to_owned() } else { quoted(&bare) };
-            self.subject.selection.push(format!("unless the command sets it, {} is {note}", quoted(text)));
+            self.step.binding.selection.push(format!("unless the command sets it, {} is {note}", quoted(text)));
             let paths = if bare.is_empty() { Vec::new() } else { matches(&self.cwd.join(links::expand(&bare))) };
             for path in paths.iter().filter_map(|path| links::resolve_folder(path).ok()) {
                 self.add_deleted(&path, mention.role == Use::Sifted)?;
@@ -127,28 +128,27 @@ impl Touched<'_> {
 
     /// `sifted`: only some of what is below it goes, and what the sandbox hides is not among that.
     fn add_deleted(&mut self, path: &Path, sifted: bool) -> Result<()> {
-        let (ground, files) = (self.ground, &self.ground.settings.policy.files);
+        let (cx, files) = (self.cx, &self.cx.settings.policy.files);
         // Of all that is below the path, a confined command can change only the roots.
         let below = files.roots.iter().filter(|root| root.starts_with(path)).cloned().collect();
         let reached: Vec<PathBuf> = if files.contains(path) { vec![path.into()] } else { below };
         if !files.contains(path) && std::fs::symlink_metadata(path).is_ok() {
             let rest = if self.confined { "which the sandbox keeps it from changing" } else { "and not counted" };
-            self.subject.selection.push(format!("{} is outside the roots, {rest}", quoted_path(path)));
+            self.step.binding.selection.push(format!("{} is outside the roots, {rest}", quoted_path(path)));
         }
         for top in reached {
             let mut guarded = vec![top.clone()];
-            let mut each =
-                |path: &Path| guarded.extend(stands_out(&ground.settings.policy, path).then(|| path.to_owned()));
-            match Place::at(&top).and_then(|place| Survey::of(ground, &place, &mut each)) {
+            let mut each = |path: &Path| guarded.extend(stands_out(&cx.settings.policy, path).then(|| path.to_owned()));
+            match Place::at(&top).and_then(|place| Survey::of(cx, &place, &mut each)) {
                 Ok(survey) => {
-                    self.subject.selection.push(format!(
+                    self.step.binding.selection.push(format!(
                         "{}: {}{survey}",
                         quoted_path(&top),
                         if sifted { "some of " } else { "" }
                     ));
-                    self.subject.binding.push(survey.stamp);
+                    self.step.binding.unseen.push(survey.stamp);
                 }
-                Err(_) => (ground.check)()?,
+                Err(_) => cx.check()?,
             }
             for path in guarded {
                 self.add_ruled(&path, Some(Kind::Delete));
@@ -165,23 +165,24 @@ impl Touched<'_> {
 
     /// A file that the file tools would ask about asks here too. `change` is `None` if it is only read.
     fn add_guarded(&mut self, path: &Path, spelt: &Path, change: Option<Kind>) {
-        let (policy, changes) = (&self.ground.settings.policy, change.is_some());
+        let (policy, changes) = (&self.cx.settings.policy, change.is_some());
         if !policy.files.contains(path) || !(changes || path.exists()) {
             return;
         }
         self.add_ruled(path, change);
-        if !is_open(policy, TOOL, path, if changes { Level::L2 } else { Level::L1 }) {
-            self.facts.findings.extend(KNOWN_FILES.findings(path, spelt, changes));
+        if !is_open(policy, SHELL_EXEC, path, if changes { Level::L2 } else { Level::L1 }) {
+            self.step.facts.findings.extend(KNOWN_FILES.findings(path, spelt, changes));
             self.named.push(path.to_owned());
         }
-        self.subject.secret |= changes && KNOWN_FILES.is_secret(path);
+        self.step.description.secret |= changes && KNOWN_FILES.is_secret(path);
     }
 
     /// Gives a rule that guards the path something to match. Without one, this finding changes nothing.
     fn add_ruled(&mut self, path: &Path, kind: Option<Kind>) {
-        let policy = &self.ground.settings.policy;
+        let policy = &self.cx.settings.policy;
         if policy.user_rules.iter().chain(&policy.profile_rules).any(|rule| rule.guards(path)) {
-            self.facts
+            self.step
+                .facts
                 .findings
                 .push(Finding::new(Level::L1, kind, format!("it touches {}", quoted_path(path))).at(path));
         }

@@ -7,16 +7,19 @@ mod search;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::Serialize;
 use serde_json::Value;
 use url::Url;
 
 use self::get::Answer;
-use super::errand::{Effect, Next, typed};
-use super::{PlanContext, Step, Subject};
+pub use self::search::WebSearch;
+use crate::gate::Step;
 use crate::outcome::{Block, Reply, Result, Status};
 use crate::policy::{About, Facts, Finding, Host};
 use crate::text::{counted, quoted};
+use crate::tools::{Effect, Next, Plan, PlanContext};
 
 const MOST_REDIRECTS: usize = 10;
 const LONGEST_URL: usize = 8000;
@@ -24,9 +27,12 @@ const PAGE: usize = 30_000;
 /// How long the later pages of a document come from memory.
 const FRESH: Duration = Duration::from_secs(600);
 
-#[derive(Deserialize)]
-struct Order {
+/// Get a web page as Markdown. A host that is not listed waits for a person.
+#[derive(Deserialize, JsonSchema)]
+pub struct WebFetch {
     url: String,
+    /// Of a long document
+    #[schemars(range(min = 1), extend("default" = 1))]
     page: usize,
 }
 
@@ -45,58 +51,52 @@ pub struct Document {
     text: String,
 }
 
-pub(super) fn plan(
-    ground: &PlanContext,
-    tool: &str,
-    arguments: &Value,
-    progress: &Value,
-    read: Option<&Arc<Document>>,
-) -> Result<Step<Effect>> {
-    if tool == "web_search" {
-        return search::plan(ground, arguments);
-    }
-    let (Order { url, page }, hop) = (typed(arguments)?, Option::<Hop>::deserialize(progress)?);
-    let asked = parse(&url)?;
-    let (url, redirects) = hop.map_or(Ok((asked.clone(), 0)), |hop| parse(&hop.url).map(|url| (url, hop.redirects)))?;
-    let host = Host::of(&url).ok_or_else(|| Status::InvalidArguments.because("The URL has no host."))?;
-    let subject = Subject {
-        verb: if redirects > 0 { "follow a redirect to" } else { "fetch a page from" }.into(),
-        object: host.to_string(),
-        label: url.to_string(),
-        detail: url.to_string(),
-        binding: vec![url.to_string()],
-        ..Subject::default()
-    };
-    if let Some(document) = read.filter(|read| page > 1 && read.asked == asked && read.at.elapsed() < FRESH).cloned() {
-        let facts =
-            Facts { findings: vec![Finding { about: About::Host(host), ..Finding::look() }], ..Facts::default() };
-        return Ok(Step::doing(facts, subject, move |_| document.page(page)));
-    }
+impl Plan for WebFetch {
+    fn plan(&self, cx: &PlanContext, progress: &Value) -> Result<Step<Effect>> {
+        let (asked, page, hop) = (parse(&self.url)?, self.page, Option::<Hop>::deserialize(progress)?);
+        let (url, redirects) =
+            hop.map_or(Ok((asked.clone(), 0)), |hop| parse(&hop.url).map(|url| (url, hop.redirects)))?;
+        let host = Host::of(&url).ok_or_else(|| Status::InvalidArguments.because("The URL has no host."))?;
+        let verb = if redirects > 0 { "follow a redirect to" } else { "fetch a page from" };
+        let mut step = reaching(verb, &host, url.as_str());
+        if let Some(read) = cx.last_page().filter(|read| page > 1 && read.asked == asked && read.at.elapsed() < FRESH) {
+            return Ok(step.doing(move |_| read.page(page)));
+        }
 
-    // Asking a name server already tells somebody the name, so that waits for the permit.
-    let addresses = get::known_addresses(&host).into_iter().map(|address| (host.clone(), address)).collect();
-    let facts = Facts { addresses, findings: vec![ground.settings.policy.web.finding(&host)], ..Facts::default() };
-    let action: Effect = Box::new(move |cx| match get::get(cx, &url, &host, Some(&cx.settings.policy.web))? {
-        Answer::Redirect(_) if redirects == MOST_REDIRECTS => {
-            Err(Status::Failed.because(format!("The page redirects more than {MOST_REDIRECTS} times.")))
-        }
-        Answer::Redirect(next) if !is_web(&next) => {
-            Err(Status::DeniedByPolicy.because(format!("The page redirects to a {} URL.", quoted(next.scheme()))))
-        }
-        Answer::Redirect(next) => {
-            Ok(Next::Again(serde_json::to_value(Hop { url: next.into(), redirects: redirects + 1 })?))
-        }
-        Answer::Body { kind, bytes } if kind.starts_with("image/") && !kind.contains("svg") => {
-            super::files::picture(&bytes).map(Next::Done)
-        }
-        Answer::Body { kind, bytes } => {
-            let (title, text) = page::read(&url, &kind, &bytes)?;
-            let document = Arc::new(Document { asked, found: url, at: Instant::now(), title, text });
-            cx.session().page = Some(Arc::clone(&document));
-            document.page(page).map(Next::Done)
-        }
-    });
-    Ok(Step { facts, subject, cost: None, action })
+        // Asking a name server already tells somebody the name, so that waits for the permit.
+        let addresses = get::known_addresses(&host).into_iter().map(|address| (host.clone(), address)).collect();
+        step.facts = Facts { addresses, ..Facts::of(cx.settings.policy.web.finding(&host)) };
+        let action: Effect = Box::new(move |cx| match get::get(cx, &url, &host, Some(&cx.settings.policy.web))? {
+            Answer::Redirect(_) if redirects == MOST_REDIRECTS => {
+                Err(Status::Failed.because(format!("The page redirects more than {MOST_REDIRECTS} times.")))
+            }
+            Answer::Redirect(next) if !is_web(&next) => {
+                Err(Status::DeniedByPolicy.because(format!("The page redirects to a {} URL.", quoted(next.scheme()))))
+            }
+            Answer::Redirect(next) => {
+                Ok(Next::Again(serde_json::to_value(Hop { url: next.into(), redirects: redirects + 1 })?))
+            }
+            Answer::Body { kind, bytes } if kind.starts_with("image/") && !kind.contains("svg") => {
+                super::files::picture(&bytes).map(Next::Done)
+            }
+            Answer::Body { kind, bytes } => {
+                let (title, text) = page::read(&url, &kind, &bytes)?;
+                let document = Arc::new(Document { asked, found: url, at: Instant::now(), title, text });
+                cx.session().page = Some(Arc::clone(&document));
+                document.page(page).map(Next::Done)
+            }
+        });
+        Ok(step.with(action))
+    }
+}
+
+/// A step that only looks at `host`. `what` is the URL or the query.
+fn reaching(verb: &str, host: &Host, what: &str) -> Step {
+    let facts = Facts::of(Finding { about: About::host(host.clone()), ..Finding::look() });
+    let mut step = Step::new(verb, host.to_string(), facts);
+    (step.description.label, step.description.detail, step.binding.unseen) =
+        (what.into(), what.into(), vec![what.into()]);
+    step
 }
 
 fn is_web(url: &Url) -> bool {

@@ -4,9 +4,9 @@ use dom_query::Document;
 use encoding_rs::Encoding;
 use url::Url;
 
+use crate::encoding;
 use crate::outcome::{Result, Status};
 use crate::text::{clip, quoted};
-use crate::tools::files::decode_lossy;
 
 /// What a person does not see. Text that is hidden from people is also where instructions for agents are planted.
 const UNSEEN: &str = "script, style, template, svg, iframe, object, canvas, dialog:not([open]), [hidden], \
@@ -32,7 +32,7 @@ pub fn read(url: &Url, kind: &str, bytes: &[u8]) -> Result<(String, String)> {
         || start.split("<meta").skip(1).find_map(|tag| charset(tag.split('>').next()?)).map(Encoding::output_encoding);
     let text = match charset(kind).or_else(|| in_page().filter(|_| is_html)) {
         Some(encoding) => encoding.decode(bytes).0.into_owned(),
-        None => decode_lossy(bytes),
+        None => encoding::decode(bytes),
     };
     if is_html { markdown(url, &text) } else { Ok((String::new(), text)) }
 }

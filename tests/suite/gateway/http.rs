@@ -52,6 +52,42 @@ fn two_agents_of_one_name_cannot_use_each_others_approval() {
     assert!(!home.path("work/a").exists());
 }
 
+#[test]
+fn nor_can_two_that_have_no_session() {
+    let mut home = Home::new();
+    home.env.push(("DESKGATE_TOKEN".into(), "open-sesame".into()));
+    home.file("work/a", "x");
+    let server = Listening::deskgate(&home, json!({"files": {"roots": ["work"]}}));
+    let call = |label: &str, name: &str, arguments: &Value| -> Value {
+        let meta = json!({
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientInfo": {"name": "twin", "version": "1"},
+            "io.modelcontextprotocol/clientCapabilities": {},
+        });
+        let params = json!({"name": name, "arguments": arguments, "_meta": meta});
+        let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": params});
+        let token = ("Authorization", &*format!("Bearer open-sesame{label}"));
+        let headers = [token, ("MCP-Protocol-Version", "2026-07-28"), ("Mcp-Method", "tools/call"), ("Mcp-Name", name)];
+        let answer = server.request("POST /mcp", &headers, &call).2;
+        serde_json::from_str(answer["result"]["content"][0]["text"].as_str().unwrap()).unwrap()
+    };
+    let delete = json!({"path": "a"});
+    for (first, second) in [("", ""), (":one", ":two"), (":one", "")] {
+        home.file("work/a", "x");
+        let id = call(first, "file_delete", &delete)["id"].as_str().unwrap().to_owned();
+        assert!(home.person(&["approve", &id], "y").0);
+        let (other, wait) = (call(second, "file_delete", &delete), json!({"id": id}));
+        assert!(
+            other["status"] == "pending" && !format!("{other}{}", call(second, "status", &json!({}))).contains(&id)
+        );
+        assert!(first == second || call(second, "approval_wait", &wait)["status"] == "not_found");
+        assert!(home.path("work/a").exists());
+        let done =
+            if first == second { call(first, "approval_wait", &wait) } else { call(first, "file_delete", &delete) };
+        assert!(done["status"] == "ok" && !home.path("work/a").exists(), "{done}");
+    }
+}
+
 /// The scenarios that a revision requires and that pass, and the suite's report.
 fn conformance(home: &Home, url: &str, revision: &str) -> (BTreeSet<String>, String) {
     let suite = installed("node/node_modules/@modelcontextprotocol/conformance/dist/index.js");

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::notes;
-use crate::support::{Desk, eventually, pause};
+use crate::support::{Desk, eventually, unlimited};
 
 /// Keycodes of a PC keyboard.
 const SHIFT: u8 = 50;
@@ -18,7 +18,7 @@ fn tap(desk: &Desk, keys: &[u8]) {
 fn input_gives_way_to_the_person_and_an_approval_survives_that() {
     let desk = Desk::new();
     let app = desk.probe("notes", notes());
-    let mut gate = desk.gate(json!({}));
+    let mut gate = desk.gate(json!({"limits": unlimited()}));
     let spot = gate.spot(&app, "Refresh");
     let parked = gate.click(&app, "_Delete").is("pending");
     desk.home.approve(&parked);
@@ -28,13 +28,13 @@ fn input_gives_way_to_the_person_and_an_approval_survives_that() {
         json!({"name": "computer", "arguments": {"action": "left_click", "coordinate": spot}}),
     ] {
         tap(&desk, &[SHIFT]);
-        pause(100);
-        let id = gate.begin("tools/call", call);
-        for _ in 0..25 {
-            tap(&desk, &[SHIFT]);
-            pause(200);
-        }
         gate.call("screenshot", json!({})).ok();
+        let id = gate.begin("tools/call", call);
+        eventually("the call ends", || {
+            tap(&desk, &[SHIFT]);
+            gate.call("windows", json!({})).ok();
+            gate.heard.iter().any(|message| message["id"] == id)
+        });
         gate.finish(id).is("human_active");
     }
     assert!(app.events("button").is_empty());

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::trust::{Failure, load};
+use super::Failure;
 use crate::config::{Settings, Source, edit, read_text};
 use crate::outcome::Object;
+use crate::router::load;
 use crate::store::Store;
 use crate::tools::tool_names;
 

@@ -65,7 +65,7 @@ impl Clock {
             .because(format!("The call ran for longer than its limit of {} ms.", self.limit.lock().as_millis()))
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         if self.left().is_zero() {
             Err(self.timeout())
         } else if self.is_cancelled() {
@@ -76,7 +76,7 @@ impl Clock {
     }
 
     /// For a call that turns out to stand for another tool's.
-    pub(super) fn set_limit(&self, limit: Duration) {
+    pub fn set_limit(&self, limit: Duration) {
         *self.limit.lock() = limit;
     }
 
@@ -86,7 +86,7 @@ impl Clock {
         Pause(self)
     }
 
-    pub(super) fn paused<T>(&self, wait: impl FnOnce() -> T) -> T {
+    pub fn paused<T>(&self, wait: impl FnOnce() -> T) -> T {
         let _pause = self.pause();
         wait()
     }

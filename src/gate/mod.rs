@@ -1,0 +1,160 @@
+//! The trusted core. Whatever acts needs a [`Permit`], and only this module can make one.
+//!
+//! Read it in this order: `step` (what is proposed), `assess` (what the policy says), `authorize` (whether a person's
+//! approval covers it), `call` (those two under the policy in force, and the permit), `ask` (getting an approval).
+
+mod ask;
+mod assess;
+mod authorize;
+mod call;
+mod follow_up;
+mod remedy;
+mod step;
+#[cfg(test)]
+pub mod tests;
+mod trust;
+mod via_client;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub use self::ask::Answer;
+use self::ask::Parked;
+pub use self::assess::{Decision, assess, findings, weigh};
+use self::authorize::Grant;
+pub use self::call::{Acted, CallGate, Client, Invoked, Judged, Outlook, STATUS, Suspended};
+pub use self::step::{Binding, Hints, Stage, Step};
+pub use self::trust::{Failure, Loaded};
+use crate::config::{Settings, Source};
+use crate::outcome::{Reply, Result, Status};
+use crate::policy::Verdict;
+use crate::store::{Presence, Store};
+use crate::text::random;
+
+/// Leave to carry out one action, once. It cannot be cloned, and acting consumes it.
+#[must_use]
+pub struct Permit<A>(A);
+
+impl<A> Permit<A> {
+    pub fn action(&self) -> &A {
+        &self.0
+    }
+
+    pub fn into_action(self) -> A {
+        self.0
+    }
+}
+
+/// The display that a server sends input to.
+pub struct Display {
+    pub name: String,
+    pub is_private: bool,
+}
+
+/// What one server's calls share.
+pub struct Gate {
+    store: Arc<Store>,
+    presence: Presence,
+    display: Display,
+    source: Source,
+    /// The names of the built-in tools, which a config is checked against.
+    tools: Vec<&'static str>,
+    in_force: Mutex<InForce>,
+    /// By request id. Arguments that may hold a secret are kept here and nowhere else.
+    parked: Mutex<HashMap<String, Parked>>,
+    /// Keeps digests of such arguments from being guessed.
+    salt: String,
+    /// By client: the one grant that outlasts its call.
+    follow_ups: Mutex<HashMap<String, Grant>>,
+}
+
+struct InForce {
+    settings: Arc<Settings>,
+    /// The store's count of accepted changes, and with `--trust-config` the bytes of each file.
+    version: (i64, Vec<Option<Vec<u8>>>),
+}
+
+/// The settings in force at one moment, and whether a person has stopped deskgate.
+pub struct Current {
+    pub settings: Arc<Settings>,
+    pub stopped: bool,
+}
+
+impl Gate {
+    pub fn new(
+        store: Arc<Store>,
+        source: Source,
+        tools: Vec<&'static str>,
+        settings: Settings,
+        display: Display,
+    ) -> Result<Self> {
+        let version = (store.flags()?.generation, saved(&source, &settings));
+        let in_force = Mutex::new(InForce { settings: Arc::new(settings), version });
+        let (presence, salt, (parked, follow_ups)) = (store.announce()?, random::<16>()?, Default::default());
+        Ok(Self { store, presence, display, source, tools, in_force, parked, salt, follow_ups })
+    }
+
+    /// The id by which other processes know this server.
+    pub fn server(&self) -> &str {
+        &self.presence.id
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// As they were when [`Self::current`] was last called. Nothing acts on these.
+    pub fn settings(&self) -> Arc<Settings> {
+        Arc::clone(&self.in_force.lock().settings)
+    }
+
+    /// Loads the config again if another is in force by now.
+    pub fn current(&self) -> Result<Current> {
+        let mut in_force = self.in_force.lock();
+        let flags = self.store.flags()?;
+        let version = (flags.generation, saved(&self.source, &in_force.settings));
+        if version != in_force.version {
+            match trust::in_force(&self.store, &self.source, &self.tools) {
+                Ok(settings) => in_force.settings = Arc::new(settings),
+                // A broken edit leaves the policy as it is, and `status` says so.
+                Err(_) if self.source.trusted => {}
+                Err(error) => {
+                    return Err(Status::Unavailable.because(format!("The accepted config does not load: {error}")));
+                }
+            }
+            in_force.version = version;
+            self.judge_parked(&in_force.settings)?;
+        }
+        Ok(Current { settings: Arc::clone(&in_force.settings), stopped: flags.stopped })
+    }
+
+    /// Fails while deskgate is stopped.
+    pub fn check(&self) -> Result<()> {
+        Current { stopped: self.store.flags()?.stopped, settings: self.settings() }.check()
+    }
+
+    /// A new policy can refuse a request that waits. It never releases one.
+    fn judge_parked(&self, settings: &Settings) -> Result<()> {
+        for (id, parked) in self.parked.lock().iter() {
+            let decision = assess(&settings.policy, &parked.facts);
+            if decision.verdict() == Verdict::Deny {
+                let refusal = decision.refusal().preceded_by("The config has changed.");
+                self.store.refuse(id, &Reply::from(refusal).head())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Current {
+    pub fn check(&self) -> Result<()> {
+        if self.stopped { Err(Status::Stopped.because("A person has stopped deskgate.")) } else { Ok(()) }
+    }
+}
+
+/// Two saves within one tick of the clock have the same time, so the bytes are compared.
+fn saved(source: &Source, settings: &Settings) -> Vec<Option<Vec<u8>>> {
+    settings.files.iter().filter(|_| source.trusted).map(|path| std::fs::read(path).ok()).collect()
+}

@@ -1,0 +1,76 @@
+//! Building the step for an action on the screen.
+
+use super::Step;
+use crate::config::Bucket;
+use crate::desktop::Action;
+use crate::gate::{Binding, Stage};
+use crate::geometry::Rect;
+use crate::policy::{Control, Facts, Finding, Role, Surroundings};
+use crate::scene::{InputTarget, Scene, Window};
+use crate::tools::spec::COMPUTER;
+
+impl Step {
+    pub(super) fn look(verb: &str) -> Self {
+        Step::new(verb, "", Facts::of(Finding::look())).with(Action::Look)
+    }
+
+    /// Ordinary input to a window, until reading its controls finds more.
+    pub(super) fn input(verb: &str, scene: &Scene, window: &Window, action: Action) -> Self {
+        // A menu is a new window each time that it opens, and belongs to the one in front.
+        let main =
+            Some(window).filter(|window| window.is_main()).or(scene.focused().filter(|front| front.pid == window.pid));
+        let (title, reaches) = (main.map(|main| main.title.clone()).unwrap_or_default(), vec![window.app.clone()]);
+        let facts = Facts { same_as: Some(COMPUTER), reaches, title: title.clone(), ..Facts::of(Finding::input()) };
+        let mut step = Step::new(verb, "the window", facts).with(action);
+        let (app, pid, window) = (window.app.name.clone(), window.pid, main.map(|main| main.id));
+        step.binding = Binding { app, pid, title, window, ..step.binding };
+        step.open = scene.windows.iter().filter(|window| window.shown).map(|window| window.id).collect();
+        step
+    }
+
+    pub(super) fn aimed(verb: &str, scene: &Scene, aim: &InputTarget, action: Action) -> Self {
+        let mut step = Self::input(verb, scene, &aim.window, action);
+        step.reach(aim);
+        step.hints.spot = aim.at.map(|at| Rect::new(at.x - 14, at.y - 14, 28, 28));
+        step
+    }
+
+    pub(super) fn reach(&mut self, aim: &InputTarget) {
+        for app in [&aim.window.app, &aim.app] {
+            if !self.facts.reaches.contains(app) {
+                self.facts.reaches.push(app.clone());
+            }
+        }
+    }
+
+    pub(super) fn costing(mut self, bucket: Bucket, count: u32) -> Self {
+        self.hints.cost = Some((bucket, count));
+        self
+    }
+
+    pub(super) fn preparing(self) -> Self {
+        Self { stage: Stage::Prepares, ..self }
+    }
+
+    /// Makes `control` what the step is about.
+    pub(super) fn name(&mut self, control: &Control) {
+        let is_nothing = control.label().is_empty() && matches!(control.role, Role::Group | Role::Window);
+        self.description.object = if is_nothing { "the window".into() } else { control.to_string() };
+        (self.description.label, self.facts.label) = (control.label().into(), control.label().into());
+        self.hints.disabled = control.role == Role::Button && control.disabled;
+        self.binding.role = Some(control.role);
+        self.binding.unseen.extend([control.name.clone(), control.text.clone()]);
+        // Apps make a menu's items anew each time that it opens, and a list's rows whenever they like.
+        if !matches!(control.role, Role::MenuItem | Role::Item) {
+            self.binding.unseen.push(control.identity.clone());
+        }
+    }
+
+    pub(super) fn surround(&mut self, around: &Surroundings) {
+        let binding = &mut self.binding;
+        binding.dialog = around.dialog.as_ref().map(|dialog| dialog.text.clone());
+        binding.selection.clone_from(&around.selection);
+        binding.selection.extend(around.dialog.as_ref().and_then(|dialog| dialog.existing_file.clone()));
+        binding.unseen.push(around.fingerprint.clone());
+    }
+}

@@ -77,13 +77,17 @@ pub fn check_guess(old: &[u8], guessed: &'static Encoding, new: &str) -> Result<
     if guessed.output_encoding() == UTF_8 || old.iter().filter(|byte| !byte.is_ascii()).count() > FEW {
         return Ok(());
     }
+    // A character that the file has already is written as it is there.
+    let known = guessed.decode(old).0;
+    let new = &new.replace(|c: char| !c.is_ascii() && known.contains(c), "");
     let added = encode(new, guessed)?;
     let fits = |rival: &&'static Encoding| {
         encode(new, rival).is_ok_and(|other| other != added && guess(&[old, &other].concat(), None) == Some(*rival))
     };
-    let wide = [GBK, BIG5, EUC_KR, EUC_JP, SHIFT_JIS];
+    // Any short GBK with an ending in Big5 passes for Big5, which proves nothing.
+    let wide = [GBK, EUC_KR, EUC_JP, SHIFT_JIS].into_iter().chain((guessed != GBK).then_some(BIG5));
     let narrow = [WINDOWS_1250, WINDOWS_1251, WINDOWS_1252, WINDOWS_1253, WINDOWS_1254, ISO_8859_2];
-    wide.into_iter().chain(narrow).find(fits).map_or(Ok(()), |rival| {
+    wide.chain(narrow).find(fits).map_or(Ok(()), |rival| {
         Err(Status::InvalidArguments.because(format!(
             "The file has too little text to tell its encoding: it may be {} or {}. Say which in `encoding`.",
             guessed.name(),

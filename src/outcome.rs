@@ -230,3 +230,10 @@ impl From<Refusal> for Reply {
         reply
     }
 }
+
+/// For a failure that changes no result, and that a person may still have to find.
+pub fn log_failure<T>(doing: &str, result: Result<T, impl std::fmt::Display>) {
+    if let Err(error) = result {
+        tracing::warn!(target: "deskgate::router", doing, error = crate::secrets::scrub(&error.to_string()), "failure");
+    }
+}

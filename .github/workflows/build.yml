@@ -30,6 +30,12 @@ jobs:
           name: deskgate-linux
           path: deskgate-linux.tar.gz
 
+  advisories:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: scripts/deny advisories
+
   others:
     strategy:
       fail-fast: false
@@ -49,7 +55,7 @@ jobs:
           python-version: "3.12"
       - run: cargo build --locked --release
       # The other unit tests and the suite assume the paths and the desktop of Linux.
-      - run: 'cargo test --locked --release --lib -- desktop:: links:: policy::lexicon'
+      - run: 'cargo test --locked --release --lib -- a11y:: desktop:: links:: picture:: policy::lexicon process::'
       - run: python tests/systems.py target/release/${{ matrix.binary }}
       - run: tar -czf deskgate-${{ matrix.system }}.tar.gz README.md LICENSE-* docs -C target/release ${{ matrix.binary }}
       - uses: actions/upload-artifact@v4

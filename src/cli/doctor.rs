@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{ConfigOptions, Outcome, say, store};
 use crate::a11y::{Blind, Scope, Wish};
 use crate::config::{Alert, Home, Settings, Source};
-use crate::desktop::{Desktop, Person, PrivateDesktop, Seat};
+use crate::desktop::{Desktop, Guarantee, Person, PrivateDesktop, Seat};
 use crate::panel::Notifier;
 use crate::picture::ocr;
 use crate::policy::Standing;
@@ -153,6 +153,8 @@ fn desktop(desktop: &mut Desktop, settings: &Settings) -> Vec<Check> {
     };
     let heard = Person::can_be_heard(&Seat::host())
         .map(|()| format!("your input pauses agents, and {} stops them", settings.stop_key));
+    let lacking = Guarantee::ALL.into_iter().filter(|it| !desktop.guarantees().contains(it));
+    let detail = lacking.fold(detail, |detail, it| format!("{detail}. Not on this back end: {}", it.words()));
     vec![
         Check::of("screenshot", "fail", Ok(detail)),
         controls(desktop, &scene, settings),

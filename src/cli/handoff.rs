@@ -12,7 +12,7 @@ use super::{ConfigOptions, Outcome, refused, say, say_foreign, warn};
 use crate::clock::Clock;
 use crate::encoding;
 use crate::handoff::{self, Handoff, LARGEST};
-use crate::outcome::{Block, Reply, Status};
+use crate::outcome::{Block, Reply, Status, log_failure};
 use crate::router::{Incoming, Router};
 use crate::text::{counted, quoted, visible};
 use crate::tools::spec::{APPROVAL_WAIT, HANDOFF_SEND};
@@ -142,7 +142,7 @@ fn send(router: &Router, clock: &Clock, arguments: Value) -> Reply {
             reply = call(APPROVAL_WAIT, json!({"id": id}));
         }
         if reply.status != Status::Pending {
-            let _ = router.store.withdraw(&id);
+            log_failure("withdrawing a request", router.store.withdraw(&id));
             break;
         }
     }

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use tokio::runtime::Handle;
 use xkeysym::Keysym;
 
-use super::{Backend, Event, Seat};
+use super::{Backend, Event, Guarantee, Seat, guarantees};
 use crate::a11y::{Blind, Reader};
 use crate::config::BackendChoice;
 use crate::geometry::{Point, Rect};
-use crate::outcome::{Result, Status};
+use crate::outcome::{Cause, Result, Status};
 use crate::picture::Frame;
 use crate::policy::{Apps, Chord};
 use crate::process::reaper::Kept;
@@ -54,7 +54,7 @@ impl Desktop {
         let (undo, launched) = (Vec::new(), Vec::new());
         Self {
             seat,
-            choice,
+            choice: if choice == BackendChoice::Auto { USUAL } else { choice },
             runtime,
             backend: None,
             reader: None,
@@ -71,7 +71,16 @@ impl Desktop {
     }
 
     pub fn backend_name(&self) -> BackendChoice {
-        if self.choice == BackendChoice::Auto { USUAL } else { self.choice }
+        self.choice
+    }
+
+    pub fn guarantees(&self) -> &'static [Guarantee] {
+        match self.choice {
+            _ if self.seat.check().is_err_and(|refusal| refusal.cause == Some(Cause::Wayland)) => guarantees::WAYLAND,
+            BackendChoice::X11 => guarantees::X11,
+            _ if cfg!(target_os = "linux") => guarantees::PORTABLE_ON_X11,
+            _ => guarantees::WINDOWS_OR_MACOS,
+        }
     }
 
     /// Toolkits show a button that a key has pressed as down for a moment, and only then act.
@@ -201,7 +210,7 @@ impl Desktop {
 
 fn connect(seat: &Seat, choice: BackendChoice) -> Result<Box<dyn Backend>> {
     seat.check()?;
-    match if choice == BackendChoice::Auto { USUAL } else { choice } {
+    match choice {
         #[cfg(target_os = "linux")]
         BackendChoice::X11 => Ok(Box::new(super::x11::X11::open(seat)?)),
         #[cfg(any(feature = "portable", not(target_os = "linux")))]

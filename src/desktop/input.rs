@@ -8,7 +8,7 @@ use super::{Button, Desktop, Event, Guard, Program};
 use crate::a11y::Nudge;
 use crate::gate::Permit;
 use crate::geometry::Point;
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, Status, log_failure};
 use crate::scene::{InputTarget, Window, WindowKind};
 use crate::text::quoted;
 
@@ -74,7 +74,7 @@ impl Desktop {
         if self.is_holding() {
             let undo = self.undo.clone();
             // If this fails the connection is gone, and the next one repairs it.
-            let _ = self.emit(None, &undo);
+            log_failure("letting go of keys", self.emit(None, &undo));
         }
     }
 
@@ -93,7 +93,7 @@ impl Desktop {
     /// Puts the keyboard's layout back as it was.
     pub fn tidy(&mut self) {
         if self.is_connected() {
-            let _ = self.with(|backend| backend.tidy());
+            log_failure("restoring the keymap", self.with(|backend| backend.tidy()));
         }
     }
 

@@ -1,6 +1,7 @@
 //! The desktop: its windows, its pixels, and input. Back ends report and send; they decide nothing.
 
 mod connection;
+mod guarantees;
 mod input;
 mod launch;
 mod person;
@@ -17,6 +18,7 @@ use serde::Deserialize;
 use xkeysym::Keysym;
 
 pub use self::connection::Desktop;
+pub use self::guarantees::Guarantee;
 pub use self::input::Action;
 pub use self::launch::{Program, needs_switch, root_switch};
 pub use self::person::{Person, Stops};

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::authorize::{Grant, Target, expired};
 use super::remedy::remedy;
 use super::{CallGate, Decision, Invoked, Judged, Step, assess};
-use crate::outcome::{Cause, Object, Refusal, Reply, Result, Status};
+use crate::outcome::{Cause, Object, Refusal, Reply, Result, Status, log_failure};
 use crate::policy::{Facts, Verdict};
 use crate::secrets::{scrub, scrub_value};
 use crate::store::{ApprovalRequest, Card, State, after, now};
@@ -228,7 +228,7 @@ impl CallGate<'_> {
             }
             Status::Stale | Status::DeniedByPolicy | Status::AppNotAllowed | Status::ObserveOnly => {
                 // If this fails the request stays approved, and is judged again by whoever comes for it.
-                let _ = store.void(id, &[State::Approved, State::Held]);
+                log_failure("voiding an approval", store.void(id, &[State::Approved, State::Held]));
                 "The approval is void."
             }
             _ => "The approval has not been used: approval_wait tries again.",

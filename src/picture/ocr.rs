@@ -10,6 +10,7 @@ use image::{GrayImage, Luma};
 
 use super::Frame;
 use crate::geometry::{Point, Rect};
+use crate::outcome::log_failure;
 use crate::process::find_program;
 
 const LIMIT: Duration = Duration::from_secs(4);
@@ -71,7 +72,7 @@ pub fn words(picture: &GrayImage) -> Option<String> {
         let _ = done.send(written.and_then(|()| output.read_to_string(&mut text)).map(|_| text));
     });
     let text = answer.recv_timeout(LIMIT);
-    let _ = child.kill().and_then(|()| child.wait());
+    log_failure("ending OCR", child.kill().and_then(|()| child.wait()));
     Some(text.ok()?.ok()?.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
 }
 

@@ -10,7 +10,7 @@ use super::Router;
 use crate::desktop::Stops;
 use crate::gate::{Decision, Step};
 use crate::geometry::Rect;
-use crate::outcome::{Block, Status};
+use crate::outcome::{Block, Status, log_failure};
 use crate::policy::{App, Chord, Standing};
 use crate::scene::WindowId;
 use crate::store::{Suggestion, Viewer};
@@ -50,7 +50,7 @@ impl Stops for Router {
 
     fn stop(&self) {
         // If the database cannot be written, nothing acts anyway.
-        let _ = self.store.stop();
+        log_failure("stopping", self.store.stop());
     }
 }
 

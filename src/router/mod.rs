@@ -39,7 +39,7 @@ use self::reload::Applied;
 use crate::config::{Settings, Source};
 use crate::desktop::{Desktop, Person, Seat};
 use crate::gate::{Display, Failure, Gate, Loaded};
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, Status, log_failure};
 use crate::policy::Ceiling;
 use crate::store::Store;
 use crate::text::random;
@@ -166,7 +166,7 @@ impl Router {
     pub fn warm_up(&self) {
         // What fails here fails again for the call that needs it.
         let _ = self.desktop.lock().scene();
-        let _ = self.store.sweep();
+        log_failure("removing old locks", self.store.sweep());
     }
 
     pub fn registry(&self) -> Result<Arc<Registry>> {

@@ -22,8 +22,9 @@ impl Router {
         });
         let mut desktop = self.desktop.lock();
         let problem = desktop.scene().err().map(|refusal| refusal.what);
-        let about =
-            json!({"backend": desktop.backend_name(), "private": self.seat.private.is_some(), "problem": problem});
+        let (backend, private, guarantees) =
+            (desktop.backend_name(), self.seat.private.is_some(), desktop.guarantees());
+        let about = json!({"backend": backend, "private": private, "problem": problem, "guarantees": guarantees});
         drop(desktop);
 
         let mut reply = Reply::ok();

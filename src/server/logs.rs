@@ -39,6 +39,7 @@ struct Files {
 fn open(folder: &Path, keep: Duration) -> Result<RollingFileAppender, InitError> {
     let (today, earlier) = (jiff::Timestamp::now().strftime("deskgate.%Y-%m-%d.log").to_string(), folder.join(EARLIER));
     if folder.join(&today).metadata().is_ok_and(|found| found.len() > LARGEST) {
+        // The log cannot report its own failures.
         let _ = std::fs::rename(folder.join(&today), earlier);
     } else if earlier
         .metadata()

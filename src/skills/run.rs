@@ -8,7 +8,7 @@ use super::inputs::Values;
 use super::{Skill, template, tools_for};
 use crate::clock::Clock;
 use crate::gate::Client;
-use crate::outcome::{Block, Cause, Reply, Result, Status};
+use crate::outcome::{Block, Cause, Reply, Result, Status, log_failure};
 use crate::policy::{Ceiling, Level};
 use crate::router::{Incoming, Router};
 use crate::text::{clip, quoted};
@@ -99,7 +99,7 @@ impl Run {
             match (&self.waits_for, reply.status) {
                 (Some(id), Status::Pending | Status::HumanActive) => router.await_answer(id, clock),
                 (Some(id), _) => {
-                    let _ = router.store.withdraw(id);
+                    log_failure("withdrawing a request", router.store.withdraw(id));
                     return reply;
                 }
                 (None, _) => return reply,
@@ -142,7 +142,7 @@ impl Run {
         if tools.any(|tool| tool.starts_with("computer")) {
             let reply = self.call(router, clock, "wait_for", json!({"settled": true, "timeout": SETTLING.as_secs()}));
             if reply.status == Status::Pending {
-                let _ = router.store.withdraw(reply.request().unwrap_or_default());
+                log_failure("withdrawing a request", router.store.withdraw(reply.request().unwrap_or_default()));
             }
         }
     }

@@ -30,7 +30,7 @@ pub use self::record::{CallRecord, RecordedStep};
 pub use self::requests::{ApprovalRequest, State};
 pub use self::rows::{RowNote, RowState};
 pub use self::suggestions::Suggestion;
-use crate::outcome::{Refusal, Result, Status};
+use crate::outcome::{Refusal, Result, Status, log_failure};
 
 const FILE: &str = "deskgate.db";
 
@@ -55,7 +55,7 @@ pub struct Presence {
 
 impl Drop for Presence {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.path);
+        log_failure("removing a lock", std::fs::remove_file(&self.path));
     }
 }
 

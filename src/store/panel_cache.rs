@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Store;
+use crate::outcome::log_failure;
 
 const MOST_PICTURES: usize = 300;
 /// A page that is in sight asks more often than this.
@@ -72,7 +73,7 @@ impl Store {
         let mut all: Vec<(Duration, PathBuf)> = pictures.filter_map(|(_, path)| age(path)).collect();
         all.sort();
         for (_, (_, path)) in all.iter().enumerate().filter(|(nth, (age, _))| *nth >= MOST_PICTURES || *age > keep) {
-            let _ = std::fs::remove_file(path);
+            log_failure("removing a picture", std::fs::remove_file(path));
         }
     }
 

@@ -174,6 +174,7 @@ impl Exchange {
                     } else {
                         Relayed::Log
                     };
+                    // A client that does not keep up misses notes.
                     let _ = self
                         .caller
                         .relay

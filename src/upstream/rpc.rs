@@ -123,6 +123,7 @@ impl Rpc {
     }
 
     pub fn notify(&self, method: &str, params: Value) {
+        // A server that has stopped reading fails its next request.
         let _ = self.out.try_send((json!({"jsonrpc": "2.0", "method": method, "params": params}), None));
     }
 

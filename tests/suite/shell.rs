@@ -134,7 +134,11 @@ fn git_works_as_usual_and_asks_before_it_throws_edits_away() {
             .success()
     );
     home.file("work/a", "two");
-    let mut gate = home.rooted(json!({"rules": allowing(&["git", "cat", "tee"])}));
+    let mut rules = allowing(&["git", "cat", "tee"]);
+    let failed = run(&mut home.rooted(json!({"rules": rules})), "git commit -qam 2").is("ok");
+    assert!(failed["exit_code"] != 0 && failed["hidden"].to_string().contains("server.key"), "{failed:?}");
+    rules.as_array_mut().unwrap().push(json!({"match": {"path": "~/work/tests/server.key"}, "then": "allow"}));
+    let mut gate = home.rooted(json!({"rules": rules}));
     gate.parks("discard", |gate| run(gate, "git checkout a"));
     gate.parks("execute", |gate| run(gate, "tee .envrc"));
     let done = run(&mut gate, "git checkout -qb next && git commit -qam 2 && git ls-files -z").is("ok");

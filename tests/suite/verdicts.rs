@@ -28,7 +28,7 @@ fn every_verdict_holds_for_every_tool_and_explain_agrees() {
         ("file_search", json!({"query": "one"})),
         ("file_write", json!({"path": "b", "content": "b"})),
         ("file_edit", json!({"path": "a", "old_text": "two", "new_text": "three"})),
-        ("file_move", json!({"from": "b", "to": "c"})),
+        ("file_move", json!({"path": "b", "to": "c"})),
         ("file_delete", json!({"path": "c"})),
         ("web_fetch", json!({"url": site.url("/")})),
         ("web_search", json!({"query": "tea"})),
@@ -54,8 +54,12 @@ fn every_verdict_holds_for_every_tool_and_explain_agrees() {
             let answer = gate.call(tool, arguments.clone());
             assert_eq!((&answer["status"], site.asked().len()), (&json!(status), asked), "{tool}: {answer:?}");
             if verdict == "ask" {
+                let mut done = gate.approved(answer);
+                // A form also asks for its text, and for reading that back.
+                for _ in (0..2).filter(|_| *tool == "fill_form") {
+                    done = gate.approved(done.is("pending"));
+                }
                 // The site is no agent, which a handoff finds out by reaching it.
-                let done = gate.approved(answer);
                 assert!(done["status"] == "ok" || site.asked().len() > asked, "{tool}: {done:?}");
                 let mut untried = gate.tools();
                 untried.retain(|name| calls.iter().all(|(tried, _)| tried != name) && !name.starts_with("mcp_"));

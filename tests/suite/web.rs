@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Home, Site, pause};
+use crate::support::{Home, Site, fixture, pause};
 
 fn site() -> Site {
     Site::new(|path| match path.split_once('?').unwrap_or((path, "")) {
@@ -71,18 +71,20 @@ fn every_redirect_is_judged_like_the_first_address() {
 
 #[test]
 fn a_stranger_is_not_contacted_unasked_under_any_profile() {
-    // Its name leads to loopback, so even looking that up would end in a refusal.
-    let (mut home, site) = (Home::new(), site());
-    let hosts = home.file("hosts", "127.0.0.1 stranger.example\n");
-    let within = ["bwrap", "--dev-bind", "/", "/", "--bind", hosts.to_str().unwrap(), "/etc/hosts"];
-    home.within = within.map(str::to_owned).into();
-    let fetch = json!({"url": site.url("/gbk").replace("127.0.0.1", "stranger.example")});
+    // In a network of its own, contact has to begin with a question to this name server.
+    let mut home = Home::new();
+    let (resolver, asked) = (home.file("resolv.conf", "nameserver 127.0.0.1\n"), home.file("asked", ""));
+    let apart = "bwrap --dev-bind / / --unshare-net --unshare-user --uid 0 --cap-add CAP_NET_BIND_SERVICE --bind";
+    let rest = [resolver.to_str().unwrap(), "/etc/resolv.conf", "python3", &fixture("name_server.py")];
+    home.within = apart.split(' ').chain(rest).map(str::to_owned).collect();
+    let was_asked = || String::from_utf8_lossy(&std::fs::read(&asked).unwrap()).contains("stranger");
+    let fetch = json!({"url": "https://stranger.example/"});
     for (profile, status) in [("default", "pending"), ("form-fill", "pending"), ("observe", "observe_only")] {
         home.gate(json!({"profile": profile})).call("web_fetch", fetch.clone()).is(status);
     }
-    assert!(site.asked().is_empty());
-    home.gate(json!({"web": {"allow": ["stranger.example", site.host]}})).call("web_fetch", fetch).ok();
-    assert_eq!(site.asked(), ["/gbk"]);
+    assert!(!was_asked());
+    home.gate(json!({"web": {"allow": ["stranger.example"]}})).call("web_fetch", fetch);
+    assert!(was_asked());
 }
 
 #[test]

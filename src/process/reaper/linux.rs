@@ -57,6 +57,7 @@ fn end_children() {
     loop {
         for pid in process::children(std::process::id()).into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {
             if asked.elapsed() > GRACE {
+                // It may have ended since it was listed.
                 let _ = kill_process(pid, Signal::KILL);
             } else if !told.contains(&pid) {
                 let _ = kill_process(pid, Signal::TERM);

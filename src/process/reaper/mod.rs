@@ -12,6 +12,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 pub use self::life::keep;
+use crate::outcome::log_failure;
 use crate::policy::shell::KNOWN_COMMANDS;
 use crate::policy::wildcard;
 
@@ -73,6 +74,6 @@ impl Kept {
 impl Drop for Kept {
     fn drop(&mut self) {
         // Waiting closes the pipe first.
-        let _ = self.0.wait();
+        log_failure("waiting for a child", self.0.wait());
     }
 }

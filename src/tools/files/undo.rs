@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::place::Place;
 use super::tree::Survey;
 use crate::config::{Home, Undo};
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, Status, log_failure};
 use crate::policy::{Finding, Kind, Level, Lowering};
 use crate::text::{quoted, quoted_path, random};
 use crate::tools::PlanContext;
@@ -89,7 +89,7 @@ impl Keep {
         for kept in self.all()? {
             total = total.saturating_add(kept.bytes);
             if kept.time < oldest || total > self.limits.most {
-                let _ = std::fs::remove_dir_all(&kept.folder);
+                log_failure("removing a kept copy", std::fs::remove_dir_all(&kept.folder));
             }
         }
         Ok(())
@@ -103,7 +103,7 @@ impl Keep {
 
     pub(super) fn forget(&self, id: &str) {
         if let Ok(kept) = self.find(id) {
-            let _ = std::fs::remove_dir_all(kept.folder);
+            log_failure("removing a kept copy", std::fs::remove_dir_all(kept.folder));
         }
     }
 
@@ -144,7 +144,7 @@ impl Keep {
             // A deletion that failed half-way has left the only whole copy here.
             Err(refusal) if note.action == "delete" && content.found()?.is_some() => Err(refusal.with("undo", id)),
             Err(refusal) => {
-                let _ = std::fs::remove_dir_all(&folder);
+                log_failure("removing a kept copy", std::fs::remove_dir_all(&folder));
                 Err(refusal)
             }
         }

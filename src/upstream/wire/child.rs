@@ -16,6 +16,7 @@ use tokio_util::task::TaskTracker;
 use super::{Heard, LARGEST, Pace, Wire, wire};
 use crate::config::Way;
 use crate::links;
+use crate::outcome::log_failure;
 use crate::process::reaper;
 use crate::secrets::scrub;
 use crate::text::{clip, quoted, size};
@@ -46,9 +47,9 @@ impl Stderr {
         // It is only for diagnosis, so a full disk is no reason to stop.
         if let Ok(mut file) = File::options().append(true).create(true).open(&self.path) {
             if file.metadata().is_ok_and(|found| found.len() > LARGEST_LOG) {
-                let _ = file.set_len(0);
+                log_failure("emptying a server's log", file.set_len(0));
             }
-            let _ = writeln!(file, "{line}");
+            log_failure("writing a server's log", writeln!(file, "{line}"));
         }
         let mut last = self.last.lock();
         last.push(line);

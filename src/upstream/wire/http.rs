@@ -11,6 +11,7 @@ use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use url::Url;
 
 use super::{Heard, LARGEST, Wire, wire};
+use crate::outcome::log_failure;
 use crate::policy::Host;
 use crate::text::quoted;
 
@@ -89,7 +90,7 @@ fn carry(mut transport: impl Transport<RoleClient> + 'static) -> Wire {
                 }
             }
         }
-        let _ = transport.close().await;
+        log_failure("closing a session", transport.close().await);
     });
     wire
 }

@@ -69,6 +69,8 @@ fn memory_descriptors_and_disk_stay_flat() {
 
     assert_eq!(app.clicks("Refresh") as usize, CLIENTS * (0..each * STAGES).filter(|nth| nth % 100 == 2).count());
     let (middle, last) = (used[STAGES / 2 - 1], used[STAGES - 1]);
+    // A short run may end before each of the allocator's arenas has held a picture.
+    let most = middle.0 * 1.3 + times(12, 0) as f64;
     // A log file grows by 10 MB before it is moved away.
-    assert!(last.0 < middle.0 * 1.3 && last.1 <= middle.1 + CLIENTS && last.2 < middle.2 + 12.0, "{used:?}");
+    assert!(last.0 < most && last.1 <= middle.1 + CLIENTS && last.2 < middle.2 + 12.0, "{used:?}");
 }

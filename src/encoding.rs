@@ -87,13 +87,9 @@ pub fn check_guess(old: &[u8], guessed: &'static Encoding, new: &str) -> Result<
     // Any short GBK with an ending in Big5 passes for Big5, which proves nothing.
     let wide = [GBK, EUC_KR, EUC_JP, SHIFT_JIS].into_iter().chain((guessed != GBK).then_some(BIG5));
     let narrow = [WINDOWS_1250, WINDOWS_1251, WINDOWS_1252, WINDOWS_1253, WINDOWS_1254, ISO_8859_2];
-    wide.chain(narrow).find(fits).map_or(Ok(()), |rival| {
-        Err(Status::InvalidArguments.because(format!(
-            "The file has too little text to tell its encoding: it may be {} or {}. Say which in `encoding`.",
-            guessed.name(),
-            rival.name()
-        )))
-    })
+    let Some(rival) = wide.chain(narrow).find(fits) else { return Ok(()) };
+    let doubt = format!("it may be {} or {}. Say which in `encoding`", guessed.name(), rival.name());
+    Err(Status::InvalidArguments.because(format!("The file has too little text to tell its encoding: {doubt}.")))
 }
 
 #[cfg(test)]

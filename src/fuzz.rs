@@ -49,7 +49,7 @@ mod tests {
 
     use super::texts;
     use crate::config::edit;
-    use crate::policy::{Chord, HostPattern, Lexicon, Words, judge_arguments, shell};
+    use crate::policy::{Chord, Finding, HostPattern, Kind, Lexicon, Words, judge_arguments, shell};
 
     #[test]
     fn a_chord_that_parses_is_read_back_from_its_own_spelling() {
@@ -69,13 +69,8 @@ mod tests {
             "sudo -u a env A=1 bash -c 'find . -exec rm {} +'; case a in b) c;; esac",
             "if [[ -f a ]]; then (cd b; xargs -n1 git push -f) <(c); fi",
         ];
-        texts(&seeds, |text| {
-            let found = shell::judge(&format!("rm x\n{text}")).findings;
-            assert!(found.iter().any(|finding| matches!(
-                finding.kind,
-                Some(crate::policy::Kind::Delete | crate::policy::Kind::Unknown)
-            )));
-        });
+        let is_grave = |finding: &Finding| matches!(finding.kind, Some(Kind::Delete | Kind::Unknown));
+        texts(&seeds, |text| assert!(shell::judge(&format!("rm x\n{text}")).findings.iter().any(is_grave)));
     }
 
     #[test]
@@ -153,11 +148,8 @@ mod tests {
         ];
         texts(&seeds, |text| {
             let text = format!("ghp_0123456789abcdefghij {text}");
-            assert!(
-                ![crate::secrets::scrub(&text), crate::handoff::scrub::scrub(&text).text]
-                    .concat()
-                    .contains("abcdefghij")
-            );
+            let left = crate::secrets::scrub(&text) + &crate::handoff::scrub::scrub(&text).text;
+            assert!(!left.contains("abcdefghij"));
         });
     }
 

@@ -47,10 +47,7 @@ pub async fn serve<Answer, Body>(
         };
         let (_, answer) = (stream.set_nodelay(true), answer.clone());
         let service = hyper::service::service_fn(move |request| answer(request).map(Ok::<_, Infallible>));
-        tokio::spawn(
-            hyper::server::conn::http1::Builder::new()
-                .timer(TokioTimer::new())
-                .serve_connection(TokioIo::new(stream), service),
-        );
+        let mut connection = hyper::server::conn::http1::Builder::new();
+        tokio::spawn(connection.timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service));
     }
 }

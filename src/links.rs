@@ -19,10 +19,8 @@ pub fn expand(path: &str) -> PathBuf {
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let (mut resolved, mut links) = (PathBuf::new(), 0);
     follow(&mut resolved, path, &mut links)?;
-    let there = resolved
-        .ancestors()
-        .filter(|_| IGNORES_CASE)
-        .find_map(|there| Some((real(there).ok()?, resolved.strip_prefix(there).ok()?)));
+    let mut ancestors = resolved.ancestors().filter(|_| IGNORES_CASE);
+    let there = ancestors.find_map(|there| Some((real(there).ok()?, resolved.strip_prefix(there).ok()?)));
     Ok(there.map_or(resolved.clone(), |(there, rest)| there.components().chain(rest.components()).collect()))
 }
 
@@ -46,16 +44,11 @@ pub fn is_within(path: &Path, folder: &Path) -> bool {
 /// Why Windows would take a path for something other than the file that it seems to name.
 pub fn windows_flaw(path: &str) -> Option<&'static str> {
     let path = path.replace('/', "\\");
-    let rest = path
-        .get(1..)
-        .and_then(|rest| rest.strip_prefix(":"))
-        .filter(|_| path.starts_with(|c: char| c.is_ascii_alphabetic()));
+    let rest = path.strip_prefix(|c: char| c.is_ascii_alphabetic()).and_then(|rest| rest.strip_prefix(':'));
     let is_device = |name: &str| {
         let stem = name.split('.').next().unwrap_or_default().trim_end().to_uppercase();
-        let port = stem
-            .strip_prefix("COM")
-            .or(stem.strip_prefix("LPT"))
-            .is_some_and(|it| it.chars().count() == 1 && it.chars().all(char::is_numeric));
+        let number = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
+        let port = number.is_some_and(|it| it.chars().count() == 1 && it.chars().all(char::is_numeric));
         port || ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&stem.as_str())
     };
     if [r"\\?\", r"\\.\", r"\??\"].iter().any(|start| path.starts_with(start)) {

@@ -1,12 +1,15 @@
 //! How every call ends: a reply, or a refusal in the one error form.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 pub type Object = Map<String, Value>;
+
+/// The fields of a JSON object. Any other value has none.
+pub fn object(value: Value) -> Object {
+    if let Value::Object(fields) = value { fields } else { Object::new() }
+}
 
 /// The `status` of a result. Programs match on these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -107,7 +110,8 @@ pub enum Cause {
 }
 
 /// Any ending but `ok`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display, derive_more::Error)]
+#[display("{what}")]
 pub struct Refusal {
     pub status: Status,
     pub cause: Option<Cause>,
@@ -143,14 +147,6 @@ impl Refusal {
         Self { what: format!("{} {sentence}", self.what).trim_end().into(), ..self }
     }
 }
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.what)
-    }
-}
-
-impl std::error::Error for Refusal {}
 
 impl From<std::io::Error> for Refusal {
     fn from(error: std::io::Error) -> Self {
@@ -197,6 +193,10 @@ impl Reply {
 
     pub fn message(&self) -> &str {
         self.fields.get("message").and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.blocks.iter().filter_map(|block| if let Block::Text(text) = block { Some(text.as_str()) } else { None })
     }
 
     /// The JSON text of the first block.

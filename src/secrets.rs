@@ -97,20 +97,9 @@ pub fn scrub_value(value: &Value) -> Value {
 
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase().replace(['_', '-'], "");
-    let endings = [
-        "password",
-        "passwd",
-        "passphrase",
-        "secret",
-        "token",
-        "apikey",
-        "accesskey",
-        "privatekey",
-        "credentials",
-        "authorization",
-        "cookie",
-    ];
-    endings.iter().any(|ending| name.ends_with(ending))
+    let endings =
+        "password passwd passphrase secret token apikey accesskey privatekey credentials authorization cookie";
+    endings.split(' ').any(|ending| name.ends_with(ending))
 }
 
 #[cfg(test)]

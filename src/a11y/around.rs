@@ -29,12 +29,8 @@ impl Reader {
         let form =
             || tree.within(at, Role::Form).or_else(|| tree.within(at, Role::Document).filter(|_| tree.is_web(at)));
         let root = dialog.or_else(|| form().filter(|_| !keys)).and_then(|root| tree.nodes.get(root));
-        let wish = Wish {
-            scope: if keys { Scope::Shown } else { Scope::Present },
-            keys,
-            contents: !keys,
-            pages: keys || tree.is_web(at),
-        };
+        let scope = if keys { Scope::Shown } else { Scope::Present };
+        let wish = Wish { scope, keys, contents: !keys, pages: keys || tree.is_web(at) };
         let whole = self.part(tree, root.map_or(&tree.top.id, |root| &root.id), wish);
         let (is_dialog, is_web) = (dialog.is_some(), tree.is_web(at));
         Region { at: sight.node().and_then(|node| whole.find(&node.id)), tree: whole, is_dialog, is_web }
@@ -105,10 +101,8 @@ impl Tree {
     /// The item of an open menu that Enter would press.
     pub fn highlighted(&self, menu: usize) -> Option<usize> {
         let items = || self.below(menu).filter(|(_, node)| node.role.is_operable());
-        items()
-            .find(|(_, item)| item.is_focused())
-            .or_else(|| items().find(|(_, item)| item.is_selected()))
-            .map(|(at, _)| at)
+        let focused = items().find(|(_, item)| item.is_focused());
+        focused.or_else(|| items().find(|(_, item)| item.is_selected())).map(|(at, _)| at)
     }
 }
 
@@ -158,14 +152,10 @@ impl Region {
     /// The text of the row or card that holds the control, which says what its "Delete" is about.
     fn row(&self) -> Option<String> {
         let mut above = self.tree.upwards(self.at?).skip(1);
-        let (row, _) = above
-            .clone()
-            .find(|(_, node)| node.number == roles::TABLE_ROW)
-            .or_else(|| above.find(|(_, node)| node.role == Role::Item))?;
-        let texts = self
-            .tree
-            .below(row)
-            .filter(|(at, node)| node.role == Role::Label && self.tree.upwards(*at).all(|(_, n)| !n.role.is_command()));
+        let in_table = above.clone().find(|(_, node)| node.number == roles::TABLE_ROW);
+        let (row, _) = in_table.or_else(|| above.find(|(_, node)| node.role == Role::Item))?;
+        let is_free = |at| self.tree.upwards(at).all(|(_, node)| !node.role.is_command());
+        let texts = self.tree.below(row).filter(|(at, node)| node.role == Role::Label && is_free(*at));
         Some(clip(&texts.map(|(_, node)| node.name.as_str()).collect::<Vec<_>>().join(" "), 200))
             .filter(|text| !text.is_empty())
     }
@@ -201,10 +191,8 @@ impl Region {
             Role::CheckBox | Role::Radio => node.is_checked() && !node.states.has(State::Pressed),
             _ => *at == 0,
         };
-        let mut lines: Vec<&str> = nodes
-            .filter(says)
-            .map(|(_, node)| if node.name.is_empty() { node.text.trim() } else { &node.name })
-            .collect();
+        let nodes = nodes.filter(says).map(|(_, node)| node);
+        let mut lines: Vec<&str> = nodes.map(|it| if it.name.is_empty() { it.text.trim() } else { &it.name }).collect();
         lines.retain(|line| !line.is_empty());
         lines.dedup();
         clip(&lines.join("\n"), 4000)

@@ -140,17 +140,8 @@ impl<S: System> Reader<S> {
             self.system.of_window(window).and_then(|element| self.node(&element)).ok_or(Blind::NotOnBus)?;
         self.menu_bar = self.system.menu_bar(window).filter(|_| window.is_main()).map(|bar| (id.clone(), bar));
         let (kind, bounds, title, offset) = (window.kind, window.bounds, window.title.clone(), Point::default());
-        Ok(Top {
-            id,
-            toolkit: Toolkit::System,
-            kind,
-            bounds,
-            title,
-            own_title: true,
-            scale: 1.0,
-            offset,
-            behind_dialog: false,
-        })
+        let toolkit = Toolkit::System;
+        Ok(Top { id, toolkit, kind, bounds, title, own_title: true, scale: 1.0, offset, behind_dialog: false })
     }
 
     fn element(&self, id: &NodeId) -> Option<S::Element> {
@@ -159,49 +150,27 @@ impl<S: System> Reader<S> {
 
     fn node(&self, element: &S::Element) -> Option<(Node, Told)> {
         let told = self.system.read(element)?;
-        let (id, role) = (
-            NodeId { owner: told.pid.to_string(), path: told.identity.clone() },
-            roles::role(told.number, told.states, 0),
-        );
+        let id = NodeId { owner: told.pid.to_string(), path: told.identity.clone() };
+        let role = roles::role(told.number, told.states, 0);
         self.known.borrow_mut().insert(id.clone(), element.clone());
         let (Told { number, states, bounds, mnemonic, shortcut, selected: (selected, length), .. }, name) =
             (told.clone(), told.name.trim().into());
         let text = if role == Role::Password { String::new() } else { told.text.clone() };
         let (description, selection) = (told.description.trim().into(), (selected, selected > 0 && selected == length));
-        Some((
-            Node {
-                id,
-                role,
-                name,
-                description,
-                text,
-                bounds,
-                number,
-                states,
-                mnemonic,
-                shortcut,
-                selection,
-                ..Node::default()
-            },
-            told,
-        ))
+        let node = Node { id, role, name, description, text, bounds, number, states, ..Node::default() };
+        Some((Node { mnemonic, shortcut, selection, ..node }, told))
     }
 
     /// The line of ancestors down to `leaf`, what is inside the control that it is part of, and its own position.
     fn lineage(&self, top: &Top, window: &Window, leaf: S::Element) -> Result<(Tree, usize), Blind> {
         let (deadline, mut nodes, mut next) = (Instant::now() + GLANCE, Vec::<Node>::new(), Some(leaf));
         while let Some(element) = next.take().filter(|_| nodes.first().is_none_or(|last| last.id != top.id)) {
-            let (node, told) = self
-                .node(&element)
-                .filter(|_| Instant::now() < deadline && nodes.len() < DEEPEST)
-                .ok_or(Blind::Frozen)?;
+            let has_room = Instant::now() < deadline && nodes.len() < DEEPEST;
+            let (node, told) = self.node(&element).filter(|_| has_room).ok_or(Blind::Frozen)?;
             next = self.system.parent(&element);
             // Only a menu may hang from something other than the window.
-            if next.is_none()
-                && node.id != top.id
-                && (Some(told.pid) != window.pid || !matches!(node.role, Role::Menu | Role::MenuBar))
-                && window.is_main()
-            {
+            let is_own_menu = Some(told.pid) == window.pid && matches!(node.role, Role::Menu | Role::MenuBar);
+            if next.is_none() && node.id != top.id && !is_own_menu && window.is_main() {
                 return Err(Blind::NoMatch);
             }
             let child_count =
@@ -215,10 +184,9 @@ impl<S: System> Reader<S> {
             tree.nodes.get(owner).filter(|it| it.child_count > 0 && (it.role.is_command() || it.role == Role::Item))
         {
             let parts = self.walk(top, &control.id, Wish::just(Scope::Shown), GLANCE);
+            let moved = |part: Node| Node { parent: part.parent.map(|it| it + owner), ..part };
             tree.nodes.truncate(owner + 1);
-            tree.nodes.extend(
-                parts.nodes.into_iter().skip(1).map(|part| Node { parent: part.parent.map(|it| it + owner), ..part }),
-            );
+            tree.nodes.extend(parts.nodes.into_iter().skip(1).map(moved));
             parts.complete.then_some(()).ok_or(Blind::Frozen)?;
         }
         let leaf = tree.find(&leaf).unwrap_or(owner);
@@ -306,15 +274,8 @@ mod tests {
             let (_, number, name, [x, y, w, h]) = *ELEMENTS[..7].get(*at)?;
             let (states, text) =
                 (States::default().with(State::Showing, true), if number == 40 { "hunter2" } else { "" }.into());
-            Some(Told {
-                identity: at.to_string(),
-                number,
-                states,
-                name: name.into(),
-                text,
-                bounds: Some(Rect::new(x, y, w, h)),
-                ..Told::default()
-            })
+            let (identity, bounds) = (at.to_string(), Some(Rect::new(x, y, w, h)));
+            Some(Told { identity, number, states, name: name.into(), text, bounds, ..Told::default() })
         }
         fn menu_bar(&self, _: &Window) -> Option<usize> {
             None
@@ -331,15 +292,10 @@ mod tests {
     fn a_hit_is_believed_only_in_its_own_window_and_place() {
         let mut reader = Reader { system: Model, known: RefCell::default(), menu_bar: None };
         let (scene, window) = (Scene::default(), Window { bounds: Rect::new(0, 0, 400, 300), ..Window::default() });
-        let mut at = |x, y| {
-            reader
-                .at(&scene, &window, Point { x, y })
-                .map(|sight| (sight.control().role, sight.control().label().to_owned()))
-        };
-        assert_eq!(
-            [at(30, 110), at(100, 110)],
-            [Ok((Role::Button, "Delete".into())), Ok((Role::Button, "Delete".into()))]
-        );
+        let named = |control: crate::policy::Control| (control.role, control.label().to_owned());
+        let mut at = |x, y| reader.at(&scene, &window, Point { x, y }).map(|sight| named(sight.control()));
+        let delete = Ok((Role::Button, "Delete".into()));
+        assert_eq!([at(30, 110), at(100, 110)], [delete.clone(), delete]);
         assert_eq!(at(300, 200), Ok((Role::Canvas, String::new())));
         assert_eq!([at(50, 250), at(900, 900)], [Err(Blind::NoMatch), Err(Blind::NoMatch)]);
 

@@ -35,11 +35,8 @@ pub struct Top {
 impl Top {
     /// LibreOffice's own widgets hang from a second node for the same window.
     pub fn is(&self, root: &Node) -> bool {
-        root.id == self.id
-            || (self.toolkit == Toolkit::Atk
-                && !self.title.is_empty()
-                && root.name == self.title
-                && root.bounds.is_some_and(|bounds| bounds.contains(self.bounds.centre())))
+        let is_named = self.toolkit == Toolkit::Atk && !self.title.is_empty() && root.name == self.title;
+        root.id == self.id || (is_named && root.bounds.is_some_and(|bounds| bounds.contains(self.bounds.centre())))
     }
 
     pub fn to_screen(&self, rect: Rect) -> Rect {

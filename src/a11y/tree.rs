@@ -203,10 +203,8 @@ impl Tree {
     /// Whether something that is no button by role may still be one: a short text, a named icon, an action row.
     fn may_act(&self, at: usize, node: &Node, label: &str) -> bool {
         let is_file = label.rsplit_once('.').is_some_and(|(_, ending)| !ending.is_empty() && !ending.contains(' '));
-        let short = !label.is_empty()
-            && label.chars().count() <= SHORT
-            && !label.ends_with([':', '：', '?', '？', '.'])
-            && !is_file;
+        let leads_on = label.ends_with([':', '：', '?', '？', '.']);
+        let short = !label.is_empty() && label.chars().count() <= SHORT && !leads_on && !is_file;
         let heading = self.upwards(at).any(|(_, above)| above.number == roles::HEADING);
         let row = node.number == roles::LIST_ITEM && self.top.toolkit != Toolkit::Qt;
         let choice =

@@ -81,11 +81,8 @@ impl System for Controls {
             CoIncrementMTAUsage().ok()?;
             let timed: IUIAutomation2 = CoCreateInstance(&CUIAutomation8, None, CLSCTX_INPROC_SERVER).ok()?;
             timed.SetConnectionTimeout(PATIENCE_MS).and(timed.SetTransactionTimeout(PATIENCE_MS)).ok()?;
-            Some(Self {
-                walker: timed.ControlViewWalker().ok()?,
-                desktop: timed.GetRootElement().ok()?,
-                automation: timed.cast().ok()?,
-            })
+            let (walker, desktop) = (timed.ControlViewWalker().ok()?, timed.GetRootElement().ok()?);
+            Some(Self { walker, desktop, automation: timed.cast().ok()? })
         }
     }
 
@@ -149,10 +146,8 @@ impl System for Controls {
             };
             let (is_document, aria) =
                 (number == roles::WEB_DOCUMENT, element.CurrentAriaRole().unwrap_or_default().to_string());
-            let is_modal = || {
-                pattern::<IUIAutomationWindowPattern>(element, UIA_WindowPatternId)
-                    .is_some_and(|it| yes(it.CurrentIsModal()))
-            };
+            let as_window = || pattern::<IUIAutomationWindowPattern>(element, UIA_WindowPatternId);
+            let is_modal = || as_window().is_some_and(|it| yes(it.CurrentIsModal()));
             number = match number {
                 _ if has_text && element.CurrentIsPassword().ok()?.as_bool() => PASSWORD,
                 _ if aria.ends_with("dialog") || (number == FRAME && is_modal()) => DIALOG,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{ConfigOptions, Outcome, confirm, difference, in_force, say, store};
+use super::{ConfigOptions, Outcome, confirm, in_force, say, store};
 use crate::config::Home;
 use crate::desktop::{Desktop, Seat};
 use crate::panel::{Amendment, open_apps};
@@ -33,11 +33,8 @@ pub fn list(options: ConfigOptions, json: bool) -> Outcome {
 
 pub fn allow(options: ConfigOptions, app: &AppName) -> Outcome {
     let (store, source) = (store()?, options.source(&Home::find()?, Vec::new())?);
-    let name = if app.is_path() {
-        std::path::absolute(crate::links::expand(app.as_str()))?.display().to_string()
-    } else {
-        app.as_str().into()
-    };
+    let whole = app.is_path().then(|| std::path::absolute(crate::links::expand(app.as_str()))).transpose()?;
+    let name = whole.map_or_else(|| app.as_str().into(), |path| path.display().to_string());
     let amendment = Amendment::allowing(&store, &source, &name)?;
     if amendment.before == amendment.after {
         return Ok(say(format!("{} is allowed already.", quoted(&name)))?);
@@ -53,10 +50,7 @@ pub fn allow(options: ConfigOptions, app: &AppName) -> Outcome {
         return Err(format!("{} is under apps.hide, which wins; take it out there first", quoted(&name)).into());
     }
     let notes: String = notes.iter().map(|note| format!("Warning: {note}\n")).collect();
-    confirm(
-        &(difference(&source.file.to_string_lossy(), &amendment.before, &amendment.after) + &notes),
-        "Let agents drive it?",
-    )?;
+    confirm(&(super::amended(&amendment) + &notes), "Let agents drive it?")?;
     amendment.apply(&store)?;
     Ok(say("Allowed, in running servers too.")?)
 }

@@ -44,11 +44,8 @@ pub fn run(pictures: &Path) -> Outcome {
     for command in commands {
         Program::named(command.first().unwrap_or(&""), home)
             .map_err(|missing| format!("{missing} scripts/demo installs what the demo needs."))?;
-        let arguments = homes
-            .iter()
-            .cloned()
-            .chain(["LC_ALL=C.UTF-8", "LANGUAGE=en"].iter().chain(command).map(ToString::to_string))
-            .collect();
+        let words = ["LC_ALL=C.UTF-8", "LANGUAGE=en"].iter().chain(command).map(ToString::to_string);
+        let arguments = homes.iter().cloned().chain(words).collect();
         programs.push(Program { arguments, ..Program::named("env", home)? });
     }
     desktop.run(&programs)?;
@@ -86,10 +83,8 @@ impl Agent<'_> {
         say("\n3. It clicks eight times at once, with a budget of five.")?;
         let (editor, mut statuses) = (self.centre_of("mousepad").await?, Vec::new());
         for _ in 0..8 {
-            statuses.push(field(
-                &self.call("computer", json!({"action": "left_click", "coordinate": editor})).await?.0,
-                "status",
-            ));
+            let (head, _) = self.call("computer", json!({"action": "left_click", "coordinate": editor})).await?;
+            statuses.push(field(&head, "status"));
         }
         ensure(statuses.iter().any(|status| status == "rate_limited"), "the burst was not throttled")?;
         say(format!("   {}", statuses.join(", ")))?;
@@ -105,10 +100,8 @@ impl Agent<'_> {
         let denied = self.expect("denied_by_person", "approval_wait", json!({"id": field(&parked, "id")})).await?;
         self.picture("3-still-there").await?;
         ensure(note.exists(), "the file is gone")?;
-        Ok(say(format!(
-            "   The demo says no, and the file is still there.\n   denied_by_person: {}",
-            field(&denied, "message")
-        ))?)
+        let message = field(&denied, "message");
+        Ok(say(format!("   The demo says no, and the file is still there.\n   denied_by_person: {message}"))?)
     }
 
     /// The result's first block, and its picture with the file ending for it.
@@ -116,13 +109,9 @@ impl Agent<'_> {
         let arguments = arguments.as_object().cloned().unwrap_or_default();
         let content = self.client.call_tool(CallToolRequestParams::new(tool).with_arguments(arguments)).await?.content;
         let head = content.first().and_then(|block| block.as_text()).ok_or("the result has no text")?;
-        let picture = content.iter().find_map(|block| {
-            let image = block.as_image()?;
-            Some((
-                base64::engine::general_purpose::STANDARD.decode(&image.data).ok()?,
-                image.mime_type.replace("image/", ""),
-            ))
-        });
+        let decoded = |data| base64::engine::general_purpose::STANDARD.decode(data).ok();
+        let image = content.iter().find_map(|block| block.as_image());
+        let picture = image.and_then(|image| Some((decoded(&image.data)?, image.mime_type.replace("image/", ""))));
         Ok((serde_json::from_str(&head.text)?, picture))
     }
 

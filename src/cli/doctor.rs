@@ -68,17 +68,10 @@ pub fn run(options: ConfigOptions, json: bool) -> Outcome {
     let sandbox = try_sandbox(&settings).map(|()| "a command ran in it".into());
     checks.push(Check::of("sandbox", "warn", sandbox.map_err(fix(unconfined))));
     let reads = ocr::is_installed().then(|| "tesseract is installed".to_owned()).ok_or("tesseract is missing");
-    checks.push(Check::of(
-        "OCR",
-        "warn",
-        reads.map_err(fix("apt install tesseract-ocr. Only apps that are driven blind need it.")),
-    ));
-    runtime.block_on(async {
-        if LINUX {
-            checks.push(Check::of("notifications", "warn", notifications(&settings).await));
-        }
-        checks.extend(servers(&source.home, &settings).await);
-    });
+    let install = fix("apt install tesseract-ocr. Only apps that are driven blind need it.");
+    checks.push(Check::of("OCR", "warn", reads.map_err(install)));
+    checks.extend(LINUX.then(|| Check::of("notifications", "warn", runtime.block_on(notifications(&settings)))));
+    checks.extend(runtime.block_on(servers(&source.home, &settings)));
 
     if json {
         say(serde_json::to_string_pretty(&checks)?)?;
@@ -127,72 +120,44 @@ fn state(source: &Source) -> Outcome<(Vec<Check>, Settings)> {
             },
         ),
     };
-    Ok((
-        vec![Check::of("database", "warn", running), config],
-        loaded.map_or_else(|_| defaults(), |(_, settings)| Ok(settings))?,
-    ))
+    let settings = loaded.map_or_else(|_| defaults(), |(_, settings)| Ok(settings))?;
+    Ok((vec![Check::of("database", "warn", running), config], settings))
 }
 
 fn desktop(desktop: &mut Desktop, settings: &Settings) -> Vec<Check> {
     let scene = desktop.scene();
     let capture = |scene: Scene| {
         let picture = desktop.capture(scene.screen, &settings.policy.apps, |frame| frame.picture())?;
-        Ok((
-            format!(
-                "{}x{}, which an agent gets as {}x{}",
-                scene.screen.w, scene.screen.h, picture.width, picture.height
-            ),
-            scene,
-        ))
+        let (w, h) = (scene.screen.w, scene.screen.h);
+        Ok((format!("{w}x{h}, which an agent gets as {}x{}", picture.width, picture.height), scene))
     };
     let (detail, scene) = match scene.and_then(capture) {
         Ok(captured) => captured,
-        Err(refusal) => {
-            return vec![Check::of("screenshot", "fail", Err(fix(ACCESS)(refusal)))];
-        }
+        Err(refusal) => return vec![Check::of("screenshot", "fail", Err(fix(ACCESS)(refusal)))],
     };
     let heard = Person::can_be_heard(&Seat::host())
         .map(|()| format!("your input pauses agents, and {} stops them", settings.stop_key));
     let lacking = Guarantee::ALL.into_iter().filter(|it| !desktop.guarantees().contains(it));
     let detail = lacking.fold(detail, |detail, it| format!("{detail}. Not on this back end: {}", it.words()));
-    vec![
-        Check::of("screenshot", "fail", Ok(detail)),
-        controls(desktop, &scene, settings),
-        Check::of(
-            "takeover",
-            "fail",
-            heard.map_err(fix(if LINUX { "Use an X server with XInput 2.2." } else { ACCESS })),
-        ),
-    ]
+    let heard = heard.map_err(fix(if LINUX { "Use an X server with XInput 2.2." } else { ACCESS }));
+    let controls = controls(desktop, &scene, settings);
+    vec![Check::of("screenshot", "fail", Ok(detail)), controls, Check::of("takeover", "fail", heard)]
 }
 
 /// Reads the allowed apps that are open, or else any app.
 fn controls(desktop: &mut Desktop, scene: &Scene, settings: &Settings) -> Check {
-    let standing = |wanted| {
-        scene
-            .windows
-            .iter()
-            .rev()
-            .filter(move |it| it.shown && it.is_main() && settings.policy.apps.standing(&it.app) == wanted)
-    };
+    let shown = || scene.windows.iter().rev().filter(|it| it.shown && it.is_main());
+    let standing = |wanted| shown().filter(move |it| settings.policy.apps.standing(&it.app) == wanted);
     let mut read = |window: &crate::scene::Window| {
         let tree =
             desktop.reader(Some(window)).and_then(|reader| reader.window(scene, window, Wish::just(Scope::Shown)));
-        let count = tree
-            .map_err(|why| (why, window.app.name.clone()))?
-            .all()
-            .filter(|(_, node)| node.role.is_operable())
-            .count();
+        let tree = tree.map_err(|why| (why, window.app.name.clone()))?;
+        let count = tree.all().filter(|(_, node)| node.role.is_operable()).count();
         Ok::<_, (Blind, String)>(format!("{} in {}", counted(count, "control"), quoted(&window.app.name)))
     };
     let allowed: Result<Vec<String>, _> = standing(Standing::Allowed).map(&mut read).collect();
-    let found = allowed.map(|all| {
-        if all.is_empty() {
-            standing(Standing::Observed).take(5).find_map(|window| read(window).ok())
-        } else {
-            Some(all.join(", "))
-        }
-    });
+    let any_other = || standing(Standing::Observed).take(5).find_map(|window| read(window).ok());
+    let found = allowed.map(|all| (!all.is_empty()).then(|| all.join(", ")).or_else(any_other));
     let switches = "Restart it with QT_LINUX_ACCESSIBILITY_ALWAYS_ON=1 (Qt) or --force-renderer-accessibility (Chromium, Electron).";
     match found {
         Ok(Some(read)) => Check::of("controls", "fail", Ok(format!("read {read}"))),

@@ -103,11 +103,8 @@ fn explanation(policy: &Policy, facts: &Facts, json: bool, brief: bool) -> Strin
                 let decides = deciding.is_some_and(|deciding| std::ptr::eq(deciding, rule));
                 let because =
                     rule.because.as_ref().map(|because| format!(": {}", visible(because))).unwrap_or_default();
-                text += &format!(
-                    "\n         rule {number} of the {source} says {}{}{because}",
-                    rule.then,
-                    if decides { "" } else { " (outweighed)" }
-                );
+                let outweighed = if decides { "" } else { " (outweighed)" };
+                text += &format!("\n         rule {number} of the {source} says {}{outweighed}{because}", rule.then);
                 matched.push(json!({"source": source, "number": number, "then": rule.then, "because": rule.because, "decides": decides}));
             }
         }

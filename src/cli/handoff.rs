@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::session::Session;
@@ -12,7 +13,7 @@ use super::{ConfigOptions, Outcome, refused, say, say_foreign, warn};
 use crate::clock::Clock;
 use crate::encoding;
 use crate::handoff::{self, Handoff, LARGEST};
-use crate::outcome::{Block, Reply, Status, log_failure};
+use crate::outcome::{Reply, Status, log_failure};
 use crate::router::{Incoming, Router};
 use crate::text::{counted, quoted, visible};
 use crate::tools::spec::{APPROVAL_WAIT, HANDOFF_SEND};
@@ -100,25 +101,19 @@ pub fn run(mut options: Options) -> Outcome {
         let reply = send(router, clock, arguments);
         // Before the answer is printed, which fails if nobody reads it.
         let archived = file.filter(|file| inbox.is_some() && reply.status == Status::Ok && read(file).is_ok_and(|now| now == text)).map(|file| archive(&file));
-        for block in &reply.blocks {
-            if let Block::Text(answer) = block {
-                say_foreign(answer)?;
-            }
-        }
+        reply.texts().try_for_each(say_foreign)?;
         archived.transpose()?.iter().for_each(|path| warn(&format!("sent, and moved to {}", path.display())));
         if reply.status == Status::Ok { Ok(()) } else { Err(refused(&reply)) }
     })
 }
 
 fn preview(router: &Router, arguments: Value) -> Outcome {
-    let order = Handoff::new(
-        &router.settings(),
-        serde_json::from_value(adapt(tool(HANDOFF_SEND).ok_or(HANDOFF_SEND)?, arguments)?)?,
-    )?;
+    let given = serde_json::from_value(adapt(tool(HANDOFF_SEND).ok_or(HANDOFF_SEND)?, arguments)?)?;
+    let order = Handoff::new(&router.settings(), given)?;
     let conversation =
         router.store.conversation(&order.given.target, &order.given.conversation)?.filter(|_| !order.given.new);
     let (constraints, message) = order.messages(conversation.is_some_and(|it| it.draft.is_some()))?;
-    say_foreign(&constraints.into_iter().chain([message]).collect::<Vec<_>>().join("\n\n"))?;
+    say_foreign(&constraints.into_iter().chain([message]).join("\n\n"))?;
     order.material.removed.iter().for_each(|(kind, count)| warn(&format!("taken out: {}", counted(*count, kind))));
     warn("nothing was sent");
     Ok(())
@@ -126,13 +121,7 @@ fn preview(router: &Router, arguments: Value) -> Outcome {
 
 fn send(router: &Router, clock: &Clock, arguments: Value) -> Reply {
     let call = |tool: &str, arguments| {
-        let incoming = Incoming {
-            caller: Caller::named("deskgate handoff"),
-            task: None,
-            tool: tool.into(),
-            arguments,
-            ceiling: None,
-        };
+        let incoming = Incoming::new(Caller::named("deskgate handoff"), tool, arguments);
         router.call(incoming, None, &clock.inner(router.settings().timeout(tool, None)))
     };
     let mut reply = call(HANDOFF_SEND, arguments);
@@ -165,10 +154,8 @@ fn read(file: &Path) -> Outcome<String> {
 /// Two runs at once would send the same file.
 fn hold(router: &Router, inbox: &Path) -> Outcome<std::fs::File> {
     let whole = inbox.canonicalize().map_err(|error| format!("{}: {error}", inbox.display()))?;
-    Ok(router
-        .store
-        .try_job(&crate::text::digest([whole.to_string_lossy().as_ref()]))?
-        .ok_or("another handoff is working on this inbox")?)
+    let job = crate::text::digest([whole.to_string_lossy().as_ref()]);
+    Ok(router.store.try_job(&job)?.ok_or("another handoff is working on this inbox")?)
 }
 
 /// Hidden files and links are not material, and an empty file would hold up the others.
@@ -185,10 +172,8 @@ fn oldest(inbox: &Path) -> std::io::Result<Option<PathBuf>> {
         Ok(text) if text.trim().is_empty() => Err(format!("{} is empty", file.display()).into()),
         read => read,
     };
-    Ok(files
-        .into_iter()
-        .map(|(_, file)| file)
-        .find(|file| has_words(file).inspect_err(|why| warn(&visible(&format!("passed over: {why}")))).is_ok()))
+    let passed_over = |why: &_| warn(&visible(&format!("passed over: {why}")));
+    Ok(files.into_iter().map(|(_, file)| file).find(|file| has_words(file).inspect_err(passed_over).is_ok()))
 }
 
 fn archive(file: &Path) -> Outcome<PathBuf> {
@@ -208,17 +193,11 @@ fn record_of(router: &Router, task: &str) -> Outcome<String> {
         return Err(format!("the record has no task {}; `deskgate log` shows them", quoted(task)).into());
     }
     let lines = entries.iter().map(|entry| {
-        let reasons = if entry.request.is_some() || entry.status != Some(Status::Ok) {
-            entry.reasons.join("; ")
-        } else {
-            String::new()
-        };
-        format!("{}\n    {} {reasons}", super::log::line(entry), crate::text::clip(&entry.arguments.to_string(), 2000))
-            .trim_end()
-            .to_owned()
+        let is_plain = entry.request.is_none() && entry.status == Some(Status::Ok);
+        let reasons = if is_plain { String::new() } else { entry.reasons.join("; ") };
+        let arguments = crate::text::clip(&entry.arguments.to_string(), 2000);
+        format!("{}\n    {arguments} {reasons}", super::log::line(entry)).trim_end().to_owned()
     });
-    Ok(format!(
-        "What an agent did, call by call: time, task, verdict, ending, tool and arguments.\n\n{}",
-        lines.collect::<Vec<_>>().join("\n")
-    ))
+    let head = "What an agent did, call by call: time, task, verdict, ending, tool and arguments.";
+    Ok(format!("{head}\n\n{}", lines.format("\n")))
 }

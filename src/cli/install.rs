@@ -118,10 +118,8 @@ pub fn run(options: Options) -> Outcome {
         let (mut entry, mut ours) =
             (slot.as_object().cloned().unwrap_or_default(), options.client.entry(&options.serve)?);
         // What the person has added to an earlier entry stays, its arguments too unless new ones are given.
-        if options.serve.is_empty()
-            && entry.contains_key("args")
-            && entry.get("command").is_some_and(|it| it.to_string().contains(NAME))
-        {
+        let is_ours = entry.get("command").is_some_and(|it| it.to_string().contains(NAME));
+        if options.serve.is_empty() && entry.contains_key("args") && is_ours {
             ours.shift_remove("args");
         }
         if let (Some(Value::Object(old)), Some(Value::Object(new))) = (entry.get("env"), ours.get_mut("env")) {
@@ -131,11 +129,8 @@ pub fn run(options: Options) -> Outcome {
         *slot = entry.into();
     }
     if config == edit::read(&path, &before)? {
-        return Ok(say(format!(
-            "{} {}.",
-            path.display(),
-            if options.undo { "has no entry for deskgate" } else { "is set up already" }
-        ))?);
+        let state = if options.undo { "has no entry for deskgate" } else { "is set up already" };
+        return Ok(say(format!("{} {state}.", path.display()))?);
     }
     let after = edit::rewrite(&path, &before, &config)?;
     // The lines around the change may hold other servers' keys.

@@ -62,10 +62,7 @@ pub fn show(store: &Store, options: &Options) -> Outcome {
 }
 
 pub fn line(entry: &CallRecord) -> String {
-    let time = entry
-        .time
-        .parse::<jiff::Timestamp>()
-        .map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string());
+    let time = entry.time.parse().map(super::local_time);
     let status = entry.status.map_or_else(|| "unfinished".into(), |status| status.to_string());
     let verdict = entry.verdict.map_or_else(|| "-".into(), |verdict| verdict.to_string());
     let mut what = vec![entry.tool.clone()];

@@ -33,6 +33,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use crate::config::{Home, Settings, Source};
 use crate::desktop::has_screen;
 use crate::outcome::Reply;
+use crate::panel::Amendment;
 use crate::policy::AppName;
 use crate::process::reaper;
 use crate::store::Store;
@@ -177,11 +178,8 @@ impl ConfigOptions {
     fn source(self, home: &Home, allow: Vec<AppName>) -> io::Result<Source> {
         let named = self.config.map(std::path::absolute).transpose()?;
         let usual = Source::usual(home);
-        Ok(Source {
-            profile: self.profile,
-            allow,
-            ..named.map_or(usual, |file| Source { named: true, ..Source::at(home, file) })
-        })
+        let source = named.map_or(usual, |file| Source { named: true, ..Source::at(home, file) });
+        Ok(Source { profile: self.profile, allow, ..source })
     }
 }
 
@@ -265,6 +263,14 @@ fn address(given: &str) -> Result<SocketAddr, String> {
 fn difference(title: &str, old: &str, new: &str) -> String {
     let lines = similar::TextDiff::from_lines(old, new).unified_diff().missing_newline_hint(false).to_string();
     format!("{}\n{}", visible(title), lines.split('\n').map(|line| visible(line) + "\n").collect::<String>())
+}
+
+fn amended(amendment: &Amendment) -> String {
+    difference(&amendment.source.file.to_string_lossy(), &amendment.before, &amendment.after)
+}
+
+fn local_time(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
 }
 
 /// It is only a convenience: the address has been printed too.

@@ -35,10 +35,8 @@ pub fn run(options: Options) -> Outcome {
         } else {
             // With this title, the terminal is hidden from agents for as long as it shows the link.
             let title = if is_watched { format!("\x1b]0;{PANEL_MARK}\x07") } else { String::new() };
-            say(format!(
-                "{title}{}\nThe link lets one browser in, within ten minutes. Ctrl+C ends the panel.",
-                panel.link()?
-            ))?;
+            let link = panel.link()?;
+            say(format!("{title}{link}\nThe link lets one browser in, within ten minutes. Ctrl+C ends the panel."))?;
         }
         Ok(tokio::signal::ctrl_c().await?)
     });

@@ -1,5 +1,7 @@
 //! `deskgate policy check` and `accept`.
 
+use itertools::Itertools;
+
 use super::{ConfigOptions, Outcome, confirm, difference, say, store};
 use crate::config::Home;
 use crate::policy::{AppName, Others};
@@ -13,19 +15,13 @@ pub fn check(options: ConfigOptions) -> Outcome {
     if let Some(unset) = settings.unset_variables().next() {
         return Err(unset.into());
     }
-    let names = |names: &[AppName]| names.iter().map(AppName::as_str).collect::<Vec<_>>().join(", ");
-    say(format!(
-        "{}: {}",
-        source.file.display(),
-        if source.file.exists() { "ok" } else { "not there, so the defaults apply" }
-    ))?;
+    let names = |names: &[AppName]| names.iter().map(AppName::as_str).join(", ");
+    let state = if source.file.exists() { "ok" } else { "not there, so the defaults apply" };
+    say(format!("{}: {state}", source.file.display()))?;
     say(format!("  profile  {}", settings.profile))?;
     say(format!("  allowed  {}", if apps.allow.is_empty() { "no app".into() } else { names(&apps.allow) }))?;
     let rest = if apps.others == Others::Hide { "every app that is not allowed" } else { "password managers" };
-    say(format!(
-        "  hidden   {}{rest}",
-        apps.hide.iter().map(|name| format!("{}, ", name.as_str())).collect::<String>()
-    ))?;
+    say(format!("  hidden   {}", apps.hide.iter().map(AppName::as_str).chain([rest]).join(", ")))?;
     let roots: Vec<_> = settings.policy.files.roots.iter().map(|root| root.to_string_lossy()).collect();
     say(format!("  roots    {}", if roots.is_empty() { "none".into() } else { roots.join(", ") }))?;
     say(format!("  servers  {}", settings.servers.len()))?;
@@ -46,11 +42,8 @@ pub fn accept(options: ConfigOptions) -> Outcome {
         return Ok(say("Nothing has changed.")?);
     }
     let shown = |Change { path, accepted, found }: &Change| {
-        difference(
-            &path.to_string_lossy(),
-            accepted.as_deref().unwrap_or_default(),
-            found.as_deref().unwrap_or_default(),
-        )
+        let [old, new] = [accepted, found].map(|text| text.as_deref().unwrap_or_default());
+        difference(&path.to_string_lossy(), old, new)
     };
     confirm(&changes.iter().map(shown).collect::<String>(), "Put this in force?")?;
     store.accept(&changes)?;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Outcome, confirm, say};
+use crate::outcome::object;
 use crate::store::{ApprovalRequest, State, Store, now, timestamp};
 use crate::text::{clip, quoted, visible};
 
@@ -14,11 +15,8 @@ pub fn list(store: &Store, json: bool) -> Outcome {
     }
     let cards = cards(store)?;
     cards.iter().try_for_each(say)?;
-    Ok(say(if cards.is_empty() {
-        "Nothing is waiting."
-    } else {
-        "Answer with `deskgate approve ID` or `deskgate deny ID`."
-    })?)
+    let hint = "Answer with `deskgate approve ID` or `deskgate deny ID`.";
+    Ok(say(if cards.is_empty() { "Nothing is waiting." } else { hint })?)
 }
 
 pub fn cards(store: &Store) -> Outcome<Vec<String>> {
@@ -93,10 +91,8 @@ pub fn card(store: &Store, request: &ApprovalRequest) -> String {
         ("expires", format!("in {left}")),
         ("note", card.hint.clone()),
     ];
-    let lines = lines
-        .into_iter()
-        .filter(|(_, text)| !text.is_empty())
-        .map(|(name, text)| format!("  {name:<8} {}\n", visible(&text)));
+    let lines = lines.into_iter().filter(|(_, text)| !text.is_empty());
+    let lines = lines.map(|(name, text)| format!("  {name:<8} {}\n", visible(&text)));
     // Each line has a bar in front, so that none can pass for a line of the card.
     let detail = card.detail.lines().map(|line| format!("  | {}\n", visible(&line.replace('\t', "    "))));
     format!("Request {}  {}\n{}", request.id, kinds.join(", "), detail.chain(lines).collect::<String>())
@@ -105,14 +101,6 @@ pub fn card(store: &Store, request: &ApprovalRequest) -> String {
 pub fn as_json(request: &ApprovalRequest) -> Value {
     let ApprovalRequest { id, client, task, tool, .. } = request;
     let (created, expires) = (timestamp(request.created).to_string(), timestamp(request.expires).to_string());
-    let parts = [
-        json!({"id": id}),
-        json!(request.card),
-        json!({"client": client, "task": task, "tool": tool, "created": created, "expires": expires}),
-    ];
-    parts
-        .into_iter()
-        .filter_map(|part| if let Value::Object(fields) = part { Some(fields) } else { None })
-        .flatten()
-        .collect()
+    let call = json!({"client": client, "task": task, "tool": tool, "created": created, "expires": expires});
+    [json!({"id": id}), json!(request.card), call].into_iter().flat_map(object).collect()
 }

@@ -105,10 +105,8 @@ pub fn preview(router: &Router, skill: &Skill, table: &Table, sheet: &Sheet) -> 
 pub fn run(router: &Router, clock: &Clock, skill: &Skill, table: &Table, sheet: &Sheet, task: &str) -> Outcome {
     let job = Batch::job(skill, sheet.file())?;
     let _alone = router.store.try_job(&job)?.ok_or("these rows are being run already")?;
-    let (mut batch, path) = (
-        sheet.batch(router, skill, table)?,
-        sheet.results.clone().unwrap_or_else(|| sheet.file().with_extension("results.csv")),
-    );
+    let mut batch = sheet.batch(router, skill, table)?;
+    let path = sheet.results.clone().unwrap_or_else(|| sheet.file().with_extension("results.csv"));
     if path.canonicalize().ok() == Some(sheet.file().canonicalize()?) {
         return Err("the results cannot go into the file of the rows".into());
     }
@@ -116,15 +114,11 @@ pub fn run(router: &Router, clock: &Clock, skill: &Skill, table: &Table, sheet: 
     if sheet.restart {
         router.store.forget_rows(&job)?;
     }
-    let (left, earlier) = (
-        batch.notes.iter().filter(|note| note.state == RowState::NotRun).count(),
-        batch.notes.iter().filter(|note| note.state.is_final()).count(),
-    );
+    let left = batch.notes.iter().filter(|note| note.state == RowState::NotRun).count();
+    let earlier = batch.notes.iter().filter(|note| note.state.is_final()).count();
     if earlier > 0 {
-        warn(&format!(
-            "going on after an earlier run, which has dealt with {}; --restart runs them all again",
-            counted(earlier, "row")
-        ));
+        let rows = counted(earlier, "row");
+        warn(&format!("going on after an earlier run, which has dealt with {rows}; --restart runs them all again"));
     }
     let bar = ProgressBar::new(left as u64)
         .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} rows, {eta} left")?);
@@ -144,12 +138,8 @@ pub fn run(router: &Router, clock: &Clock, skill: &Skill, table: &Table, sheet: 
     }
     let summary: Vec<String> =
         counts.iter().map(|(state, count)| format!("{count} {}", state.to_string().replace('_', " "))).collect();
-    say(format!(
-        "{}: {}. See {}; the task is {task}.",
-        counted(batch.notes.len(), "row"),
-        summary.join(", "),
-        path.display()
-    ))?;
+    let rows = counted(batch.notes.len(), "row");
+    say(format!("{rows}: {}. See {}; the task is {task}.", summary.join(", "), path.display()))?;
     if counts.contains_key(&RowState::InDoubt) {
         say(
             "A row in doubt may have been submitted. Look in the app, and if it is not there, run it with --again ROW.",

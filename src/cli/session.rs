@@ -50,11 +50,8 @@ impl Session {
         let store = Store::open(&home.folder("")?)?;
 
         let settings = in_force(&store, &source)?;
-        if let Err(error) = home
-            .folder("logs")
-            .map_err(Into::into)
-            .and_then(|folder| server::start_logs(&folder, settings.record.keep.0))
-        {
+        let logs = home.folder("logs").map_err(Into::into);
+        if let Err(error) = logs.and_then(|folder| server::start_logs(&folder, settings.record.keep.0)) {
             warn(&format!("the log files cannot be written: {error}"));
         }
 
@@ -88,10 +85,7 @@ impl Session {
             router.keep_tending();
             put_to_terminal(&router);
             let (working, cancelling) = (Arc::clone(&router), Arc::clone(&clock));
-            tokio::spawn(async move {
-                ending.await;
-                cancelling.cancel();
-            });
+            tokio::spawn(futures_util::FutureExt::map(ending, move |()| cancelling.cancel()));
             let done = tokio::task::spawn_blocking(move || work(&working, &clock)).await;
             router.shut_down().await;
             done?

@@ -12,7 +12,7 @@ use super::session::{Session, start_upstreams};
 use super::{ConfigOptions, Outcome, in_force, say, store, warn};
 use crate::config::Home;
 use crate::gate::Client;
-use crate::outcome::{Block, Object, Status};
+use crate::outcome::{Object, Status, object};
 use crate::router::Router;
 use crate::skills::{self, Library, Run, Skill, Values};
 use crate::text::{counted, quoted, random, visible};
@@ -104,41 +104,24 @@ fn list(json: bool) -> Outcome {
     let width = library.skills().map(|skill| skill.name.chars().count()).max().unwrap_or(0);
     for (file, skill) in &library.0 {
         let Ok(skill) = skill.as_ref().inspect_err(|error| warn(&error.to_string())) else { continue };
-        let (mut summary, kind) =
-            (skill.summary().as_object().cloned().unwrap_or_default(), if skill.runs() { "runs" } else { "guidance" });
-        let more = [
-            ("kind", json!(kind)),
-            ("permission_level", json!(skill.level())),
-            ("capabilities", json!(skill.capabilities)),
-            ("file", json!(file)),
-        ];
-        summary.extend(more.map(|(key, value)| (key.to_owned(), value)));
+        let (mut summary, kind) = (object(skill.summary()), if skill.runs() { "runs" } else { "guidance" });
+        let (level, capabilities) = (skill.level(), &skill.capabilities);
+        let more = json!({"kind": kind, "permission_level": level, "capabilities": capabilities, "file": file});
+        summary.extend(object(more));
         all.push(summary);
         if !json {
-            say(visible(&format!(
-                "{:width$}  {kind:8}  {}  {}",
-                skill.name,
-                skill.level(),
-                skill.description.lines().next().unwrap_or_default()
-            )))?;
+            let about = skill.description.lines().next().unwrap_or_default();
+            say(visible(&format!("{:width$}  {kind:8}  {level}  {about}", skill.name)))?;
         }
     }
-    Ok(say(if json {
-        format!("{:#}", Value::from(all))
-    } else {
-        format!("Your own go into {}.", Library::folder(&Home::find()?).display())
-    })?)
+    let hint = format!("Your own go into {}.", Library::folder(&Home::find()?).display());
+    Ok(say(if json { format!("{:#}", Value::from(all)) } else { hint })?)
 }
 
 fn check(given: Option<&str>, config: ConfigOptions) -> Outcome {
     let all: Vec<Outcome<Skill>> = match given {
         Some(given) => vec![Ok(open(given)?)],
-        None => Library::read(&Home::find()?)
-            .0
-            .into_iter()
-            .filter(|(file, _)| file.is_some())
-            .map(|(_, skill)| Ok(skill?))
-            .collect(),
+        None => Library::read(&Home::find()?).0.into_iter().filter(|it| it.0.is_some()).map(|it| Ok(it.1?)).collect(),
     };
     if all.is_empty() {
         return Ok(say(format!("There is no skill in {}.", Library::folder(&Home::find()?).display()))?);
@@ -147,10 +130,8 @@ fn check(given: Option<&str>, config: ConfigOptions) -> Outcome {
         start_upstreams(router, all.iter().flatten().flat_map(|skill| &skill.capabilities));
         let mut unfit = 0;
         for skill in &all {
-            let (name, lacks) = skill.as_ref().map_or_else(
-                |error| (error.to_string(), None),
-                |skill| (skill.name.clone(), Some(skills::missing(router, skill))),
-            );
+            let name = skill.as_ref().map_or_else(ToString::to_string, |skill| skill.name.clone());
+            let lacks = skill.as_ref().ok().map(|skill| skills::missing(router, skill));
             let is_ready = lacks.as_ref().is_some_and(Vec::is_empty);
             unfit += usize::from(!is_ready);
             say(visible(&format!("{:4}  {name}", if is_ready { "ok" } else { "fail" })))?;
@@ -193,11 +174,8 @@ fn start(Running { skill, input, dry_run, sheet, mut session }: Running) -> Outc
     };
     let given: Object = input.iter().map(pair).collect::<Outcome<_>>()?;
     if !skill.runs() {
-        return Err(format!(
-            "{} is guidance: its steps have no `with`, so it is served to agents as a prompt",
-            quoted(&skill.name)
-        )
-        .into());
+        let why = "its steps have no `with`, so it is served to agents as a prompt";
+        return Err(format!("{} is guidance: {why}", quoted(&skill.name)).into());
     }
     session.private_desktop &= !dry_run;
     if let Some(table) = sheet.read(&skill, &given)? {
@@ -225,11 +203,7 @@ fn start(Running { skill, input, dry_run, sheet, mut session }: Running) -> Outc
         if reply.status != Status::Ok {
             return Err(super::refused(&reply));
         }
-        for block in &reply.blocks {
-            if let Block::Text(text) = block {
-                super::say_foreign(text)?;
-            }
-        }
+        reply.texts().try_for_each(super::say_foreign)?;
         Ok(writeln!(std::io::stderr(), "Done, as task {task}.")?)
     })
 }
@@ -239,11 +213,8 @@ pub fn preview(router: &Router, skill: &Skill, values: &Values) -> Outcome {
     for ((stage, arguments), nth) in skill.workflow.iter().zip(skill.preview(values)?).zip(1..) {
         let tool = skills::tools_for(router, &stage.capability).ok().and_then(|tools| tools.into_iter().next());
         say(visible(&format!("{nth}. {}", stage.step)))?;
-        say(visible(&format!(
-            "   {} {}",
-            tool.as_ref().unwrap_or(&stage.capability),
-            crate::secrets::scrub_value(&arguments)
-        )))?;
+        let arguments = crate::secrets::scrub_value(&arguments);
+        say(visible(&format!("   {} {arguments}", tool.as_ref().unwrap_or(&stage.capability))))?;
     }
     skills::missing(router, skill).iter().for_each(|lack| warn(lack));
     Ok(say("Nothing was done.")?)

@@ -34,7 +34,7 @@ fn kept_as(keep: &Keep, id: &str) -> Outcome<String> {
 fn list(keep: &Keep) -> Outcome {
     let all = keep.all()?;
     for (kept, note) in all.iter().rev().filter_map(|kept| Some((kept, kept.note().ok()?))) {
-        let time = timestamp(kept.time).to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string();
+        let time = super::local_time(timestamp(kept.time));
         let from = note.moved_from.map(|from| format!("{} to ", quoted_path(&from))).unwrap_or_default();
         say(format!("{}  {time}  {} {from}{}", kept.id, note.action, quoted_path(&note.path)))?;
     }

@@ -5,6 +5,8 @@ use std::io::{IsTerminal, Write};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+
 use super::queue::{as_json, card};
 use super::{Outcome, say};
 use crate::config::{Home, Source, edit};
@@ -42,11 +44,8 @@ pub fn run(store: &Store, json: bool) -> Outcome {
         for suggested in store.suggestions()?.iter().filter(|it| seen.insert(format!("{} {}", it.config, it.app))) {
             let is_usual = Home::find()?.config_file().to_string_lossy() == suggested.config;
             let flag = if is_usual { String::new() } else { format!(" --config {}", suggested.config) };
-            say(visible(&format!(
-                "An agent was refused {}. To allow it: deskgate allow {}{flag}",
-                quoted(&suggested.app),
-                suggested.app
-            )))?;
+            let app = &suggested.app;
+            say(visible(&format!("An agent was refused {}. To allow it: deskgate allow {app}{flag}", quoted(app))))?;
         }
         if std::mem::replace(&mut stopped, store.flags()?.stopped) != stopped {
             say(if stopped { "Stopped. `deskgate resume` lets agents go on." } else { "Resumed." })?;
@@ -57,11 +56,7 @@ pub fn run(store: &Store, json: bool) -> Outcome {
             let noticed: Vec<_> = entries.iter().filter(|entry| entry.verdict == Some(Verdict::Notify)).collect();
             let places: std::collections::BTreeSet<&str> = noticed.iter().map(|entry| entry.place()).collect();
             if !noticed.is_empty() {
-                say(visible(&format!(
-                    "{} ran: {}",
-                    counted(noticed.len(), "change"),
-                    Vec::from_iter(places).join(", ")
-                )))?;
+                say(visible(&format!("{} ran: {}", counted(noticed.len(), "change"), places.iter().join(", "))))?;
             }
         }
     }
@@ -75,11 +70,8 @@ pub fn ask(store: &Store, request: &ApprovalRequest, lines: &Receiver<(Instant, 
     let (id, rules) = (&request.id, &request.card.rules);
     let adds: String = rules.iter().map(|rule| visible(&format!("  always   {}", edit::flow(rule))) + "\n").collect();
     let always = if rules.is_empty() { "" } else { ", a (always)" };
-    write!(
-        std::io::stdout(),
-        "\x07\n{}{adds}y (once){always}, n [reason], or Enter to leave it: ",
-        card(store, request)
-    )?;
+    let card = card(store, request);
+    write!(std::io::stdout(), "\x07\n{card}{adds}y (once){always}, n [reason], or Enter to leave it: ")?;
     std::io::stdout().flush()?;
     let shown = Instant::now();
     let line = loop {

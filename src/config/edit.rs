@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
@@ -56,13 +57,8 @@ pub fn replace(path: &Path, text: &str) -> io::Result<()> {
 
 /// Copies a file to a name beside it that is still free.
 pub fn back_up(path: &Path) -> io::Result<PathBuf> {
-    let named = |nth| {
-        PathBuf::from(format!(
-            "{}.before-deskgate{}",
-            path.display(),
-            if nth > 1 { format!("-{nth}") } else { String::new() }
-        ))
-    };
+    let ending = |nth| if nth > 1 { format!("-{nth}") } else { String::new() };
+    let named = |nth| PathBuf::from(format!("{}.before-deskgate{}", path.display(), ending(nth)));
     let backup = (1..10_000).map(named).find(|backup| !backup.exists()).ok_or(io::ErrorKind::AlreadyExists)?;
     std::fs::copy(path, &backup).map(|_| backup)
 }
@@ -78,12 +74,8 @@ fn edit_toml(table: &mut dyn toml_edit::TableLike, old: &Object, new: &Object) {
             let mut fresh = toml_edit::Table::new();
             fresh.set_implicit(true);
             let old = old.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
-            table
-                .entry(key)
-                .or_insert(fresh.into())
-                .as_table_like_mut()
-                .into_iter()
-                .for_each(|inner| edit_toml(inner, &old, new));
+            let inner = table.entry(key).or_insert(fresh.into()).as_table_like_mut();
+            inner.into_iter().for_each(|inner| edit_toml(inner, &old, new));
         } else if let Ok(value) = serde::Serialize::serialize(value, toml_edit::ser::ValueSerializer::new()) {
             table.insert(key, value.into());
         }
@@ -123,11 +115,8 @@ fn input(value: &Value) -> CstInputValue {
 fn edit_yaml(lines: &[&str], depth: usize, old: &Object, new: &Object) -> String {
     let joined = |lines: &[&str]| lines.iter().map(|line| format!("{line}\n")).collect::<String>();
     let key_of = |line: &str| {
-        let starts = |key: &&String| {
-            [(*key).clone(), format!("\"{key}\""), format!("'{key}'")]
-                .iter()
-                .any(|key| line.trim_start().starts_with(&format!("{key}:")))
-        };
+        let spellings = |key: &str| [format!("{key}:"), format!("\"{key}\":"), format!("'{key}':")];
+        let starts = |key: &&String| spellings(key).iter().any(|key| line.trim_start().starts_with(key));
         old.keys().find(starts).filter(|_| indent(line) == Some(depth))
     };
     let mut text = String::new();
@@ -146,12 +135,8 @@ fn edit_yaml(lines: &[&str], depth: usize, old: &Object, new: &Object) -> String
                 joined(head) + &edit_yaml(body, inner, old, new)
             }
             Some((_, Some(Value::Array(old)), Some(Value::Array(new)), Some(inner))) if new.starts_with(old) => {
-                joined(entry)
-                    + &new
-                        .iter()
-                        .skip(old.len())
-                        .map(|item| format!("{:inner$}- {}\n", "", flow(item)))
-                        .collect::<String>()
+                let added = new.iter().skip(old.len()).map(|item| format!("{:inner$}- {}\n", "", flow(item)));
+                joined(entry) + &String::from_iter(added)
             }
             Some((key, Some(Value::Array(old)), Some(Value::Array(new)), None))
                 if new.starts_with(old) && !old.is_empty() =>
@@ -168,11 +153,7 @@ fn edit_yaml(lines: &[&str], depth: usize, old: &Object, new: &Object) -> String
         };
         text += &joined(after);
     }
-    text + &new
-        .iter()
-        .filter(|(key, _)| !old.contains_key(*key))
-        .map(|(key, value)| block(key, value, depth))
-        .collect::<String>()
+    text + &new.iter().filter(|(key, _)| !old.contains_key(*key)).map(|(key, value)| block(key, value, depth)).join("")
 }
 
 /// Adds items before the last bracket that is in no comment.
@@ -181,19 +162,10 @@ fn append_flow(entry: &str, items: &[Value]) -> Option<String> {
         entry.get(..*at).and_then(|before| before.rsplit('\n').next()).is_some_and(|line| !line.contains(" #"))
     };
     let (before, after) = entry.split_at(entry.rmatch_indices(']').find(is_code)?.0);
-    let has_comma = before
-        .lines()
-        .rev()
-        .filter_map(|line| line.split(" #").next())
-        .find(|line| !line.trim().is_empty())?
-        .trim_end()
-        .ends_with(',');
+    let mut code = before.lines().rev().filter_map(|line| line.split(" #").next());
+    let has_comma = code.find(|line| !line.trim().is_empty())?.trim_end().ends_with(',');
     let gap = if before.ends_with('\n') { "  " } else { "" };
-    Some(format!(
-        "{before}{gap}{}{}{after}",
-        if has_comma { "" } else { ", " },
-        items.iter().map(flow).collect::<Vec<_>>().join(", ")
-    ))
+    Some(format!("{before}{gap}{}{}{after}", if has_comma { "" } else { ", " }, items.iter().map(flow).join(", ")))
 }
 
 /// `None` for an empty line or a comment.
@@ -208,10 +180,9 @@ fn block(key: &str, value: &Value, depth: usize) -> String {
             format!("{head}\n{}", fields.iter().map(|(key, value)| block(key, value, depth + 2)).collect::<String>())
         }
         None => match value.as_array().filter(|items| items.iter().any(Value::is_object)) {
-            Some(items) => format!(
-                "{head}\n{}",
-                items.iter().map(|item| format!("{:depth$}  - {}\n", "", flow(item))).collect::<String>()
-            ),
+            Some(items) => {
+                head + "\n" + &items.iter().map(|item| format!("{:depth$}  - {}\n", "", flow(item))).join("")
+            }
             None => format!("{head} {}\n", flow(value)),
         },
     }
@@ -226,10 +197,11 @@ pub fn flow(value: &Value) -> String {
     };
     match value {
         Value::String(text) if is_word(text) => text.clone(),
-        Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => format!("[{}]", items.iter().map(flow).join(", ")),
         Value::Object(fields) => {
-            let pairs = fields.iter().map(|(key, value)| format!("{}: {}", flow(&key.as_str().into()), flow(value)));
-            format!("{{{}}}", pairs.collect::<Vec<_>>().join(", "))
+            let mut pairs =
+                fields.iter().map(|(key, value)| format!("{}: {}", flow(&key.as_str().into()), flow(value)));
+            format!("{{{}}}", pairs.join(", "))
         }
         other => other.to_string(),
     }
@@ -251,10 +223,8 @@ mod tests {
             "# mine\na:   1 # one\nm:\n    x: [1]\n    # about y\n    y:\n      z: 2\n\n# lists\nl:\n- p\nf: {k: 1}\n";
         let new = json!({"a": 1, "m": {"y": {"z": 2}, "n": {"on": "no", "v": ["-y", "a b"]}}, "l": ["p", {"q": 1}], "f": {"k": 2}});
         let expected = "# mine\na:   1 # one\nm:\n    # about y\n    y:\n      z: 2\n    \"n\":\n      \"on\": \"no\"\n      v: [\"-y\", \"a b\"]\n\n# lists\nl:\n- p\n- {q: 1}\nf: {k: 2}\n";
-        assert_eq!(
-            edited("c.yaml", &text.replace("    y:", "    \"y\":"), new).unwrap(),
-            expected.replace("    y:", "    \"y\":")
-        );
+        let quoted = |text: &str| text.replace("    y:", "    \"y\":");
+        assert_eq!(edited("c.yaml", &quoted(text), new).unwrap(), quoted(expected));
         for (text, expected) in
             [("a: [b] # why [c]\n", "a: [b, d] # why [c]\n"), ("a: [\n  b, # why\n  ]\n", "a: [\n  b, # why\n  d]\n")]
         {

@@ -53,9 +53,7 @@ impl Home {
 }
 
 pub(super) fn config_in(folder: &Path) -> PathBuf {
-    let found = ["config.yaml", "config.yml", "config.json"]
-        .into_iter()
-        .map(|name| folder.join(name))
-        .find(|path| path.exists());
+    let names = ["config.yaml", "config.yml", "config.json"];
+    let found = names.into_iter().map(|name| folder.join(name)).find(|path| path.exists());
     found.unwrap_or_else(|| folder.join("config.yaml"))
 }

@@ -157,11 +157,8 @@ pub struct Record {
 
 impl Default for Record {
     fn default() -> Self {
-        Self {
-            keep: Span::secs(30 * 24 * 3600),
-            max_calls: std::num::NonZeroU32::MIN.saturating_add(999_999),
-            pictures: true,
-        }
+        let max_calls = std::num::NonZeroU32::MIN.saturating_add(999_999);
+        Self { keep: Span::secs(30 * 24 * 3600), max_calls, pictures: true }
     }
 }
 
@@ -182,15 +179,8 @@ pub struct Source {
 
 impl Source {
     pub fn usual(home: &Home) -> Self {
-        Self {
-            file: home.config_file(),
-            named: false,
-            is_default: true,
-            trusted: false,
-            profile: None,
-            allow: Vec::new(),
-            home: home.clone(),
-        }
+        let (file, home) = (home.config_file(), home.clone());
+        Self { file, named: false, is_default: true, trusted: false, profile: None, allow: Vec::new(), home }
     }
 
     pub fn at(home: &Home, file: PathBuf) -> Self {
@@ -260,10 +250,9 @@ impl Settings {
             capabilities.entry(capability.clone()).or_default().extend_from_slice(names.as_slice());
         }
         let searching = if let Some(Search::Tool(name)) = &config.web.search { Some(name) } else { None };
-        let is_circle = |name: &&String| {
-            ["capability_call", "skill_run", "approval_wait"].contains(&name.as_str())
-                || (Some(*name) == searching && tools.contains(&name.as_str()))
-        };
+        let is_indirect = |name: &str| ["capability_call", "skill_run", "approval_wait"].contains(&name);
+        let is_circle =
+            |name: &&String| is_indirect(name) || (Some(*name) == searching && tools.contains(&name.as_str()));
         if let Some(name) = capabilities.values().flatten().chain(searching).find(is_circle) {
             return Err(at(name, format!("{} cannot stand for a capability or a search", quoted(name))));
         }
@@ -284,11 +273,8 @@ impl Settings {
         let mut profile: ProfileFile = match PROFILES.iter().find(|(known, _)| *known == name) {
             Some((_, yaml)) => built_in(yaml),
             None => {
-                let path = if source.profile.is_some() {
-                    std::path::absolute(name).unwrap_or_default()
-                } else {
-                    folder.join(links::expand(name))
-                };
+                let given = source.profile.as_ref().map(|name| std::path::absolute(name).unwrap_or_default());
+                let path = given.unwrap_or_else(|| folder.join(links::expand(name)));
                 let hint = suggestion(name, PROFILES.map(|(known, _)| known));
                 let missing = || at(name, format!("{} is neither a built-in profile nor a file.{hint}", quoted(name)));
                 files.push(path.clone());
@@ -331,10 +317,8 @@ impl Settings {
 
         let idle =
             config.rules.iter().zip(1..).filter_map(|(rule, nth)| Some(format!("rule {nth}: {}", rule.warning()?)));
-        let missing = roots
-            .iter()
-            .filter(|root| !root.is_dir())
-            .map(|root| format!("the root {} is no folder", quoted_path(root)));
+        let missing = roots.iter().filter(|root| !root.is_dir());
+        let missing = missing.map(|root| format!("the root {} is no folder", quoted_path(root)));
         let warnings = idle.chain(missing).chain(unknown);
         let base: ProfileFile = built_in(PROFILES[0].1);
         Ok(Self {
@@ -383,11 +367,8 @@ impl Settings {
 
     /// The server that a tool would be of, going by its prefix.
     pub fn server_of(&self, tool: &str) -> Option<&Server> {
-        self.servers
-            .iter()
-            .rev()
-            .filter(|server| tool.starts_with(&server.prefix))
-            .max_by_key(|server| server.prefix.len())
+        let fitting = self.servers.iter().rev().filter(|server| tool.starts_with(&server.prefix));
+        fitting.max_by_key(|server| server.prefix.len())
     }
 
     /// A sentence on each server that cannot start, because a `${VAR}` has no value.

@@ -19,7 +19,8 @@ const PLAINER: [(&str, &str); 4] = [
     ("null is not allowed here", "a value is missing; ~ and null count as none unless they are in quotes"),
 ];
 
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display, derive_more::Error)]
+#[display("{}{}: {}", file.display(), line.map(|at| format!(", line {at}")).unwrap_or_default(), visible(message))]
 pub struct ConfigError {
     file: PathBuf,
     pub line: Option<u64>,
@@ -31,15 +32,6 @@ impl ConfigError {
         Self { file: file.to_owned(), line, message: message.to_string() }
     }
 }
-
-impl fmt::Display for ConfigError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = self.line.map(|line| format!(", line {line}")).unwrap_or_default();
-        write!(f, "{}{line}: {}", self.file.display(), visible(&self.message))
-    }
-}
-
-impl std::error::Error for ConfigError {}
 
 /// A file's text with Unix line ends, or `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>, ConfigError> {
@@ -113,11 +105,8 @@ pub(super) fn without_json_comments(text: &str) -> String {
 
 fn explain(error: &serde_saphyr::Error) -> String {
     let unknown = |what: &str, word: &str, known: &[&str]| {
-        format!(
-            "unknown {what} \"{word}\".{} Known here: {}",
-            suggestion(word, known.iter().copied()),
-            known.join(", ")
-        )
+        let hint = suggestion(word, known.iter().copied());
+        format!("unknown {what} \"{word}\".{hint} Known here: {}", known.join(", "))
     };
     match error {
         serde_saphyr::Error::SerdeUnknownField { field, expected, .. } => unknown("key", field, expected),

@@ -31,27 +31,16 @@ impl Contact {
             Ok(expanded)
         };
         Ok(match &self.way {
-            Way::Child { command, args, env, cwd, encoding } => Way::Child {
-                command: text(command)?,
-                args: args.iter().map(text).collect::<Result<_, _>>()?,
-                env: map(env)?,
-                cwd: maybe(cwd)?,
-                encoding: *encoding,
-            },
+            Way::Child { command, args, env, cwd, encoding } => {
+                let (command, args) = (text(command)?, args.iter().map(text).collect::<Result<_, _>>()?);
+                Way::Child { command, args, env: map(env)?, cwd: maybe(cwd)?, encoding: *encoding }
+            }
             Way::Web { url, headers, sse, oauth } => {
-                let client = |oauth: &OAuth| -> Result<OAuth, String> {
-                    Ok(OAuth {
-                        client_id: maybe(&oauth.client_id)?,
-                        client_secret: maybe(&oauth.client_secret)?,
-                        ..oauth.clone()
-                    })
-                };
-                Way::Web {
-                    url: text(url)?,
-                    headers: map(headers)?,
-                    sse: *sse,
-                    oauth: oauth.as_ref().map(client).transpose()?,
+                let mut oauth = oauth.clone();
+                if let Some(OAuth { client_id, client_secret, .. }) = &mut oauth {
+                    (*client_id, *client_secret) = (maybe(client_id)?, maybe(client_secret)?);
                 }
+                Way::Web { url: text(url)?, headers: map(headers)?, sse: *sse, oauth }
             }
         })
     }
@@ -86,10 +75,8 @@ impl Variables {
             let value = self.get(name);
             // A card has to be able to say which folder is meant.
             let is_folder = |value: &str| Path::new(value).is_absolute() && Path::new(value).is_dir();
-            value
-                .iter()
-                .filter(|value| !PLAIN.contains(&name) && !is_folder(value))
-                .for_each(|value| secrets::remember(value));
+            let secret = value.iter().filter(|value| !PLAIN.contains(&name) && !is_folder(value));
+            secret.for_each(|value| secrets::remember(value));
             let value = value.filter(|value| !value.is_empty() || default.is_none()).or(default.map(str::to_owned));
             let unset =
                 || format!("the variable {name} is set neither in the environment nor in the .env beside the config");

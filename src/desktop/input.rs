@@ -128,10 +128,8 @@ impl Desktop {
             std::thread::sleep(DRAG_PAUSE * 2);
         }
         let sent = self.emit(onto.map(|aim| Guard { aim, front: None, dragging: true }), events);
-        sent.map_err(|refusal| {
-            self.let_go();
-            let what = "The button was let go where it went down.";
-            Status::Interrupted.because(format!("{} {what}", refusal.what))
+        sent.inspect_err(|_| self.let_go()).map_err(|refusal| {
+            Status::Interrupted.because(refusal.what).followed_by("The button was let go where it went down.")
         })
     }
 

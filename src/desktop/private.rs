@@ -29,10 +29,8 @@ impl PrivateDesktop {
         let manager =
             MANAGERS.into_iter().find_map(find_program).ok_or_else(|| missing("a window manager", "openbox"))?;
         let dbus = find_program("dbus-daemon").ok_or_else(|| missing("dbus-daemon", "dbus"))?;
-        let launcher = BUS_LAUNCHERS
-            .into_iter()
-            .find_map(find_program)
-            .ok_or_else(|| missing("the accessibility bus", "at-spi2-core"))?;
+        let launcher = BUS_LAUNCHERS.into_iter().find_map(find_program);
+        let launcher = launcher.ok_or_else(|| missing("the accessibility bus", "at-spi2-core"))?;
 
         let owner_only = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("deskgate-").permissions(owner_only).tempdir()?;
@@ -51,11 +49,8 @@ impl PrivateDesktop {
         let (bus, seat) = (private.bus(), Seat { display: format!(":{number}"), private: Some(private) });
         let mut desktop = Self { seat, parts: vec![x] };
 
-        let mut session = desktop.part(
-            &dbus,
-            &["--session", "--nofork", "--nopidfile", "--print-address", "--address", &bus],
-            true,
-        )?;
+        let options = ["--session", "--nofork", "--nopidfile", "--print-address", "--address", &bus];
+        let mut session = desktop.part(&dbus, &options, true)?;
         first_line(&mut session, &dbus)?;
         let parts =
             [session, desktop.part(&launcher, &["--launch-immediately"], false)?, desktop.part(&manager, &[], false)?];
@@ -104,12 +99,9 @@ impl Drop for PrivateDesktop {
 /// A server in a window where the user has a display to show it on, and one in memory where not.
 fn x_server() -> Result<(std::path::PathBuf, &'static [&'static str])> {
     let has = |variable| std::env::var_os(variable).is_some_and(|value| !value.is_empty());
+    let nested = &["-screen", "1440x810x24", "-no-host-grab", "-title", "deskgate: the agent's desktop"];
     let choices: [(bool, &str, &[&str]); 3] = [
-        (
-            has("DISPLAY"),
-            "Xephyr",
-            &["-screen", "1440x810x24", "-no-host-grab", "-title", "deskgate: the agent's desktop"],
-        ),
+        (has("DISPLAY"), "Xephyr", nested),
         (has("WAYLAND_DISPLAY"), "Xwayland", &["-geometry", "1440x810"]),
         (true, "Xvfb", &["-screen", "0", "1440x810x24"]),
     ];

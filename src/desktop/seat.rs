@@ -37,10 +37,8 @@ pub fn has_screen() -> bool {
 
 impl Seat {
     pub fn host() -> Self {
-        Self {
-            display: std::env::var("DISPLAY").ok().filter(|_| cfg!(target_os = "linux")).unwrap_or_default(),
-            private: None,
-        }
+        let display = std::env::var("DISPLAY").ok().filter(|_| cfg!(target_os = "linux"));
+        Self { display: display.unwrap_or_default(), private: None }
     }
 
     /// One name for a display, however it is spelt: `:0`, `:0.0` and `unix:0` are `:0`.

@@ -60,10 +60,8 @@ impl CallGate<'_> {
         } else if approval.unattended {
             let what =
                 format!("This needs a person, and the session is unattended: {}.", decision.reasons().join("; "));
-            return Err(Status::DeniedByPolicy
-                .because(what)
-                .with("kinds", decision.kinds())
-                .caused_by(Cause::Unattended));
+            let refusal = Status::DeniedByPolicy.because(what).with("kinds", decision.kinds());
+            return Err(refusal.caused_by(Cause::Unattended));
         } else if live.iter().filter(|it| it.state == State::Waiting && it.server == gate.server()).count()
             >= MOST_WAITING
         {
@@ -73,10 +71,8 @@ impl CallGate<'_> {
         // Typed text is in no card or rule. What a file tool or a command would write is.
         let holds_secret = step.description.secret && !step.sends_input();
         // The rest of a skill is in this server's memory, so its step does not outlive that.
-        let is_storable = self.invoked.storable
-            && self.invoked.ceiling.is_none()
-            && !holds_secret
-            && scrub_value(&progress) == progress;
+        let Invoked { storable, ceiling, .. } = &self.invoked;
+        let is_storable = *storable && ceiling.is_none() && !holds_secret && scrub_value(&progress) == progress;
         let mut rules = remedy(&self.settings.policy, &step.facts);
         if holds_secret || rules.iter().any(|rule| scrub_value(rule) != *rule) {
             rules.clear();
@@ -133,10 +129,8 @@ impl CallGate<'_> {
     /// `approval_wait`: makes this call the parked one again, or withdraws that.
     pub fn take_up(&mut self, id: &str, withdraw: bool) -> Result<()> {
         let (gate, store) = (self.gate, &self.gate.store);
-        let is_ours = |request: &ApprovalRequest| {
-            request.client == self.client.name
-                && (request.server == gate.server() || !store.is_running(&request.server))
-        };
+        let is_free = |server: &str| server == gate.server() || !store.is_running(server);
+        let is_ours = |request: &ApprovalRequest| request.client == self.client.name && is_free(&request.server);
         let request = store.request(id)?.filter(is_ours);
         let request =
             request.ok_or_else(|| Status::NotFound.because(format!("You have no request {}.", quoted(id))))?;
@@ -144,13 +138,8 @@ impl CallGate<'_> {
         if (withdraw && store.withdraw(id)?) || !request.state.is_open() {
             return Err(closed(store.request(id)?.as_ref()));
         }
-        let stored = request.arguments.clone().map(|arguments| Invoked {
-            tool: request.tool.clone(),
-            arguments,
-            storable: true,
-            via: request.card.via.clone(),
-            ceiling: None,
-        });
+        let (tool, via, arguments) = (request.tool.clone(), request.card.via.clone(), request.arguments.clone());
+        let stored = arguments.map(|arguments| Invoked { tool, arguments, storable: true, via, ceiling: None });
         let remembered = gate.parked.lock().get(id).map(|parked| parked.invoked.clone());
         let Some(mut invoked) = remembered.or(stored).filter(|_| self.owns(&request)) else {
             store.void(id, &State::OPEN)?;

@@ -34,12 +34,9 @@ pub(super) fn confirmed_by(lexicon: &Lexicon, label: &str, things: &[String], qu
     let unquoted: String = question.split(QUOTES).step_by(2).collect::<Vec<_>>().join(" ");
     let same_count =
         |number: &str| number == "1" || number == things.len().to_string() || numbers(&shown).any(|n| n == number);
-    let is_shown = |name: &str| {
-        let mut parts = things.iter().flat_map(|thing| thing.split(QUOTES));
-        parts.any(|part| {
-            part.trim().strip_suffix(name.trim()).is_some_and(|before| before.is_empty() || before.ends_with('/'))
-        })
-    };
+    let parts = || things.iter().flat_map(|thing| thing.split(QUOTES)).map(str::trim);
+    let is_folder = |before: &str| before.is_empty() || before.ends_with('/');
+    let is_shown = |name: &str| parts().any(|part| part.strip_suffix(name.trim()).is_some_and(is_folder));
     // If the card showed no thing, a name is the app's word for what the button stood for, but a count says more.
     numbers(&unquoted).all(same_count) && (things.is_empty() || question.split(QUOTES).nth(1).is_none_or(is_shown))
 }

@@ -44,11 +44,8 @@ fn matching(facts: &Facts, finding: &Finding) -> Option<Object> {
             let label = Some(facts.label.as_str()).filter(|label| !label.is_empty() && !label.contains('*'));
             let keys =
                 facts.keys.filter(|keys| keys.character().is_none()).map(|keys| ("keys", keys.to_string().into()));
-            [("app", app.name.as_str().into())]
-                .into_iter()
-                .chain(label.map(|label| ("label", label.into())))
-                .chain(keys)
-                .collect()
+            let label = label.map(|label| ("label", label.into()));
+            [("app", app.name.as_str().into())].into_iter().chain(label).chain(keys).collect()
         }
         (_, []) if facts.tool != "shell_exec" => vec![("tool", facts.tool.as_str().into())],
         _ => return None,

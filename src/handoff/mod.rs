@@ -160,13 +160,8 @@ pub fn recipient<'a>(settings: &'a Settings, target: &str) -> Result<&'a Recipie
 /// Sends it once. If the answer is lost, it is not tried again.
 pub async fn send(permit: &Permit<Prepared>) -> Result<Answer> {
     let failed = |what: String| Status::Failed.because(visible(&clip(&crate::secrets::scrub(&what), 1000)));
-    let response = permit
-        .action()
-        .post
-        .clone()
-        .send()
-        .await
-        .map_err(|why| failed(format!("The target did not answer: {why}.")))?;
+    let sent = permit.action().post.clone().send().await;
+    let response = sent.map_err(|why| failed(format!("The target did not answer: {why}.")))?;
     let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
     let field = |path: &str| body.pointer(path).and_then(Value::as_str);
     if !(200..300).contains(&response.status) {
@@ -175,15 +170,8 @@ pub async fn send(permit: &Permit<Prepared>) -> Result<Answer> {
         let refusal = failed(format!("The target answered {}.{hint} It said: {said}", response.status));
         return Err(refusal.with("http_status", response.status));
     }
-    let parts = || {
-        Some(
-            body.pointer("/choices/0/message/content")?
-                .as_array()?
-                .iter()
-                .map(|part| crate::upstream::text(part, "text"))
-                .collect(),
-        )
-    };
+    let parts = body.pointer("/choices/0/message/content").and_then(Value::as_array);
+    let parts = || Some(parts?.iter().map(|part| crate::upstream::text(part, "text")).collect());
     let text: Option<String> = field("/choices/0/message/content").map(str::to_owned).or_else(parts);
     let text = text.filter(|text| !text.trim().is_empty());
     let text = text.ok_or_else(|| failed("It was sent, but the answer is no chat completion with a text.".into()))?;

@@ -56,10 +56,8 @@ impl Post {
     }
 
     async fn directly(self) -> Result<Response, Box<dyn std::error::Error>> {
-        let is_local = |host: Host| {
-            host.domain() == Some("localhost")
-                || host.address().is_some_and(|it| it.is_loopback() || it.is_unspecified())
-        };
+        let is_own = |address: std::net::IpAddr| address.is_loopback() || address.is_unspecified();
+        let is_local = |host: Host| host.domain() == Some("localhost") || host.address().is_some_and(is_own);
         // A redirect would take the material to a place that nobody has agreed to.
         let client = http::client().redirect(reqwest::redirect::Policy::none());
         let client = if Host::of(&self.url).is_some_and(is_local) { client.no_proxy() } else { client };
@@ -87,18 +85,12 @@ impl Post {
         let (script, mut printed, mut said) = (self.script(), Vec::new(), Vec::new());
         let (mut output, mut errors) = (output.take(LARGEST_ANSWER), errors.take(LARGEST_ANSWER));
         // Whatever goes wrong shows in what it has said.
-        let _ = tokio::join!(
-            input.write_all(script.as_bytes()),
-            output.read_to_end(&mut printed),
-            errors.read_to_end(&mut said)
-        );
-        Response::parse(&String::from_utf8_lossy(&printed)).ok_or_else(|| {
-            let said = String::from_utf8_lossy(&said);
-            let why = Some(said.trim())
-                .filter(|said| !said.is_empty())
-                .unwrap_or("nothing; it has to pass its input on, as docker exec does with -i");
-            std::io::Error::other(format!("{program} said {why}"))
-        })
+        let sending = input.write_all(script.as_bytes());
+        let _ = tokio::join!(sending, output.read_to_end(&mut printed), errors.read_to_end(&mut said));
+        let said = String::from_utf8_lossy(&said);
+        let silent = "nothing; it has to pass its input on, as docker exec does with -i";
+        let why = format!("{program} said {}", if said.trim().is_empty() { silent } else { said.trim() });
+        Response::parse(&String::from_utf8_lossy(&printed)).ok_or_else(|| std::io::Error::other(why))
     }
 
     fn script(&self) -> String {

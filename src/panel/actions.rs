@@ -35,9 +35,9 @@ impl Panel {
                 let (tools, level): (Vec<String>, Level) =
                     (serde_json::from_value(field("tools"))?, serde_json::from_value(field("level"))?);
                 let set = |config: &mut _| {
-                    tools.iter().try_for_each(|tool| {
-                        slot(config, &["tools", tool, "permission_level"]).map(|it| *it = json!(level))
-                    })
+                    let mut set =
+                        |tool| slot(config, &["tools", tool, "permission_level"]).map(|it| *it = json!(level));
+                    tools.iter().try_for_each(|tool| set(tool))
                 };
                 Amendment::draft(store, &self.source_of(config)?, set)?.apply(store)?;
             }

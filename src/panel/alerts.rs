@@ -125,14 +125,10 @@ impl Alerts {
             Alert::Refused(suggestion) => {
                 // One that needs a warning is allowed only where the warning is.
                 let buttons = ["allow", "Allow", "default", "Review"];
-                let notice = Notice {
-                    summary: "deskgate: allow this app?",
-                    body: &format!("An agent tried to use {}, and was refused.", quoted(&suggestion.app)),
-                    buttons: buttons
-                        .get(if KNOWN_APPS.warning(&suggestion.app).is_none() { 0.. } else { 2.. })
-                        .unwrap_or_default(),
-                    urgent: false,
-                };
+                let body = &format!("An agent tried to use {}, and was refused.", quoted(&suggestion.app));
+                let first = if KNOWN_APPS.warning(&suggestion.app).is_none() { 0 } else { 2 };
+                let buttons = buttons.get(first..).unwrap_or_default();
+                let notice = Notice { summary: "deskgate: allow this app?", body, buttons, urgent: false };
                 let shown = self.show(notice).await;
                 self.shown.extend(shown.map(|notification| (notification, Shown::Suggestion(suggestion))));
             }
@@ -144,12 +140,8 @@ impl Alerts {
             Alert::Noticed { client, task, place } => {
                 self.told.retain(|_, when| when.elapsed() < SILENCE);
                 if !self.told.contains_key(&task) {
-                    let gathered = self.gathered.entry(task).or_insert(Gathered {
-                        client,
-                        count: 0,
-                        places: BTreeSet::new(),
-                        since: Instant::now(),
-                    });
+                    let first = Gathered { client, count: 0, places: BTreeSet::new(), since: Instant::now() };
+                    let gathered = self.gathered.entry(task).or_insert(first);
                     gathered.count += 1;
                     gathered.places.insert(place);
                 }
@@ -165,9 +157,7 @@ impl Alerts {
             (Some(Shown::Request(request)), "approve") => store.approve(request).is_ok(),
             (Some(Shown::Request(request)), "deny") => store.deny(request, None).is_ok(),
             (Some(Shown::Suggestion(Suggestion { app, .. })), "allow") => {
-                Amendment::allowing(store, self.router.source(), app)
-                    .and_then(|amendment| amendment.apply(store))
-                    .is_ok()
+                Amendment::allowing(store, self.router.source(), app).and_then(|it| it.apply(store)).is_ok()
             }
             _ => false,
         };

@@ -8,11 +8,11 @@ use super::Failure;
 use crate::config::{Settings, Source, edit, read_text};
 use crate::outcome::Object;
 use crate::router::load;
-use crate::store::Store;
+use crate::store::{Change, Store};
 use crate::tools::tool_names;
 
 pub struct Amendment {
-    source: Source,
+    pub source: Source,
     pub before: String,
     pub after: String,
 }
@@ -27,11 +27,8 @@ impl Amendment {
         // An edit by somebody else would be accepted along with it, unseen.
         let loaded = source.file.exists().then(|| load(store, source)).transpose()?;
         if loaded.is_some_and(|loaded| !loaded.changes.is_empty()) {
-            return Err(format!(
-                "{} has a change that is not accepted; run `deskgate policy accept` first",
-                source.file.display()
-            )
-            .into());
+            let file = source.file.display();
+            return Err(format!("{file} has a change that is not accepted; run `deskgate policy accept` first").into());
         }
         let before = read_text(&source.file)?.unwrap_or_default();
         let mut data = edit::read(&source.file, &before)?;
@@ -63,10 +60,9 @@ impl Amendment {
         }
         let mut changes = loaded.into_changes();
         // Only the text that was drafted is accepted, whatever has been saved since, and a profile seen for the first time.
-        changes.retain(|change| {
-            change.found.as_ref() == Some(&self.after)
-                || (change.accepted.is_none() && change.path.with_extension("") != file.with_extension(""))
-        });
+        let is_new_profile =
+            |it: &Change| it.accepted.is_none() && it.path.with_extension("") != file.with_extension("");
+        changes.retain(|change| change.found.as_ref() == Some(&self.after) || is_new_profile(change));
         Ok(store.accept(&changes)?)
     }
 }

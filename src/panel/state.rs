@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Failure, Panel};
 use crate::config::{Settings, Source};
 use crate::desktop::Desktop;
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, Status, object};
 use crate::policy::{Apps, KNOWN_APPS, Standing};
 use crate::router::{self, Registry};
 use crate::store::{ApprovalRequest, CallRecord, Viewer, now};
@@ -59,18 +59,11 @@ impl Panel {
                 "rules": card.rules.iter().map(crate::config::edit::flow).collect::<Vec<_>>(),
             })
         };
-        let suggested = self
-            .store
-            .suggestions()?
-            .into_iter()
-            .map(|it| json!({"app": it.app, "config": it.config, "warning": KNOWN_APPS.warning(&it.app)}));
-        let brief = |mut server: Value| {
-            server
-                .as_object_mut()
-                .into_iter()
-                .for_each(|fields| fields.retain(|key, _| !["tools", "upstreams"].contains(&key.as_str())));
-            server
-        };
+        let suggested = self.store.suggestions()?.into_iter();
+        let suggested =
+            suggested.map(|it| json!({"app": it.app, "config": it.config, "warning": KNOWN_APPS.warning(&it.app)}));
+        let is_brief = |(key, _): &(String, Value)| !["tools", "upstreams"].contains(&key.as_str());
+        let brief = |server: Value| Value::from_iter(object(server).into_iter().filter(is_brief));
         Ok(json!({
             "now": now(),
             "stopped": self.store.flags()?.stopped,
@@ -85,10 +78,8 @@ impl Panel {
         let mut tasks: Vec<(String, String, Vec<Value>)> = Vec::new();
         for entry in self.store.latest(TIMELINE)? {
             let CallRecord { id, time, tool, app, verdict, status, duration_ms, undo, reasons, request, .. } = &entry;
-            let action = entry
-                .steps
-                .last()
-                .map_or_else(|| text(&entry.arguments, "action").replace('_', " "), |step| step.action.clone());
+            let asked_for = || text(&entry.arguments, "action").replace('_', " ");
+            let action = entry.steps.last().map_or_else(asked_for, |step| step.action.clone());
             let pictures = [Some(format!("call-{id}")), request.as_ref().map(|request| format!("request-{request}"))];
             let asked = request.as_ref().filter(|_| *status == Some(Status::Pending));
             let state = asked.map(|id| self.store.request(id)).transpose()?.flatten().map(|request| request.state);
@@ -103,10 +94,8 @@ impl Panel {
                 None => tasks.push((entry.task, entry.client, vec![call])),
             }
         }
-        Ok(tasks
-            .into_iter()
-            .map(|(task, client, calls)| json!({"task": task, "client": client, "calls": calls}))
-            .collect())
+        let about = |(task, client, calls)| json!({"task": task, "client": client, "calls": calls});
+        Ok(tasks.into_iter().map(about).collect())
     }
 
     /// One entry for each config in use, as a server of it sees things now, or else as they were last seen.

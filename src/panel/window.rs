@@ -1,5 +1,6 @@
 //! Opens the panel in a window of its own, so that no tab that an agent works in is switched.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::config::Home;
@@ -7,24 +8,10 @@ use crate::desktop::{has_screen, root_switch};
 use crate::process::find_program;
 use crate::process::reaper::{self, Kept};
 
-const CHROMIUMS: [&str; 8] = [
-    "Google Chrome",
-    "chromium",
-    "chromium-browser",
-    "google-chrome",
-    "google-chrome-stable",
-    "brave-browser",
-    "microsoft-edge",
-    "vivaldi",
-];
-const OFFLINE: [&str; 6] = [
-    "--no-first-run",
-    "--no-default-browser-check",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--password-store=basic",
-];
+const CHROMIUMS: &str =
+    "Google Chrome,chromium,chromium-browser,google-chrome,google-chrome-stable,brave-browser,microsoft-edge,vivaldi";
+const OFFLINE: &str = "--no-first-run --no-default-browser-check --disable-background-networking \
+    --disable-component-update --disable-sync --password-store=basic";
 
 /// What opens an address in the person's browser.
 pub const OPENER: &str = if cfg!(windows) {
@@ -48,30 +35,19 @@ pub fn open_window(home: &Home, link: &str) -> Option<Opened> {
     let edge =
         std::env::var("ProgramFiles(x86)").ok().map(|folder| format!(r"{folder}\Microsoft\Edge\Application\msedge"));
     // A snap cannot use a profile in a hidden folder.
-    if let Some(browser) = CHROMIUMS
-        .into_iter()
-        .chain(edge.as_deref())
-        .filter_map(find_program)
-        .find(|path| !std::path::Path::new("/snap/bin").join(path.file_name().unwrap_or_default()).exists())
-    {
+    let is_snap = |path: &Path| Path::new("/snap/bin").join(path.file_name().unwrap_or_default()).exists();
+    let mut browsers = CHROMIUMS.split(',').chain(edge.as_deref()).filter_map(find_program);
+    if let Some(browser) = browsers.find(|path| !is_snap(path)) {
         let mut command = reaper::command(browser, None);
         command.arg(format!("--user-data-dir={}", home.folder("panel-browser").ok()?.display()));
-        command.args(OFFLINE).args(root_switch());
-        return command
-            .args(["--window-size=860,820", &format!("--app={link}")])
-            .spawn()
-            .ok()
-            .map(Kept)
-            .map(Opened::Own);
+        command.args(OFFLINE.split(' ')).args(root_switch());
+        command.args(["--window-size=860,820", &format!("--app={link}")]);
+        return command.spawn().ok().map(Kept).map(Opened::Own);
     }
-    let windowed = ["firefox", "firefox-esr"].into_iter().chain(CHROMIUMS).find_map(find_program);
+    let windowed = ["firefox", "firefox-esr"].into_iter().chain(CHROMIUMS.split(',')).find_map(find_program);
     let mut command = Command::new(windowed.clone().or_else(|| find_program(OPENER))?);
-    command
-        .args(windowed.map(|_| "--new-window"))
-        .arg(link)
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
+    command.args(windowed.map(|_| "--new-window")).arg(link);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     let mut browser = command.spawn().ok()?;
     std::thread::spawn(move || browser.wait());
     Some(Opened::Theirs)

@@ -43,12 +43,8 @@ impl Frame<'_> {
     pub fn cut(&self, part: Rect) -> Vec<u8> {
         let (part, rows) = (part.moved(-self.area.x, -self.area.y), self.pixels.chunks_exact(self.area.w as usize * 4));
         let within = part.x as usize * 4..part.right() as usize * 4;
-        rows.skip(part.y as usize)
-            .take(part.h as usize)
-            .filter_map(|row| row.get(within.clone()))
-            .flatten()
-            .copied()
-            .collect()
+        let rows = rows.skip(part.y as usize).take(part.h as usize);
+        rows.filter_map(|row| row.get(within.clone())).flatten().copied().collect()
     }
 
     pub fn picture(&self) -> Result<Picture> {
@@ -127,11 +123,8 @@ mod tests {
 
     #[test]
     fn even_noise_fits_into_a_result() {
-        let mut seed = 1u32;
-        let mut next = || {
-            seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-            (seed >> 24) as u8
-        };
+        let mut seed = fastrand::Rng::with_seed(1);
+        let mut next = || seed.u8(..);
         let mut pixels: Vec<u8> = (0..1280 * 900 * 4).map(|_| next()).collect();
         let picture = Frame { area: Rect::new(0, 0, 1280, 900), pixels: &mut pixels }.picture().unwrap();
         assert!(matches!(picture.block, Block::Image { bytes, .. } if bytes.len() <= LARGEST));

@@ -28,12 +28,8 @@ pub fn is_installed() -> bool {
 
 /// The control at `point`, cut out and prepared as tesseract likes it: large, dark on light, with a margin.
 pub fn cut_out(frame: &Frame, point: Point) -> Option<GrayImage> {
-    let grey = frame
-        .pixels
-        .as_chunks::<4>()
-        .0
-        .iter()
-        .map(|[b, g, r, _]| ((u32::from(*r) * 5 + u32::from(*g) * 9 + u32::from(*b) * 2) / 16) as u8);
+    let grey = |[b, g, r, _]: &[u8; 4]| ((u32::from(*r) * 5 + u32::from(*g) * 9 + u32::from(*b) * 2) / 16) as u8;
+    let grey = frame.pixels.as_chunks::<4>().0.iter().map(grey);
     let whole = GrayImage::from_vec(frame.area.w as u32, frame.area.h as u32, grey.collect())?;
     let at = Point { x: point.x - frame.area.x, y: point.y - frame.area.y };
     let all = Rect::new(0, 0, frame.area.w, frame.area.h);

@@ -44,10 +44,8 @@ impl View {
             return Err(self.outside(format!("The point [{x}, {y}]")));
         }
         let along = |at: i32, screen: i32, picture: i32| stretch(2 * at + 1, screen, 2 * picture);
-        Ok(Point {
-            x: self.screen.x + along(x, self.screen.w, self.width),
-            y: self.screen.y + along(y, self.screen.h, self.height),
-        })
+        let (x, y) = (along(x, self.screen.w, self.width), along(y, self.screen.h, self.height));
+        Ok(Point { x: self.screen.x + x, y: self.screen.y + y })
     }
 
     /// A region `[left, top, right, bottom]` of the picture, on the screen.
@@ -66,10 +64,8 @@ impl View {
 
     pub fn spot(self, point: Point) -> [i32; 2] {
         let along = |at: i32, picture: i32, screen: i32| stretch(2 * at + 1, picture, 2 * screen);
-        [
-            along(point.x - self.screen.x, self.width, self.screen.w),
-            along(point.y - self.screen.y, self.height, self.screen.h),
-        ]
+        let Rect { x, y, w, h } = self.screen;
+        [along(point.x - x, self.width, w), along(point.y - y, self.height, h)]
     }
 
     pub fn region(self, rect: Rect) -> [i32; 4] {

@@ -142,9 +142,8 @@ impl AppName {
         let own = Path::new(&self.0);
         app.path.as_ref().is_some_and(|path| match self.is_path() {
             true => {
-                path == own
-                    || (own.extension().is_some_and(|it| it == "app")
-                        && path.parent() == Some(&own.join("Contents/MacOS")))
+                let is_bundle = own.extension().is_some_and(|it| it == "app");
+                path == own || (is_bundle && path.parent() == Some(&own.join("Contents/MacOS")))
             }
             false => {
                 self.names(&app.name) || app.bundle.as_ref().is_some_and(|bundle| bundle.eq_ignore_ascii_case(&self.0))

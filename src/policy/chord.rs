@@ -119,11 +119,8 @@ impl Chord {
         let special = self.key.is_some_and(|key| matches!(key.raw(), 0xfe70..=0xfeff | 0x1000_0000..));
         let console =
             self.key.is_some_and(|key| key.is_function_key() || [Keysym::Delete, Keysym::BackSpace].contains(&key));
-        logo || starts
-            || special
-            || (ctrl && alt && console)
-            || (alt && self.is(Keysym::Tab))
-            || self.is(Keysym::Sys_Req)
+        let switches = (ctrl && alt && console) || (alt && self.is(Keysym::Tab));
+        logo || starts || special || switches || self.is(Keysym::Sys_Req)
     }
 }
 

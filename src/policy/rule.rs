@@ -131,12 +131,8 @@ impl Rule {
         let names_file =
             self.when.path.as_ref().zip(finding.about.path.as_ref()).is_some_and(|(pattern, path)| pattern.names(path));
         // A rule for `git` is not one for `git reset --hard`.
-        let names_form = self
-            .when
-            .command
-            .as_ref()
-            .zip(finding.about.command.as_ref())
-            .is_none_or(|(prefix, it)| prefix.reaches(it));
+        let command = self.when.command.as_ref().zip(finding.about.command.as_ref());
+        let names_form = command.is_none_or(|(prefix, it)| prefix.reaches(it));
         let too_broad =
             self.is_blanket() && (finding.level == Level::L3 || (finding.kind == Some(Kind::Unknown) && !names_kind));
         !too_broad

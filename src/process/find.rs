@@ -27,9 +27,6 @@ fn runnable(path: PathBuf) -> Option<PathBuf> {
 fn runnable(path: PathBuf) -> Option<PathBuf> {
     let endings = ["exe", "com", "cmd", "bat"];
     let is_whole = path.extension().is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)));
-    is_whole
-        .then(|| path.clone())
-        .into_iter()
-        .chain(endings.map(|ending| path.with_added_extension(ending)))
-        .find(|path| path.is_file())
+    let endings = endings.map(|ending| path.with_added_extension(ending));
+    is_whole.then(|| path.clone()).into_iter().chain(endings).find(|path| path.is_file())
 }

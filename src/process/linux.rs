@@ -33,11 +33,8 @@ pub fn locale(pid: Option<u32>) -> String {
 
 /// The processes whose parent is `parent`.
 pub fn children(parent: u32) -> Vec<u32> {
-    let pids = std::fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     let parent_of = |pid| {
         let stat = std::fs::read(entry(pid, "stat")).ok()?;
         String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse::<u32>().ok()

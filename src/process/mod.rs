@@ -39,19 +39,8 @@ fn by_script(app: App, command: impl FnOnce() -> Vec<String>, folder: &std::path
 
 /// The script, module, jar or class in an interpreter's command line. `None` for code given inline.
 fn script(command: &[String]) -> Option<String> {
-    const TAKE_A_VALUE: [&str; 11] = [
-        "-cp",
-        "-classpath",
-        "--class-path",
-        "--module-path",
-        "--add-opens",
-        "--add-modules",
-        "-p",
-        "-W",
-        "-X",
-        "-r",
-        "--require",
-    ];
+    const TAKE_A_VALUE: &str =
+        "-cp -classpath --class-path --module-path --add-opens --add-modules -p -W -X -r --require";
     // Electron joins its arguments into one.
     let words: Vec<&str> = match command {
         [joined] => joined.split(' ').collect(),
@@ -61,7 +50,7 @@ fn script(command: &[String]) -> Option<String> {
     while let Some(word) = words.next() {
         match word {
             "-c" | "-e" | "--eval" | "-" => return None,
-            _ if TAKE_A_VALUE.contains(&word) => drop(words.next()),
+            _ if TAKE_A_VALUE.split(' ').any(|option| option == word) => drop(words.next()),
             _ if word.starts_with('-') => {}
             // Every packaged Electron app has this name; its folder has the app's.
             _ => return Some(word.trim_end_matches("/app.asar").trim_end_matches("/resources").to_owned()),

@@ -15,11 +15,7 @@ use crate::policy::App;
 
 fn open(pid: u32) -> Option<OwnedHandle> {
     // SAFETY: the handle is new, and nothing else closes it.
-    unsafe {
-        OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, false, pid)
-            .ok()
-            .map(|handle| OwnedHandle::from_raw_handle(handle.0))
-    }
+    unsafe { Some(OwnedHandle::from_raw_handle(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, false, pid).ok()?.0)) }
 }
 
 fn raw(handle: &OwnedHandle) -> HANDLE {
@@ -41,13 +37,8 @@ pub fn command_line(pid: u32) -> Vec<String> {
     // SAFETY: the buffer is aligned, and as large as is said. On success it starts with a string that points into it.
     let line = unsafe {
         let size = size_of_val(buffer.as_slice()) as u32;
-        let status = NtQueryInformationProcess(
-            raw(&process),
-            ProcessCommandLineInformation,
-            buffer.as_mut_ptr().cast(),
-            size,
-            std::ptr::null_mut(),
-        );
+        let (what, into) = (ProcessCommandLineInformation, buffer.as_mut_ptr().cast());
+        let status = NtQueryInformationProcess(raw(&process), what, into, size, std::ptr::null_mut());
         let text = buffer.as_ptr().cast::<UNICODE_STRING>().read();
         let is_there = status.is_ok() && !text.Buffer.is_null();
         is_there
@@ -71,15 +62,8 @@ fn is_elevated(pid: u32) -> Option<bool> {
     // SAFETY: the token is new and closed once, and the answer is as large as is said.
     unsafe {
         OpenProcessToken(raw(&process), TOKEN_QUERY, &raw mut token).ok()?;
-        let token = OwnedHandle::from_raw_handle(token.0);
-        GetTokenInformation(
-            raw(&token),
-            TokenElevation,
-            Some((&raw mut answer).cast()),
-            size_of_val(&answer) as u32,
-            &raw mut size,
-        )
-        .ok()?;
+        let (token, room) = (OwnedHandle::from_raw_handle(token.0), size_of_val(&answer) as u32);
+        GetTokenInformation(raw(&token), TokenElevation, Some((&raw mut answer).cast()), room, &raw mut size).ok()?;
     }
     Some(answer.TokenIsElevated != 0)
 }
@@ -93,13 +77,8 @@ impl Family {
         limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
         // SAFETY: the limits are as large as is said. The handle stays open until the process ends, which is its purpose.
         unsafe {
-            let job = CreateJobObjectW(None, None)?;
-            SetInformationJobObject(
-                job,
-                JobObjectExtendedLimitInformation,
-                (&raw const limits).cast(),
-                size_of_val(&limits) as u32,
-            )?;
+            let (job, size) = (CreateJobObjectW(None, None)?, size_of_val(&limits) as u32);
+            SetInformationJobObject(job, JobObjectExtendedLimitInformation, (&raw const limits).cast(), size)?;
             AssignProcessToJobObject(job, GetCurrentProcess())?;
         }
         Ok((command.spawn()?, Self))

@@ -43,14 +43,10 @@ impl Budgets {
 
 impl<C: Clock + Clone> Budgets<C> {
     fn on(rates: &[(Bucket, Rate)], clock: &C) -> Self {
-        let budget = |rate: Rate| Budget {
-            rate,
-            limiter: RateLimiter::direct_with_clock(
-                Quota::per_minute(rate.per_minute).allow_burst(rate.burst),
-                clock.clone(),
-            )
-            .with_middleware(),
-            left: Mutex::new((rate.burst.get(), clock.now())),
+        let budget = |rate: Rate| {
+            let quota = Quota::per_minute(rate.per_minute).allow_burst(rate.burst);
+            let limiter = RateLimiter::direct_with_clock(quota, clock.clone()).with_middleware();
+            Budget { rate, limiter, left: Mutex::new((rate.burst.get(), clock.now())) }
         };
         Self(rates.iter().map(|(bucket, rate)| (*bucket, budget(*rate))).collect())
     }
@@ -66,10 +62,8 @@ impl<C: Clock + Clone> Budgets<C> {
 
     pub fn report(&self) -> Object {
         let of = |(bucket, Budget { rate, .. }): &(Bucket, Budget<C>)| {
-            (
-                bucket.to_string(),
-                json!({"per_minute": rate.per_minute, "burst": rate.burst, "remaining": self.remaining(*bucket)}),
-            )
+            let left = self.remaining(*bucket);
+            (bucket.to_string(), json!({"per_minute": rate.per_minute, "burst": rate.burst, "remaining": left}))
         };
         self.0.iter().map(of).collect()
     }

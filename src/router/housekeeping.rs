@@ -10,7 +10,7 @@ use super::Router;
 use crate::desktop::Stops;
 use crate::gate::{Decision, Step};
 use crate::geometry::Rect;
-use crate::outcome::{Block, Status, log_failure};
+use crate::outcome::{Block, Status, log_failure, object};
 use crate::policy::{App, Chord, Standing};
 use crate::scene::WindowId;
 use crate::store::{Suggestion, Viewer};
@@ -86,12 +86,9 @@ impl Router {
         let registry = self.registry().unwrap_or_default();
         let mut about = registry.overview(&self.settings(), &self.upstreams);
         let clients: BTreeSet<String> = self.clients.lock().keys().cloned().collect();
-        about.extend([
-            ("id".to_owned(), json!(self.gate.server())),
-            ("clients".to_owned(), json!(clients)),
-            ("private".to_owned(), json!(self.seat.private.is_some())),
-            ("budgets".to_owned(), self.spending().budgets.report().into()),
-        ]);
+        let (id, private, budgets) =
+            (self.gate.server(), self.seat.private.is_some(), self.spending().budgets.report());
+        about.extend(object(json!({"id": id, "clients": clients, "private": private, "budgets": budgets})));
         about.into()
     }
 

@@ -66,6 +66,12 @@ pub struct Incoming {
     pub ceiling: Option<Ceiling>,
 }
 
+impl Incoming {
+    pub fn new(caller: Caller, tool: &str, arguments: Value) -> Self {
+        Self { caller, task: None, tool: tool.into(), arguments, ceiling: None }
+    }
+}
+
 /// A call that has passed the gate and is for the skills to answer. Its ending is not yet recorded.
 pub struct Routed<'a> {
     pub own: Own,

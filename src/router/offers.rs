@@ -28,11 +28,9 @@ impl Router {
     pub async fn offered(&self, offer: Offer, fresh: bool) -> Vec<Offered> {
         self.upstreams.settle(FIRST_LISTING, |_| true).await;
         let servers = self.offering(offer);
-        let lists = join_all(
-            servers
-                .iter()
-                .map(async |(_, upstream)| if fresh { upstream.list(offer).await } else { upstream.listed(offer) }),
-        );
+        let list =
+            async |upstream: &Arc<Upstream>| if fresh { upstream.list(offer).await } else { upstream.listed(offer) };
+        let lists = join_all(servers.iter().map(|(_, upstream)| list(upstream)));
         let mut all: Vec<Offered> = Vec::new();
         for ((server, upstream), list) in servers.iter().zip(lists.await) {
             for mut item in list.iter().cloned() {
@@ -58,12 +56,8 @@ impl Router {
         for fresh in [false, true] {
             let (listed, templates) =
                 tokio::join!(self.offered(Offer::Resources, fresh), self.offered(Offer::Templates, fresh));
-            let pattern = |template: &str| {
-                template
-                    .split('{')
-                    .map(|part| part.split_once('}').map_or(part.into(), |(_, rest)| format!("*{rest}")))
-                    .collect::<String>()
-            };
+            let wild = |part: &str| part.split_once('}').map_or(part.into(), |(_, rest)| format!("*{rest}"));
+            let pattern = |template: &str| template.split('{').map(wild).collect::<String>();
             let exact = listed.iter().find(|offered| text(&offered.item, "uri") == uri);
             let fitting =
                 || templates.iter().find(|offered| wildcard(&pattern(text(&offered.item, "uriTemplate")), uri));
@@ -98,12 +92,8 @@ impl Router {
         let is_on = |server: &&Server| {
             (if offer == Offer::Prompts { server.tools.prompts } else { server.tools.resources }) != Some(false)
         };
-        settings
-            .servers
-            .iter()
-            .filter(is_on)
-            .filter_map(|server| Some((server.clone(), self.upstreams.get(&server.name)?)))
-            .collect()
+        let servers = settings.servers.iter().filter(is_on);
+        servers.filter_map(|server| Some((server.clone(), self.upstreams.get(&server.name)?))).collect()
     }
 
     /// Notes whose the resources are that a result links to, since they need not be in any list.

@@ -68,7 +68,7 @@ impl Router {
 
     /// `policy explain`: the pipeline, stopped before it asks or acts. Returns the facts that it judged.
     pub fn explain(&self, tool: &str, arguments: Value, imagined: &Imagined) -> Result<Facts> {
-        let incoming = Incoming { caller: Caller::named(""), task: None, tool: tool.into(), arguments, ceiling: None };
+        let incoming = Incoming::new(Caller::named(""), tool, arguments);
         let clock = Clock::start(Duration::MAX);
         let mut call = Call::begin(self, incoming, &clock, Some(imagined));
         let ending = call.route();

@@ -65,13 +65,8 @@ impl Registry {
         for tool in tools() {
             let standing = if (tool.is_usable)(settings) { Standing::Available } else { Standing::Filtered };
             let level = settings.policy.tool_levels.get(tool.name).map_or(tool.level, |least| tool.level.max(*least));
-            registry.add(RegisteredTool {
-                name: tool.name.into(),
-                definition: tool.definition(),
-                level,
-                standing,
-                origin: Origin::BuiltIn(tool),
-            });
+            let (name, definition) = (tool.name.into(), tool.definition());
+            registry.add(RegisteredTool { name, definition, level, standing, origin: Origin::BuiltIn(tool) });
         }
         for (server, upstream) in
             settings.servers.iter().filter_map(|server| Some((server, upstreams.get(&server.name)?)))
@@ -104,10 +99,8 @@ impl Registry {
     }
 
     pub fn of_server<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a RegisteredTool> {
-        self.entries
-            .iter()
-            .map(Arc::as_ref)
-            .filter(move |entry| entry.foreign().is_some_and(|tool| tool.upstream.name == name))
+        let entries = self.entries.iter().map(Arc::as_ref);
+        entries.filter(move |entry| entry.foreign().is_some_and(|tool| tool.upstream.name == name))
     }
 
     /// For the panel: the settings in short, each server and each tool.
@@ -127,15 +120,14 @@ impl Registry {
     /// The tool, or why it cannot be called. A refusal has a `reason` for programs.
     pub fn callable(&self, settings: &Settings, upstreams: &Upstreams, name: &str) -> Result<Arc<RegisteredTool>> {
         let refuse = |status: Status, cause: Cause, what: String| status.because(what).caused_by(cause);
+        let filtered = |what| refuse(Status::NotFound, Cause::FilteredOut, what);
         let (shown, server) = (quoted(name), settings.server_of(name));
         let Some(entry) = self.get(name) else {
             let state = server.map(|server| (server, upstreams.get(&server.name).map(|upstream| upstream.report())));
             return Err(match state {
-                Some((server, None)) => refuse(
-                    Status::NotFound,
-                    Cause::FilteredOut,
-                    format!("The server {} is disabled in the config.", quoted(&server.name)),
-                ),
+                Some((server, None)) => {
+                    filtered(format!("The server {} is disabled in the config.", quoted(&server.name)))
+                }
                 Some((server, Some(report))) if text(&report, "state") != "up" => refuse(
                     Status::Unavailable,
                     Cause::ServerDown,
@@ -157,21 +149,13 @@ impl Registry {
             Standing::Filtered if entry.foreign().is_none() => {
                 Err(refuse(Status::NotFound, Cause::NoMapping, format!("The config has nothing for {shown} to use.")))
             }
-            Standing::Filtered => Err(refuse(
-                Status::NotFound,
-                Cause::FilteredOut,
-                format!("The tool {shown} is filtered out by the config."),
-            )),
-            Standing::LeftOut => Err(refuse(
-                Status::NotFound,
-                Cause::FilteredOut,
-                format!("The tool {shown} is filtered out by mcp.max_tools_per_server."),
-            )),
+            Standing::Filtered => Err(filtered(format!("The tool {shown} is filtered out by the config."))),
+            Standing::LeftOut => {
+                Err(filtered(format!("The tool {shown} is filtered out by mcp.max_tools_per_server.")))
+            }
             Standing::Held => {
-                let what = format!(
-                    "The tool {shown} is held: its definition has changed, and the person has not trusted the new one."
-                );
-                Err(refuse(Status::DeniedByPolicy, Cause::Held, what))
+                let why = "its definition has changed, and the person has not trusted the new one";
+                Err(refuse(Status::DeniedByPolicy, Cause::Held, format!("The tool {shown} is held: {why}.")))
             }
         }
     }
@@ -192,16 +176,10 @@ impl Registry {
         let mut seen = std::collections::HashSet::new();
         let listed: Vec<&Value> =
             listed.iter().filter(|tool| !text(tool, "name").is_empty() && seen.insert(text(tool, "name"))).collect();
-        let watched = |tool: &Value| {
-            WATCHED
-                .into_iter()
-                .filter_map(|key| Some((key, tool.get(key).filter(|it| !it.is_null())?.clone())))
-                .collect()
-        };
-        let drifted = store.drifted(
-            &server.name,
-            &listed.iter().map(|tool| (text(tool, "name"), watched(tool))).collect::<Vec<_>>(),
-        )?;
+        let field = |tool: &Value, key| Some((key, tool.get(key).filter(|it| !it.is_null())?.clone()));
+        let watched = |tool: &Value| WATCHED.into_iter().filter_map(|key| field(tool, key)).collect();
+        let definitions: Vec<_> = listed.iter().map(|tool| (text(tool, "name"), watched(tool))).collect();
+        let drifted = store.drifted(&server.name, &definitions)?;
         let mut room = settings.mcp.max_tools_per_server.map_or(usize::MAX, usize::from);
         for (tool, drifted) in listed.into_iter().zip(drifted) {
             let own = text(tool, "name");
@@ -221,10 +199,8 @@ impl Registry {
             if !own.is_ascii() {
                 let button =
                     crate::policy::Control { role: Role::Button, name: own.replace('_', " "), ..Default::default() };
-                findings.extend(
-                    Judge { lexicon: &settings.lexicon, locale: "", terminal: false }
-                        .press(&button, &Surroundings::default()),
-                );
+                let judge = Judge { lexicon: &settings.lexicon, locale: "", terminal: false };
+                findings.extend(judge.press(&button, &Surroundings::default()));
             }
             let level = findings.iter().map(|finding| finding.level).max().unwrap_or(Level::L3);
             let definition = public_definition(tool, &name, level);
@@ -269,10 +245,8 @@ fn public_definition(tool: &Value, name: &str, level: Level) -> Value {
     *schema = object.into();
     // Some clients refuse a tool without annotations.
     if !fields.get("annotations").is_some_and(Value::is_object) {
-        fields.insert(
-            "annotations".into(),
-            json!({"readOnlyHint": level == Level::L1, "destructiveHint": level == Level::L3}),
-        );
+        let hints = json!({"readOnlyHint": level == Level::L1, "destructiveHint": level == Level::L3});
+        fields.insert("annotations".into(), hints);
     }
     fields.into()
 }

@@ -37,13 +37,8 @@ impl Router {
         let registry = self.registry()?;
         let report = |server: &Server| {
             let mut report = self.upstreams.report(&server.name).as_object().cloned().unwrap_or_default();
-            let names = |standing| {
-                registry
-                    .of_server(&server.name)
-                    .filter(|tool| tool.standing == standing)
-                    .map(|tool| &tool.name)
-                    .collect::<Vec<_>>()
-            };
+            let tools = || registry.of_server(&server.name);
+            let names = |standing| tools().filter(|it| it.standing == standing).map(|it| &it.name).collect::<Vec<_>>();
             report.insert("tools".into(), names(Standing::Available).len().into());
             let aside = [("held", names(Standing::Held)), ("left_out", names(Standing::LeftOut))];
             report.extend(

@@ -35,14 +35,9 @@ pub(super) struct Trace {
 
 impl Trace {
     pub fn begin(client: &str, task: String, tool: &str, arguments: &Value) -> Self {
-        let entry = CallRecord {
-            time: timestamp(now()).to_string(),
-            task: clip(&task, 200),
-            client: client.into(),
-            tool: clip(tool, 200),
-            arguments: bounded(redact(tool, arguments)),
-            ..CallRecord::default()
-        };
+        let (time, arguments) = (timestamp(now()).to_string(), bounded(redact(tool, arguments)));
+        let (task, tool) = (clip(&task, 200), clip(tool, 200));
+        let entry = CallRecord { time, task, client: client.into(), tool, arguments, ..CallRecord::default() };
         info!(task_id = entry.task, client = entry.client, tool = entry.tool, "tool_call_start");
         Self { entry, started: Instant::now(), secret: BTreeSet::new(), written: None, touched: None, repeat: None }
     }

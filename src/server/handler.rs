@@ -56,17 +56,12 @@ impl Drop for Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let tools = ServerCapabilities::builder()
-            .enable_logging()
-            .enable_completions()
-            .enable_tools()
-            .enable_tool_list_changed();
+        let basics = ServerCapabilities::builder().enable_logging().enable_completions();
+        let tools = basics.enable_tools().enable_tool_list_changed();
         let prompts = tools.enable_prompts().enable_prompts_list_changed();
-        ServerConfig::new(
-            prompts.enable_resources().enable_resources_list_changed().enable_resources_subscribe().build(),
-        )
-        .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
-        .with_instructions(include_str!("../../assets/instructions.txt"))
+        let all = prompts.enable_resources().enable_resources_list_changed().enable_resources_subscribe().build();
+        let own = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+        ServerConfig::new(all).with_server_info(own).with_instructions(include_str!("../../assets/instructions.txt"))
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
@@ -81,11 +76,8 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Answer<()> {
-        context
-            .request_context()
-            .ct
-            .run_until_cancelled(notifications::tell_listener(&self.shared.router, &context))
-            .await;
+        let telling = notifications::tell_listener(&self.shared.router, &context);
+        context.request_context().ct.run_until_cancelled(telling).await;
         Ok(())
     }
 

@@ -84,22 +84,16 @@ impl Listener {
         // A page can reach this server under a name of its own by rebinding it, but not under an address.
         let is_ours = host.parse::<hyper::http::uri::Authority>().is_ok_and(|authority| {
             let name = authority.host().trim_matches(['[', ']']);
-            name.parse::<IpAddr>().is_ok()
-                || ["localhost"]
-                    .into_iter()
-                    .chain(self.names.iter().map(String::as_str))
-                    .any(|ours| ours.eq_ignore_ascii_case(name))
+            let mut ours = self.names.iter().map(String::as_str).chain(["localhost"]);
+            name.parse::<IpAddr>().is_ok() || ours.any(|ours| ours.eq_ignore_ascii_case(name))
         });
         let is_same_origin =
             header(ORIGIN).is_none_or(|origin| origin.split_once("://").is_some_and(|(_, from)| from == host));
         let in_header = header(AUTHORIZATION)
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let in_url = || {
-            url::form_urlencoded::parse(request.uri().query()?.as_bytes())
-                .find(|(key, _)| key == "token")
-                .map(|(_, token)| token)
-        };
+        let mut query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
+        let in_url = || query.find(|(key, _)| key == "token").map(|(_, token)| token);
         let given = in_header.map(|(_, token)| token.trim().into()).or_else(in_url).unwrap_or_default();
         let is_token = |given: &str| bool::from(given.as_bytes().ct_eq(self.token.as_bytes()));
         let labelled =

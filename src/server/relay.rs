@@ -104,12 +104,7 @@ impl Handler {
             client: Client { name: own.map_or(name.clone(), |own| format!("{name}#{own}")), anonymous },
             era,
             capabilities: json!(context.client_capabilities()).as_object().cloned().unwrap_or_default(),
-            meta: context
-                .meta
-                .iter()
-                .filter(|(key, _)| !is_ours(key))
-                .map(|(key, value)| (key.clone(), value.clone()))
-                .collect(),
+            meta: context.meta.iter().filter(|it| !is_ours(it.0)).map(|it| (it.0.clone(), it.1.clone())).collect(),
             wants_progress: context.meta.get_progress_token().is_some(),
             log_level: if era == Era::Modern { asked } else { Some(self.interests.level()) },
             answers: answers.map(|answers| json!(answers)),

@@ -33,10 +33,8 @@ fn polled() -> Option<Ends> {
         matches!(kind, Ok(FileType::Fifo | FileType::Socket))
     };
     let [input, output] = ends.iter().all(is_stream).then_some(ends)?.map(|end| end.try_clone_to_owned().ok());
-    let polled: Ends = (
-        Box::new(Receiver::from_owned_fd_unchecked(input?).ok()?),
-        Box::new(Sender::from_owned_fd_unchecked(output?).ok()?),
-    );
+    let input = Box::new(Receiver::from_owned_fd_unchecked(input?).ok()?);
+    let polled: Ends = (input, Box::new(Sender::from_owned_fd_unchecked(output?).ok()?));
     ends.into_iter().try_for_each(|end| rustix::io::ioctl_fionbio(end, true)).ok().map(|()| polled)
 }
 

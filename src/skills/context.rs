@@ -43,12 +43,10 @@ pub fn gather(settings: &Settings, home: &Home, from: &Path) -> Option<String> {
         let whole = format!("## {name}\n\n{}", crate::secrets::scrub(text.replace("\r\n", "\n").trim()));
         let part = match whole.chars().count() + 2 <= room {
             true => whole,
-            false => whole
-                .chars()
-                .take(room.saturating_sub(CUT.len() + 2))
-                .chain(CUT.chars())
-                .take(room.saturating_sub(2))
-                .collect(),
+            false => {
+                let start = whole.chars().take(room.saturating_sub(CUT.len() + 2));
+                start.chain(CUT.chars()).take(room.saturating_sub(2)).collect()
+            }
         };
         room = room.saturating_sub(part.chars().count() + 2);
         parts.extend(

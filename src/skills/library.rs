@@ -23,11 +23,8 @@ impl Library {
 
     pub fn read(home: &Home) -> Self {
         let is_skill = |path: &PathBuf| {
-            let is_hidden = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
-            !is_hidden
-                && path
-                    .extension()
-                    .is_some_and(|ending| ["yaml", "yml"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
+            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            !name.starts_with('.') && (name.ends_with(".yaml") || name.ends_with(".yml"))
         };
         let listed = std::fs::read_dir(Self::folder(home)).into_iter().flatten().flatten();
         let mut files: Vec<PathBuf> = listed.map(|entry| entry.path()).filter(is_skill).collect();
@@ -35,20 +32,17 @@ impl Library {
         let mut library = Self(Vec::new());
         for file in files {
             let skill = Self::open(&file).and_then(|skill| match library.get(&skill.name) {
-                Some(_) => Err(ConfigError::new(
-                    &file,
-                    None,
-                    format!("another file has a skill called {}", quoted(&skill.name)),
-                )),
+                Some(_) => {
+                    let what = format!("another file has a skill called {}", quoted(&skill.name));
+                    Err(ConfigError::new(&file, None, what))
+                }
                 None => Ok(skill),
             });
             library.0.push((Some(file), skill));
         }
         for skill in BUILT_IN.map(|text| Skill::parse(Path::new("built in"), text)) {
-            if !skill
-                .as_ref()
-                .is_ok_and(|skill| library.get(&skill.name).is_some() || library.broken(&skill.name).is_some())
-            {
+            let is_known = |name| library.get(name).is_some() || library.broken(name).is_some();
+            if !skill.as_ref().is_ok_and(|skill| is_known(&skill.name)) {
                 library.0.push((None, skill));
             }
         }
@@ -87,12 +81,8 @@ impl Library {
 /// The tools that a capability could be now, or why there is none.
 pub fn tools_for(router: &Router, capability: &str) -> Result<Vec<String>> {
     let (settings, registry) = (router.settings(), router.registry()?);
-    let tried = settings
-        .capabilities
-        .get(capability)
-        .into_iter()
-        .flatten()
-        .map(|name| registry.callable(&settings, &router.upstreams, name));
+    let names = settings.capabilities.get(capability).into_iter().flatten();
+    let tried = names.map(|name| registry.callable(&settings, &router.upstreams, name));
     let (found, refused): (Vec<_>, Vec<_>) = tried.partition(Result::is_ok);
     if !found.is_empty() {
         return Ok(found.into_iter().flatten().map(|entry| entry.name.clone()).collect());

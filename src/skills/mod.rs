@@ -57,11 +57,8 @@ impl Skills {
             let reply = run.go_on(&self.router, clock, Some(answer), &mut |_, _| Ok(()));
             return self.keep(start, run, reply);
         }
-        let prompt = if incoming.tool == "completion/complete" {
-            incoming.arguments.get("ref")
-        } else {
-            Some(&incoming.arguments)
-        };
+        let is_completion = incoming.tool == "completion/complete";
+        let prompt = if is_completion { incoming.arguments.get("ref") } else { Some(&incoming.arguments) };
         let name = prompt.map(|prompt| text(prompt, "name").to_owned()).unwrap_or_default();
         let is_ours = || self.offers(Offer::Prompts).iter().any(|prompt| text(prompt, "name") == name);
         match (incoming.tool.as_str(), incoming.arguments.as_object_mut()) {
@@ -127,13 +124,8 @@ impl Skills {
             (Own::Prompt, None) => {
                 let skill = self.library().named(name)?;
                 let given = routed.arguments.get("arguments").and_then(Value::as_object).cloned().unwrap_or_default();
-                prompt::result(prompt::guidance(
-                    &self.router,
-                    &skill,
-                    &Values::checked(&skill, given)?,
-                    (client, routed.task),
-                    clock,
-                )?)
+                let values = Values::checked(&skill, given)?;
+                prompt::result(prompt::guidance(&self.router, &skill, &values, (client, routed.task), clock)?)
             }
             (_, Some(context)) => json!({"contents": [{"uri": uri, "mimeType": "text/markdown", "text": context}]}),
             (_, None) => return Err(Status::NotFound.because(format!("There is nothing at {}.", quoted(uri)))),

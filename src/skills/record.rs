@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::inputs::key;
@@ -16,17 +17,7 @@ use crate::text::{clip, visible};
 use crate::upstream::text;
 
 /// An agent needs these to find its way, and a skill does not.
-const LOOKS: [&str; 9] = [
-    "screenshot",
-    "zoom",
-    "cursor_position",
-    "windows",
-    "read_ui",
-    "status",
-    "skill_run",
-    "approval_wait",
-    "resource_read",
-];
+const LOOKS: &str = "screenshot zoom cursor_position windows read_ui status skill_run approval_wait resource_read";
 
 /// Their label does not say where in them a click went.
 const AREAS: [&str; 7] = ["window", "dialog", "document", "form", "list", "sheet", "slider"];
@@ -60,13 +51,8 @@ pub fn record(
         let entry = match waited_for.and_then(|id| parked.remove(id)) {
             Some(first) => {
                 let (steps, level) = ([first.steps.clone(), entry.steps].concat(), first.level.max(entry.level));
-                CallRecord {
-                    steps,
-                    level,
-                    status: entry.status,
-                    request: entry.request.or(first.request.clone()),
-                    ..first
-                }
+                let request = entry.request.or(first.request.clone());
+                CallRecord { steps, level, status: entry.status, request, ..first }
             }
             None => entry,
         };
@@ -87,19 +73,15 @@ impl Recorder<'_> {
         let of_part = |nth: usize| entry.steps.iter().filter(move |step| step.part == Some(nth)).collect::<Vec<_>>();
         let list = |name: &str| entry.arguments.get(name).and_then(Value::as_array).into_iter().flatten().enumerate();
         match entry.tool.as_str() {
-            tool if LOOKS.contains(&tool) || tool.contains('/') => {}
+            tool if LOOKS.split(' ').contains(&tool) || tool.contains('/') => {}
             tool if !entry.arguments.is_object() => {
                 self.warnings.push(format!("A {tool} was too long for the record, and is left out."))
             }
             "computer" => self.action(&entry.arguments, &of_part(0)),
             "computer_batch" => list("actions").for_each(|(nth, action)| self.action(action, &of_part(nth))),
             "fill_form" => {
-                entry
-                    .steps
-                    .iter()
-                    .find(|step| !step.app.is_empty())
-                    .into_iter()
-                    .for_each(|step| self.arrive(step, true));
+                let first = entry.steps.iter().find(|step| !step.app.is_empty());
+                first.into_iter().for_each(|step| self.arrive(step, true));
                 let fields: Vec<Value> =
                     list("fields").filter_map(|(nth, field)| self.field(field, &of_part(nth))).collect();
                 self.add("Fill in the form", "fill_form", json!({"fields": fields}));
@@ -118,27 +100,18 @@ impl Recorder<'_> {
     fn action(&mut self, given: &Value, steps: &[&RecordedStep]) {
         let (action, mut with) = (text(given, "action"), given.as_object().cloned().unwrap_or_default());
         with.shift_remove("screenshot_after");
-        let Some(step) = steps.first().filter(|_| !LOOKS.contains(&action)) else { return };
+        let Some(step) = steps.first().filter(|_| !LOOKS.split(' ').contains(&action)) else { return };
         let what = sentence(&step.action, &step.label);
         match action {
             "wait" => return self.add("Wait", "computer", with.into()),
             "launch" | "focus" => {
-                let is_another = self
-                    .last
-                    .as_ref()
-                    .is_some_and(|(last, _)| last.app == step.app && last.window_id != step.window_id);
-                let target = if action == "focus" && is_another {
-                    ("window", escaped(&step.window))
-                } else {
-                    ("app", step.app.clone())
-                };
+                let last = self.last.as_ref().map(|(last, _)| last);
+                let is_another = last.is_some_and(|last| last.app == step.app && last.window_id != step.window_id);
+                let by_title = action == "focus" && is_another;
+                let (key, name) = if by_title { ("window", escaped(&step.window)) } else { ("app", step.app.clone()) };
                 self.windows.extend(step.window_id);
                 self.last = Some(((*step).clone(), false));
-                return self.add(
-                    &sentence(action, &target.1),
-                    "computer",
-                    json!({"action": action, target.0: target.1}),
-                );
+                return self.add(&sentence(action, &name), "computer", json!({"action": action, key: name}));
             }
             "type" | "key" | "hold_key" => {
                 self.arrive(step, action == "type");
@@ -160,10 +133,8 @@ impl Recorder<'_> {
                     with.insert("role".into(), step.role.as_str().into());
                     with.extend((!step.label.is_empty()).then(|| ("label".into(), escaped(&step.label).into())));
                 } else if !with.contains_key("label") {
-                    self.warnings.push(format!(
-                        "Step {} has no label to go by, so it works only while the window stays where it was.",
-                        self.steps.len() + 1
-                    ));
+                    let why = "has no label to go by, so it works only while the window stays where it was";
+                    self.warnings.push(format!("Step {} {why}.", self.steps.len() + 1));
                 }
             }
         }
@@ -190,18 +161,11 @@ impl Recorder<'_> {
             return (escaped(words), String::new());
         }
         let ends_with = |key: &str| steps.last().is_some_and(|step| step.action == format!("press {key} on"));
-        let end = if ends_with("Return") {
-            "\n"
-        } else if ends_with("Tab") {
-            "\t"
-        } else {
-            ""
-        };
+        let end = [("Return", "\n"), ("Tab", "\t")].into_iter().find(|(key, _)| ends_with(key)).map_or("", |it| it.1);
         if steps.iter().filter(|step| step.action == "type into").count() > 1 {
-            self.warnings.push(format!(
-                "Step {} typed into several places, and the record lacks its text: split it.",
-                self.steps.len() + 1
-            ));
+            let nth = self.steps.len() + 1;
+            self.warnings
+                .push(format!("Step {nth} typed into several places, and the record lacks its text: split it."));
         }
         let label = steps.first().map_or("", |step| &step.label);
         (self.input(label, steps.iter().any(|step| step.secret)), end.into())
@@ -232,11 +196,8 @@ impl Recorder<'_> {
         match self.last.replace((step.clone(), types)) {
             Some((last, _)) if last.app == step.app && last.window_id.is_none() => {}
             Some((last, _)) if last.app == step.app && is_new && !step.window.is_empty() => {
-                self.add(
-                    &sentence("wait for", &step.window),
-                    "wait_for",
-                    json!({"window": escaped(&step.window), "settled": true}),
-                );
+                let with = json!({"window": escaped(&step.window), "settled": true});
+                self.add(&sentence("wait for", &step.window), "wait_for", with);
             }
             Some((last, typed)) if last.app == step.app => {
                 // Some apps ignore a key that comes right behind a click.

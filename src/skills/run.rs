@@ -184,13 +184,8 @@ pub(super) fn call(
     tool: &str,
     arguments: Value,
 ) -> Reply {
-    let incoming = Incoming {
-        caller: Caller::silent(by.0.clone()),
-        task: Some(by.1.into()),
-        tool: tool.into(),
-        arguments,
-        ceiling: Some(ceiling),
-    };
+    let incoming = Incoming::new(Caller::silent(by.0.clone()), tool, arguments);
+    let incoming = Incoming { task: Some(by.1.into()), ceiling: Some(ceiling), ..incoming };
     router.call(incoming, None, &clock.inner(router.settings().timeout(tool, None)))
 }
 
@@ -241,13 +236,7 @@ pub(super) fn contents(reply: &Reply) -> (String, Value) {
             (blocks.filter_map(|block| block.get("text")?.as_str()).collect(), result.get("structuredContent").cloned())
         }
         Some(Err(error)) => (vec![text(error, "message")], None),
-        None => {
-            let words = reply
-                .blocks
-                .iter()
-                .filter_map(|block| if let Block::Text(words) = block { Some(words.as_str()) } else { None });
-            (words.collect(), Some(reply.fields.clone().into()))
-        }
+        None => (reply.texts().collect(), Some(reply.fields.clone().into())),
     };
     let words = parts.join("\n");
     let fields = fields.or_else(|| serde_json::from_str(&words).ok()).unwrap_or_default();

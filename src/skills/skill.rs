@@ -105,20 +105,15 @@ impl Skill {
             }
         }
         let (runs, mut results) = (self.runs(), Vec::new());
-        let mut used = if runs {
-            Vec::new()
-        } else {
-            template::names("", &self.prompt).map_err(|what| ("prompt", "{{".into(), what))?
-        };
+        let in_prompt = || template::names("", &self.prompt).map_err(|what| ("prompt", "{{".into(), what));
+        let mut used = if runs { Vec::new() } else { in_prompt()? };
         for (Stage { step, capability, with, result }, nth) in self.workflow.iter().zip(1..) {
             let at = |what: String| {
                 ("workflow", step.lines().next().unwrap_or_default().to_owned(), format!("step {nth}: {what}"))
             };
             if crate::tools::tool(capability).is_some() {
-                return Err(at(format!(
-                    "{} is a tool; a skill names a capability, such as file.read or desktop.computer",
-                    quoted(capability)
-                )));
+                let hint = "a skill names a capability, such as file.read or desktop.computer";
+                return Err(at(format!("{} is a tool; {hint}", quoted(capability))));
             } else if capability.is_empty() && runs {
                 return Err(at("it has no capability".into()));
             } else if !capability.is_empty() && !self.capabilities.contains(capability) {

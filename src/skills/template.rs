@@ -46,16 +46,12 @@ fn pieces(mut text: &str) -> Result<Vec<Piece<'_>>, String> {
             continue;
         }
         pieces.extend(after.starts_with('{').then_some(Piece::Literal("{")));
-        let is_name = |name: &str| {
-            name.contains(char::is_alphanumeric)
-                && !name.contains(|c: char| c.is_ascii_punctuation() && !"_-.".contains(c))
-        };
+        let is_foreign = |c: char| c.is_ascii_punctuation() && !"_-.".contains(c);
+        let is_name = |name: &str| name.contains(char::is_alphanumeric) && !name.contains(is_foreign);
         let Some((name, rest)) = after.trim_start_matches('{').split_once("}}").filter(|(name, _)| is_name(name))
         else {
-            return Err(format!(
-                "{} is no placeholder such as {{{{name}}}}; {{{{{{{{ stands for two braces",
-                quoted(&format!("{{{{{}", clip(after, 20)))
-            ));
+            let shown = quoted(&format!("{{{{{}", clip(after, 20)));
+            return Err(format!("{shown} is no placeholder such as {{{{name}}}}; {{{{{{{{ stands for two braces"));
         };
         pieces.push(Piece::Placeholder(name.trim()));
         text = rest;
@@ -141,10 +137,8 @@ fn fill_text(syntax: Syntax, text: &str, values: &Values) -> Result<Value, Strin
             Piece::Placeholder(name) => name,
         };
         let (value, kind) = look_up(name, values)?;
-        if pieces.len() == 1
-            && !value.is_string()
-            && (value.is_null() || !matches!(syntax, Syntax::Shell | Syntax::Sql))
-        {
+        let keeps_type = value.is_null() || !matches!(syntax, Syntax::Shell | Syntax::Sql);
+        if pieces.len() == 1 && !value.is_string() && keeps_type {
             return Ok(value);
         }
         let (value, unfit) = (as_text(&value), |what: &str| Err(format!("{{{{{name}}}}} {what}")));

@@ -12,8 +12,11 @@ const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
 const BUSY: Duration = Duration::from_secs(3);
 const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8000000";
 
+#[derive(derive_more::Deref, derive_more::DerefMut)]
 pub struct Database {
-    pub connection: Connection,
+    #[deref]
+    #[deref_mut]
+    connection: Connection,
     file: Option<Identity>,
 }
 

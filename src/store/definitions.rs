@@ -20,17 +20,13 @@ impl Store {
         let db = self.db();
         let drifted = |(tool, found): &(&str, Value)| {
             let sql = "SELECT trusted, found FROM definitions WHERE server = ? AND tool = ?";
-            let read = || {
-                db.prepare_cached(sql)?
-                    .query_row((server, tool), |row| Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?)))
-            };
+            let both = |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?));
+            let read = || db.prepare_cached(sql)?.query_row((server, tool), both);
             let (trusted, noted) = match read().optional()? {
                 Some(row) => row,
                 None => {
-                    db.execute(
-                        "INSERT OR IGNORE INTO definitions VALUES (?, ?, ?, NULL)",
-                        (server, tool, found.to_string()),
-                    )?;
+                    let sql = "INSERT OR IGNORE INTO definitions VALUES (?, ?, ?, NULL)";
+                    db.execute(sql, (server, tool, found.to_string()))?;
                     read()?
                 }
             };

@@ -59,23 +59,6 @@ impl Drop for Presence {
     }
 }
 
-/// The connection, for as long as this thread has it.
-struct Db<'a>(MutexGuard<'a, Database>);
-
-impl std::ops::Deref for Db<'_> {
-    type Target = Connection;
-
-    fn deref(&self) -> &Connection {
-        &self.0.connection
-    }
-}
-
-impl std::ops::DerefMut for Db<'_> {
-    fn deref_mut(&mut self) -> &mut Connection {
-        &mut self.0.connection
-    }
-}
-
 impl From<serde_json::Error> for Refusal {
     fn from(error: serde_json::Error) -> Self {
         Status::Failed.because(format!("Stored data is malformed: {error}."))
@@ -90,8 +73,8 @@ impl Store {
     /// Also takes up a database that has been put in the place of the open one.
     pub fn flags(&self) -> Result<Flags> {
         let (mut db, path) = (self.db(), self.folder.join(FILE));
-        if !db.0.is_at(&path) {
-            *db.0 = Database::open(&path)?;
+        if !db.is_at(&path) {
+            *db = Database::open(&path)?;
         }
         let read = |row: &rusqlite::Row| Ok(Flags { stopped: row.get(0)?, generation: row.get(1)? });
         Ok(db.prepare_cached("SELECT stopped, generation FROM flags")?.query_row([], read)?)
@@ -150,8 +133,8 @@ impl Store {
         self.folder.join(format!("server-{server}.lock"))
     }
 
-    fn db(&self) -> Db<'_> {
-        Db(self.database.lock())
+    fn db(&self) -> MutexGuard<'_, Database> {
+        self.database.lock()
     }
 
     /// Every write survives a killed process. These also survive a power cut, at the price of a disk flush.

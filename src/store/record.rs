@@ -77,10 +77,8 @@ impl Store {
 
     /// How many calls of a tool the record holds.
     pub fn count_calls(&self, tool: &str) -> Result<u32> {
-        Ok(self
-            .db()
-            .prepare_cached("SELECT count(*) FROM calls WHERE tool = ?")?
-            .query_row([tool], |row| row.get(0))?)
+        let sql = "SELECT count(*) FROM calls WHERE tool = ?";
+        Ok(self.db().prepare_cached(sql)?.query_row([tool], |row| row.get(0))?)
     }
 
     /// The next page of entries after the id `after`, oldest first.

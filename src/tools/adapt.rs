@@ -1,5 +1,6 @@
 //! Fits arguments to a tool's schema before anything judges them: models send numbers and lists as strings.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::spec::COMPUTER;
@@ -52,11 +53,7 @@ fn fit(schema: &Value, value: Value, path: &str) -> Result<Value> {
             None => Ok(text.into()),
             Some(choices) => {
                 let mut names = choices.iter().filter_map(Value::as_str);
-                let all = format!(
-                    "must be one of {}.{}",
-                    names.clone().collect::<Vec<_>>().join(", "),
-                    suggestion(&text, names.clone())
-                );
+                let all = format!("must be one of {}.{}", names.clone().join(", "), suggestion(&text, names.clone()));
                 names.find(|name| name.eq_ignore_ascii_case(text.trim())).map(Value::from).ok_or_else(|| wrong(all))
             }
         },
@@ -155,10 +152,8 @@ mod tests {
     fn a_batch_is_adapted_action_by_action() {
         let given = json!({"actions": r#"[{"action": "key", "text": ["alt", "f4"], "repeat": "2"}]"#});
         let adapted = adapt(tool("computer_batch").unwrap(), given).unwrap();
-        assert_eq!(
-            adapted["actions"][0],
-            json!({"action": "key", "text": r#"["alt","f4"]"#, "repeat": 2, "screenshot_after": false})
-        );
+        let expected = json!({"action": "key", "text": r#"["alt","f4"]"#, "repeat": 2, "screenshot_after": false});
+        assert_eq!(adapted["actions"][0], expected);
     }
 
     #[test]

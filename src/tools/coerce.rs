@@ -88,12 +88,8 @@ impl Schema {
                         .shift_remove(name)
                         .filter(|given| !given.is_null() || types.is_empty() || types.contains(&"null"));
                     let default = || schema.get("default").filter(|default| defaults && !default.is_null()).cloned();
-                    fields.extend(
-                        given
-                            .map(|given| self.fit(schema, given, defaults))
-                            .or_else(default)
-                            .map(|value| (name.clone(), value)),
-                    );
+                    let value = given.map(|given| self.fit(schema, given, defaults)).or_else(default);
+                    fields.extend(value.map(|value| (name.clone(), value)));
                 }
                 fields.into()
             }
@@ -121,11 +117,9 @@ impl Schema {
 fn admit_null(schema: &mut Value) {
     let Some(fields) = schema.as_object_mut() else { return };
     if fields.get("nullable") == Some(&Value::Bool(true)) {
-        fields
-            .get_mut("type")
-            .into_iter()
-            .filter(|it| it.is_string())
-            .for_each(|it| *it = vec![it.take(), "null".into()].into());
+        if let Some(one @ Value::String(_)) = fields.get_mut("type") {
+            *one = vec![one.take(), "null".into()].into();
+        }
         fields.get_mut("enum").and_then(Value::as_array_mut).into_iter().for_each(|choices| choices.push(Value::Null));
     }
     fields.values_mut().for_each(admit_null);

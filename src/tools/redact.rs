@@ -32,11 +32,8 @@ pub fn reveal(name: &str, arguments: &Value, secret: &BTreeSet<usize>) -> Value 
     }
     let list = ["actions", "fields"].into_iter().find(|list| tool(name).is_some() && arguments.get(list).is_some());
     let Some(parts) = list.and_then(|list| shown.get_mut(list)?.as_array_mut()) else { return redact(name, arguments) };
-    parts
-        .iter_mut()
-        .enumerate()
-        .filter(|(nth, _)| secret.contains(nth))
-        .for_each(|(_, part)| *part = without_text(part));
+    let secret_parts = parts.iter_mut().enumerate().filter(|(nth, _)| secret.contains(nth));
+    secret_parts.for_each(|(_, part)| *part = without_text(part));
     shown
 }
 
@@ -56,25 +53,16 @@ fn without_text(arguments: &Value) -> Value {
     match arguments {
         Value::Array(items) => items.iter().map(without_text).collect(),
         Value::Object(given) => {
-            let types = given
-                .get("action")
-                .and_then(Value::as_str)
-                .is_none_or(|action| action.trim().eq_ignore_ascii_case("type"));
+            let action = given.get("action").and_then(Value::as_str);
+            let types = action.is_none_or(|action| action.trim().eq_ignore_ascii_case("type"));
             // A password can also be entered one key at a time.
-            let is_command = |text: &Value| {
-                text.as_str()
-                    .and_then(|text| text.parse::<Chord>().ok())
-                    .is_some_and(|chord| chord.character().is_none())
-            };
+            let chord = |text: &Value| text.as_str()?.parse::<Chord>().ok();
+            let is_command = |text: &Value| chord(text).is_some_and(|chord| chord.character().is_none());
             let keeps = |name: &str, value: &Value| {
                 HARMLESS.split(' ').any(|known| known == name) || (name == "text" && !types && is_command(value))
             };
-            given
-                .iter()
-                .map(|(name, value)| {
-                    (name.clone(), if keeps(name, value) { value.clone() } else { without_text(value) })
-                })
-                .collect()
+            let kept = |name, value| if keeps(name, value) { Value::clone(value) } else { without_text(value) };
+            given.iter().map(|(name, value)| (name.clone(), kept(name, value))).collect()
         }
         _ => REMOVED.into(),
     }

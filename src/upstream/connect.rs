@@ -49,11 +49,8 @@ impl Connection {
                 let streamable = async |era| {
                     Link::greet(&rpc(endpoint.streamable()), era, sampling).await.map_err(|fault| fault.to_string())
                 };
-                let legacy = async || {
-                    Link::greet(&rpc(endpoint.sse().await?), Era::Legacy, sampling)
-                        .await
-                        .map_err(|fault| fault.to_string())
-                };
+                let greet = async |wire| Link::greet(&rpc(wire), Era::Legacy, sampling).await;
+                let legacy = async || greet(endpoint.sse().await?).await.map_err(|fault| fault.to_string());
                 if *sse == Some(true) {
                     (legacy().await?, None)
                 } else {

@@ -48,17 +48,9 @@ impl Caller {
     }
 
     pub fn silent(client: Client) -> Self {
-        Self {
-            client,
-            era: Era::Legacy,
-            capabilities: Object::new(),
-            meta: Object::new(),
-            wants_progress: false,
-            log_level: None,
-            answers: None,
-            state: None,
-            relay: mpsc::channel(1).0,
-        }
+        let (capabilities, meta, wants_progress, log_level, answers, state) = Default::default();
+        let (era, relay) = (Era::Legacy, mpsc::channel(1).0);
+        Self { client, era, capabilities, meta, wants_progress, log_level, answers, state, relay }
     }
 }
 
@@ -142,10 +134,9 @@ impl Exchange {
         let (caller, mut params) = (&self.caller, self.params.clone());
         caller.meta.iter().for_each(|(key, value)| set_meta(&mut params, key, value.clone()));
         if link.era == Era::Modern {
-            caller
-                .log_level
-                .iter()
-                .for_each(|level| set_meta(&mut params, "io.modelcontextprotocol/logLevel", level.as_str().into()));
+            if let Some(level) = &caller.log_level {
+                set_meta(&mut params, "io.modelcontextprotocol/logLevel", level.as_str().into());
+            }
             let again = [("inputResponses", answers), ("requestState", state.map(Value::from))];
             let again = again.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
             params.as_object_mut().into_iter().zip([again]).for_each(|(fields, again)| fields.extend(again));
@@ -154,12 +145,8 @@ impl Exchange {
             ["elicitation", "roots"].contains(&name) || (name == "sampling" && self.upstream.contact.sampling)
         };
         let capabilities = caller.capabilities.clone().into_iter().filter(|(name, _)| passes(name)).collect();
-        link.rpc.start(
-            self.method,
-            link.stamp(params, capabilities),
-            Some((&caller.client.name, caller.wants_progress)),
-            self.encoding,
-        )
+        let by = Some((&*caller.client.name, caller.wants_progress));
+        link.rpc.start(self.method, link.stamp(params, capabilities), by, self.encoding)
     }
 
     /// Follows a request to its answer, or to a question that a modern client has to be called again for.
@@ -169,16 +156,11 @@ impl Exchange {
             match pending.next().await {
                 Event::Done(answer) => return answer,
                 Event::Note(mut note) => {
-                    let relayed = if text(&note, "method") == "notifications/progress" {
-                        Relayed::Progress
-                    } else {
-                        Relayed::Log
-                    };
+                    let is_progress = text(&note, "method") == "notifications/progress";
+                    let relayed = if is_progress { Relayed::Progress } else { Relayed::Log };
+                    let params = note.get_mut("params").map(Value::take).unwrap_or_default();
                     // A client that does not keep up misses notes.
-                    let _ = self
-                        .caller
-                        .relay
-                        .try_send(relayed(note.get_mut("params").map(Value::take).unwrap_or_default()));
+                    let _ = self.caller.relay.try_send(relayed(params));
                 }
                 Event::Ask(ask) => match self.objection(&ask) {
                     Some(why) => pending.rpc.decline(&ask, why),
@@ -221,10 +203,8 @@ impl Exchange {
         if suspended.len() >= MOST_SUSPENDED {
             return Err(Fault::Lost(format!("{MOST_SUSPENDED} of its questions are unanswered already")));
         }
-        suspended.insert(
-            state.clone(),
-            Suspended { pending, ask, client: self.caller.client.name.clone(), params: self.params.clone() },
-        );
+        let (client, params) = (self.caller.client.name.clone(), self.params.clone());
+        suspended.insert(state.clone(), Suspended { pending, ask, client, params });
         let (upstream, key): (Weak<Upstream>, _) = (Arc::downgrade(&self.upstream), state.clone());
         tokio::spawn(async move {
             tokio::time::sleep(PATIENCE).await;

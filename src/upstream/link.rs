@@ -42,22 +42,17 @@ impl Link {
         let link = Self { rpc: Arc::clone(rpc), era, greeting: Arc::default() };
         let greeting = if era == Era::Legacy {
             let mut capabilities = json!({"elicitation": {"form": {}, "url": {}}});
-            capabilities
-                .as_object_mut()
-                .into_iter()
-                .filter(|_| sampling)
-                .for_each(|all| drop(all.insert("sampling".into(), json!({}))));
+            if let Some(all) = capabilities.as_object_mut().filter(|_| sampling) {
+                all.insert("sampling".into(), json!({}));
+            }
             let hello = json!({"protocolVersion": LAST_LEGACY, "capabilities": capabilities, "clientInfo": identity()});
             let greeting = link.request("initialize", hello).await?;
             rpc.notify("notifications/initialized", json!({}));
             greeting
         } else {
             let greeting = link.request("server/discover", json!({})).await?;
-            if !greeting
-                .get("supportedVersions")
-                .and_then(Value::as_array)
-                .is_some_and(|all| all.contains(&MODERN.into()))
-            {
+            let versions = greeting.get("supportedVersions").and_then(Value::as_array);
+            if !versions.is_some_and(|all| all.contains(&MODERN.into())) {
                 return Err(Fault::Said(json!({"message": format!("no support for {MODERN}")})));
             }
             greeting

@@ -89,12 +89,8 @@ pub struct Upstream {
 
 impl Upstreams {
     pub fn new(home: &Home, servers: &[Server]) -> Self {
-        let shared = Shared {
-            home: home.clone(),
-            news: broadcast::Sender::new(256),
-            version: AtomicU64::new(0),
-            children: TaskTracker::new(),
-        };
+        let (home, news) = (home.clone(), broadcast::Sender::new(256));
+        let shared = Shared { home, news, version: AtomicU64::new(0), children: TaskTracker::new() };
         let upstreams = Self { shared: Arc::new(shared), all: Mutex::default(), begun: OnceLock::new() };
         upstreams.configure(servers);
         upstreams
@@ -142,11 +138,7 @@ impl Upstreams {
     }
 
     pub fn get(&self, name: &str) -> Option<Arc<Upstream>> {
-        self.all
-            .lock()
-            .iter()
-            .find(|running| running.upstream.name == name)
-            .map(|running| Arc::clone(&running.upstream))
+        self.all.lock().iter().map(|running| &running.upstream).find(|upstream| upstream.name == name).cloned()
     }
 
     /// The state of a server in the config.
@@ -261,20 +253,14 @@ impl Upstream {
         let attempts = self.attempts.load(Ordering::Relaxed);
         self.needed.notify_one();
         // An attempt is counted when it begins, and changes the health when it ends.
-        let has_tried = async {
-            while health.changed().await.is_ok()
-                && usable(&health.borrow()).is_none()
-                && self.attempts.load(Ordering::Relaxed) == attempts
-            {}
-        };
+        let is_untried = || self.attempts.load(Ordering::Relaxed) == attempts;
+        let has_tried =
+            async { while health.changed().await.is_ok() && usable(&health.borrow()).is_none() && is_untried() {} };
         let _ = tokio::time::timeout(COMEBACK, has_tried).await;
         usable(&self.health()).ok_or_else(|| {
             let why = if let Health::Down(why) = self.health() { why } else { "it has just failed".into() };
-            Status::Unavailable.because(format!(
-                "The server {} is down: {}.",
-                quoted(&self.name),
-                why.trim_end_matches('.')
-            ))
+            let why = why.trim_end_matches('.');
+            Status::Unavailable.because(format!("The server {} is down: {why}.", quoted(&self.name)))
         })
     }
 }

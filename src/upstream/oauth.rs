@@ -76,11 +76,8 @@ pub async fn login(
                 tokio::time::timeout(Duration::from_secs(2), (&mut browser).take(16_000).read_line(&mut line)).await;
             let Some(path) = line.split(' ').nth(1).filter(|path| path.starts_with("/callback?")) else { continue };
             let done = session.handle_callback_url(&format!("{origin}{path}")).await;
-            let page = if done.is_ok() {
-                "Signed in. You can close this tab."
-            } else {
-                "That did not work. See the terminal."
-            };
+            let page =
+                done.as_ref().map_or("That did not work. See the terminal.", |_| "Signed in. You can close this tab.");
             let _ = browser
                 .write_all(format!("HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n{page}\n").as_bytes())
                 .await;

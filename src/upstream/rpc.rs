@@ -14,21 +14,13 @@ use super::wire::{Heard, Outgoing, Pace, Wire};
 const BACKLOG: usize = 256;
 const METHOD_NOT_FOUND: i64 = -32601;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
 pub enum Fault {
     /// The server's own JSON-RPC error.
+    #[display("it answered {}", crate::text::quoted(super::text(_0, "message")))]
     Said(Value),
     /// No answer will come, and the request may or may not have been carried out.
     Lost(String),
-}
-
-impl std::fmt::Display for Fault {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Said(error) => write!(f, "it answered {}", crate::text::quoted(super::text(error, "message"))),
-            Self::Lost(why) => f.write_str(why),
-        }
-    }
 }
 
 /// What happens in the course of a request.
@@ -67,12 +59,8 @@ impl Rpc {
     /// `notes` gets the notifications that belong to no request.
     pub fn new(wire: Wire, notes: mpsc::Sender<Value>) -> Arc<Self> {
         let (Wire { out, mut heard }, alive) = (wire, tokio_util::sync::CancellationToken::new());
-        let rpc = Arc::new(Self {
-            out,
-            open: Mutex::default(),
-            broken: watch::Sender::new(None),
-            _alive: alive.clone().drop_guard(),
-        });
+        let (broken, _alive) = (watch::Sender::new(None), alive.clone().drop_guard());
+        let rpc = Arc::new(Self { out, open: Mutex::default(), broken, _alive });
         let weak: Weak<Self> = Arc::downgrade(&rpc);
         tokio::spawn(alive.run_until_cancelled_owned(async move {
             let pace = Pace::new();
@@ -114,12 +102,8 @@ impl Rpc {
             Some(why) => drop(events.try_send(Event::Done(Err(Fault::Lost(why))))),
             None => drop(open.insert(*last, Open { client: from.map(|(client, _)| client.to_owned()), events })),
         }
-        Pending {
-            rpc: Arc::clone(self),
-            id: *last,
-            events: receiver,
-            cancels: !["initialize", "server/discover"].contains(&method),
-        }
+        let cancels = !["initialize", "server/discover"].contains(&method);
+        Pending { rpc: Arc::clone(self), id: *last, events: receiver, cancels }
     }
 
     pub fn notify(&self, method: &str, params: Value) {
@@ -159,10 +143,8 @@ impl Rpc {
             let Some(request) = message.get("id").and_then(number).and_then(|id| open.remove(&id)) else { return };
             let error = message.get_mut("error").map(Value::take).filter(|error| !error.is_null());
             // The HTTP transport's own word that a stream has ended before its answer.
-            if error
-                .as_ref()
-                .is_some_and(|error| error.get("data").is_some_and(|data| data.to_string().contains("transportClosed")))
-            {
+            let data = error.as_ref().and_then(|error| error.get("data"));
+            if data.is_some_and(|data| data.to_string().contains("transportClosed")) {
                 return drop(request.events.try_send(Event::Done(Err(Fault::Lost("its answer broke off".into())))));
             }
             let result = message.get_mut("result").map(Value::take).unwrap_or_default();

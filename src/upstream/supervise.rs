@@ -28,10 +28,8 @@ impl Upstream {
             let (started, (notes, noted)) = (Instant::now(), mpsc::channel(256));
             let opening = async {
                 let connection = Arc::new(Connection::open(&self, era, notes).await?);
-                self.list_tools(&connection.first)
-                    .await
-                    .map_err(|fault| format!("its tools cannot be listed: {fault}"))?;
-                Ok(connection)
+                let listed = self.list_tools(&connection.first).await;
+                listed.map(|()| connection).map_err(|fault| format!("its tools cannot be listed: {fault}"))
             };
             let limit = self.contact.connect_timeout;
             let silent = |_| Err(format!("it did not answer within {}", humantime::format_duration(limit)));

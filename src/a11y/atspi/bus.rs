@@ -154,13 +154,8 @@ impl Asker<'_> {
             return None;
         }
         let direct = self.bus.direct.borrow().get(&node.owner).filter(|direct| !direct.is_closed()).cloned();
-        let call = direct.as_ref().unwrap_or(&self.bus.connection).call_method(
-            Some(node.owner.as_str()),
-            node.path.as_str(),
-            Some(interface),
-            method,
-            body,
-        );
+        let connection = direct.as_ref().unwrap_or(&self.bus.connection);
+        let call = connection.call_method(Some(node.owner.as_str()), node.path.as_str(), Some(interface), method, body);
         match timeout_at(self.deadline, call).await {
             Ok(Ok(reply)) => reply.body().deserialize().ok(),
             Ok(Err(zbus::Error::MethodError(..))) => None,

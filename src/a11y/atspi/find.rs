@@ -132,12 +132,8 @@ impl Asker<'_> {
         let same_size = |bounds: Rect| (bounds.w - popup.outer.w).abs() <= 4 && (bounds.h - popup.outer.h).abs() <= 4;
         if top.toolkit == Toolkit::Qt {
             let shown = self.bus.hints(&top.id.owner).shown;
-            let places = join_all(
-                shown
-                    .iter()
-                    .map(|id| async move { Some((self.extents(id, top.toolkit).await?, self.states(id).await?)) }),
-            )
-            .await;
+            let place = async |id| Some((self.extents(id, top.toolkit).await?, self.states(id).await?));
+            let places = join_all(shown.iter().map(place)).await;
             let fits = |(extents, states): &(Rect, roles::States)| {
                 let bounds = top.to_screen(*extents);
                 states.has(State::Showing) && same_size(bounds) && bounds.centre().is_near(popup.outer.centre(), 4)
@@ -173,12 +169,9 @@ impl Asker<'_> {
             _ => false,
         };
         let fills = |at: usize| {
-            let mut items = tree.below(at).filter(|(_, item)| {
-                item.parent == Some(at) && item.role.is_operable() && item.bounds.is_some_and(|b| !same_size(b))
-            });
-            items.any(|(_, item)| {
-                item.bounds.is_some_and(|b| popup.outer.contains(Point { x: b.x + 12, y: b.centre().y }))
-            })
+            let items = tree.below(at).filter(|(_, item)| item.parent == Some(at) && item.role.is_operable());
+            let mut places = items.filter_map(|(_, item)| item.bounds).filter(|b| !same_size(*b));
+            places.any(|b| popup.outer.contains(Point { x: b.x + 12, y: b.centre().y }))
         };
         tree.all().rfind(|(at, node)| opened(*at, node) && fills(*at)).map(|(_, menu)| (top.clone(), menu.id.clone()))
     }
@@ -259,10 +252,8 @@ impl Asker<'_> {
             role if role.is_operable() => 2,
             _ => 1,
         };
-        let claimant = all
-            .all()
-            .filter(|(_, node)| node.is_focused())
-            .max_by_key(|(at, node)| (rank(node) > 1, !all.is_web(*at), rank(node)));
+        let focused = all.all().filter(|(_, node)| node.is_focused());
+        let claimant = focused.max_by_key(|(at, node)| (rank(node) > 1, !all.is_web(*at), rank(node)));
         let id = match claimant.filter(|(_, node)| all.complete || rank(node) > 0) {
             Some((_, node)) => &node.id,
             None if all.complete => &top.id,

@@ -51,10 +51,9 @@ impl Asker<'_> {
         };
         let all: Vec<_> =
             join_all(self.children(&app.root).await.into_iter().map(read)).await.into_iter().flatten().collect();
-        let mut fitting: Vec<_> = all
-            .iter()
-            .filter_map(|(id, extents, states)| Some((id, *states, fit(toolkit, *extents, window)?)))
-            .collect();
+        let fitting =
+            all.iter().filter_map(|(id, extents, states)| Some((id, *states, fit(toolkit, *extents, window)?)));
+        let mut fitting = fitting.collect::<Vec<_>>();
         if fitting.len() > 1 {
             let names = join_all(fitting.iter().map(|(id, ..)| self.get::<String>(id, ACCESSIBLE, "Name"))).await;
             let titled = fitting.iter().zip(names).filter(|(_, name)| name.as_ref() == Some(&window.title));
@@ -74,17 +73,10 @@ impl Asker<'_> {
             .filter(|(other, extents, states)| other != id && states.has(State::Modal) && !extents.is_empty());
         let roles = join_all(modals.map(|(other, ..)| self.call::<u32>(other, ACCESSIBLE, "GetRole", &()))).await;
         let modal = roles.iter().any(|role| *role != Some(roles::BARE_WINDOW));
-        Ok(Top {
-            id: id.clone(),
-            toolkit,
-            kind: window.kind,
-            bounds: window.bounds,
-            title: window.title.clone(),
-            own_title: window.bounds.y - window.outer.y < 10 || window.frame == window.id || toolkit == Toolkit::Gtk4,
-            scale,
-            offset,
-            behind_dialog: modal && !states.has(State::Modal) && window.kind == WindowKind::Normal,
-        })
+        let (id, kind, bounds, title) = (id.clone(), window.kind, window.bounds, window.title.clone());
+        let own_title = bounds.y - window.outer.y < 10 || window.frame == window.id || toolkit == Toolkit::Gtk4;
+        let behind_dialog = modal && !states.has(State::Modal) && kind == WindowKind::Normal;
+        Ok(Top { id, toolkit, kind, bounds, title, own_title, scale, offset, behind_dialog })
     }
 }
 
@@ -99,12 +91,8 @@ fn fit(toolkit: Toolkit, extents: Rect, window: &Window) -> Option<(f64, Point)>
         let scale = (inner.w / extents.w).max(1);
         let (dx, dy) = (inner.w - extents.w * scale, inner.h - extents.h * scale);
         let fits = (0..=16 * scale).contains(&dx) && (dx - dy).abs() <= 2 * scale;
-        return fits.then(|| {
-            (
-                f64::from(scale),
-                Point { x: inner.x + dx / 2 - extents.x * scale, y: inner.y + dy / 2 - extents.y * scale },
-            )
-        });
+        let offset = || Point { x: inner.x + dx / 2 - extents.x * scale, y: inner.y + dy / 2 - extents.y * scale };
+        return fits.then(|| (f64::from(scale), offset()));
     }
     // Some report the frame and some what is inside it; on a scaled screen, in units larger than pixels.
     let fractions = [inner, outer].map(|rect| (f64::from(rect.w) / f64::from(extents.w) * 20.0).round() / 20.0);

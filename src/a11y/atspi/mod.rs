@@ -130,10 +130,8 @@ impl Reader {
     pub(super) fn selected_names(&self, list: &Node, most: usize) -> Option<Vec<String>> {
         self.ask(GLANCE, async |ask| {
             let count: i32 = ask.get(&list.id, SELECTION, "NSelectedChildren").await?;
-            let name = async |nth: i32| {
-                ask.get::<String>(&ask.node(&list.id, SELECTION, "GetSelectedChild", &nth).await?, ACCESSIBLE, "Name")
-                    .await
-            };
+            let chosen = async |nth: i32| ask.node(&list.id, SELECTION, "GetSelectedChild", &nth).await;
+            let name = async |nth: i32| ask.get::<String>(&chosen(nth).await?, ACCESSIBLE, "Name").await;
             let names = join_all((0..count.min(most as i32)).map(name)).await.into_iter().flatten();
             let more = (count > most as i32).then(|| format!("({count} in all)"));
             Some(names.filter(|name| !name.is_empty()).chain(more).collect::<Vec<_>>())

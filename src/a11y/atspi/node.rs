@@ -108,10 +108,8 @@ impl Asker<'_> {
         let id = node.id.clone();
         match node.role {
             Role::Sheet => {
-                let (cells, column) = tokio::join!(
-                    self.get::<i32>(&id, SELECTION, "NSelectedChildren"),
-                    self.call(&id, TABLE, "IsColumnSelected", &0i32)
-                );
+                let cells = self.get::<i32>(&id, SELECTION, "NSelectedChildren");
+                let (cells, column) = tokio::join!(cells, self.call(&id, TABLE, "IsColumnSelected", &0i32));
                 // A whole sheet has so many cells that their count wraps around to nothing.
                 let all = column == Some(true) && cells <= Some(0);
                 node.selection = (if all { node.child_count } else { cells.unwrap_or(0) }.unsigned_abs() as usize, all);
@@ -162,11 +160,8 @@ impl Asker<'_> {
         if top.toolkit == Toolkit::Gtk4 {
             // Its button shows the value.
             let parts = Box::pin(self.walk(top, &list.id, Wish::just(Scope::Shown))).await.nodes;
-            return parts
-                .into_iter()
-                .find(|part| part.role == Role::Label && part.name != list.name)
-                .map(|part| part.name)
-                .unwrap_or_default();
+            let label = parts.into_iter().find(|part| part.role == Role::Label && part.name != list.name);
+            return label.map(|part| part.name).unwrap_or_default();
         }
         let chosen = match self.node(&list.id, SELECTION, "GetSelectedChild", &0i32).await {
             Some(option) => self.get::<String>(&option, ACCESSIBLE, "Name").await,
@@ -180,10 +175,8 @@ impl Asker<'_> {
 
     /// How many characters are selected, of how many.
     async fn selected(&self, id: &NodeId) -> (usize, usize) {
-        let (count, length) = tokio::join!(
-            self.call::<i32>(id, TEXT, "GetNSelections", &()),
-            self.get::<i32>(id, TEXT, "CharacterCount")
-        );
+        let count = self.call::<i32>(id, TEXT, "GetNSelections", &());
+        let (count, length) = tokio::join!(count, self.get::<i32>(id, TEXT, "CharacterCount"));
         let range: Option<(i32, i32)> =
             if count > Some(0) { self.call(id, TEXT, "GetSelection", &0i32).await } else { None };
         (range.map_or(0, |(from, to)| to.abs_diff(from) as usize), length.unwrap_or(0).unsigned_abs() as usize)
@@ -193,11 +186,8 @@ impl Asker<'_> {
     async fn label(&self, top: &Top, id: &NodeId) -> Option<String> {
         let relations: Vec<(u32, Vec<Reference>)> =
             self.call(id, ACCESSIBLE, "GetRelationSet", &()).await.unwrap_or_default();
-        let tied = relations
-            .into_iter()
-            .filter(|(kind, _)| *kind == LABELLED_BY)
-            .flat_map(|(_, targets)| targets)
-            .find_map(node_id);
+        let labels = relations.into_iter().filter(|(kind, _)| *kind == LABELLED_BY);
+        let tied = labels.flat_map(|(_, targets)| targets).find_map(node_id);
         let label = match tied {
             Some(label) => self.get::<String>(&label, ACCESSIBLE, "Name").await,
             None if top.toolkit == Toolkit::Qt => None,
@@ -243,8 +233,6 @@ fn without_tags(text: &str) -> String {
     if !text.contains("</") {
         return text.to_owned();
     }
-    text.split('<')
-        .enumerate()
-        .map(|(nth, part)| if nth == 0 { part } else { part.split_once('>').map_or(part, |(_, rest)| rest) })
-        .collect()
+    let mut parts = text.split('<');
+    parts.next().into_iter().chain(parts.map(|part| part.split_once('>').map_or(part, |(_, rest)| rest))).collect()
 }

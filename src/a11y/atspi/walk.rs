@@ -29,13 +29,8 @@ struct Walk<'a> {
 impl Asker<'_> {
     /// The tree from `root`, which is read whether or not it is in scope.
     pub async fn walk(&self, top: &Top, root: &NodeId, wish: Wish) -> Tree {
-        let walk = Walk {
-            ask: self,
-            top,
-            room: Cell::new(MOST_NODES),
-            cut: Cell::new(false),
-            gate: Semaphore::new(IN_FLIGHT),
-        };
+        let (room, gate) = (Cell::new(MOST_NODES), Semaphore::new(IN_FLIGHT));
+        let walk = Walk { ask: self, top, room, cut: Cell::new(false), gate };
         let mut nodes = Vec::new();
         if let Some(branch) = walk.visit(root.clone(), None, wish, 0).await {
             flatten(branch, None, &mut nodes);
@@ -51,11 +46,8 @@ impl Asker<'_> {
             ids.push(parent);
         }
         let read = join_all(ids.iter().rev().map(|id| self.read(top, id))).await;
-        let mut tree = Tree {
-            top: top.clone(),
-            complete: read.iter().all(Option::is_some),
-            nodes: read.into_iter().flatten().collect(),
-        };
+        let complete = read.iter().all(Option::is_some);
+        let mut tree = Tree { top: top.clone(), complete, nodes: read.into_iter().flatten().collect() };
         for (at, node) in tree.nodes.iter_mut().enumerate() {
             node.parent = at.checked_sub(1);
         }
@@ -131,14 +123,8 @@ impl Walk<'_> {
             }
             _ => {
                 let states = ask.states(&id).await?;
-                (
-                    states,
-                    if states.has(State::Visible) || states.has(State::Showing) || toolkit == Toolkit::Gtk4 {
-                        bounds().await
-                    } else {
-                        None
-                    },
-                )
+                let is_placed = states.has(State::Visible) || states.has(State::Showing) || toolkit == Toolkit::Gtk4;
+                (states, if is_placed { bounds().await } else { None })
             }
         };
         let flat = bounds.is_some_and(Rect::is_empty) && !exempt && toolkit != Toolkit::Chromium;
@@ -186,21 +172,16 @@ impl Walk<'_> {
             let inside = Point { x: bounds.x + 12, y: bounds.y + if table.role == Role::Sheet { 4 } else { 36 } };
             let cell = ask.node(id, COMPONENT, "GetAccessibleAtPoint", &self.top.to_app(inside)).await?;
             let index: i32 = ask.call(&cell, ACCESSIBLE, "GetIndexInParent", &()).await?;
-            Some((
-                ask.call::<i32>(id, TABLE, "GetRowAtIndex", &index).await?,
-                ask.call::<i32>(id, TABLE, "GetColumnAtIndex", &index).await?,
-            ))
+            let row = ask.call::<i32>(id, TABLE, "GetRowAtIndex", &index).await?;
+            Some((row, ask.call::<i32>(id, TABLE, "GetColumnAtIndex", &index).await?))
         };
         let (row, column) =
             corner.await.map_or((0, 0), |(row, column)| (row.clamp(0, 1 << 30), column.clamp(0, 1 << 30)));
         let columns = ask.get::<i32>(id, TABLE, "NColumns").await.unwrap_or(1).saturating_sub(column).clamp(1, 8);
         let places =
             (row..row + MANY / columns).flat_map(|row| (column..column + columns).map(move |column| (row, column)));
-        join_all(places.map(async |place| ask.node(id, TABLE, "GetAccessibleAt", &place).await))
-            .await
-            .into_iter()
-            .flatten()
-            .collect()
+        let cells = join_all(places.map(async |place| ask.node(id, TABLE, "GetAccessibleAt", &place).await));
+        cells.await.into_iter().flatten().collect()
     }
 }
 

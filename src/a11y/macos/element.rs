@@ -57,11 +57,7 @@ impl Element {
         let mut value: CFTypeRef = std::ptr::null();
         // SAFETY: on success it writes an object that is ours to release.
         unsafe {
-            let error = AXUIElementCopyAttributeValue(
-                self.raw(),
-                CFString::from_static_string(name).as_concrete_TypeRef(),
-                &raw mut value,
-            );
+            let error = AXUIElementCopyAttributeValue(self.raw(), key(name).as_concrete_TypeRef(), &raw mut value);
             (error == kAXErrorSuccess && !value.is_null()).then(|| CFType::wrap_under_create_rule(value))
         }
     }
@@ -73,10 +69,8 @@ impl Element {
     /// A truth value counts as 0 or 1.
     pub fn number(&self, name: &'static str) -> Option<i64> {
         let value = self.get(name)?;
-        value
-            .downcast::<CFBoolean>()
-            .map(|flag| bool::from(flag).into())
-            .or_else(|| value.downcast::<CFNumber>()?.to_i64())
+        let flag = value.downcast::<CFBoolean>().map(|flag| bool::from(flag).into());
+        flag.or_else(|| value.downcast::<CFNumber>()?.to_i64())
     }
 
     pub fn element(&self, name: &'static str) -> Option<Self> {
@@ -88,31 +82,20 @@ impl Element {
         let mut list: CFArrayRef = std::ptr::null();
         // SAFETY: on success it writes an array of objects that is ours to release.
         unsafe {
-            let error = AXUIElementCopyAttributeValues(
-                self.raw(),
-                CFString::from_static_string(name).as_concrete_TypeRef(),
-                0,
-                most as isize,
-                &raw mut list,
-            );
+            let (name, most) = (key(name), most as isize);
+            let error = AXUIElementCopyAttributeValues(self.raw(), name.as_concrete_TypeRef(), 0, most, &raw mut list);
             if error != kAXErrorSuccess || list.is_null() {
                 return (error != kAXErrorCannotComplete && error != kAXErrorInvalidUIElement).then(Vec::new);
             }
-            Some(
-                CFArray::<CFType>::wrap_under_create_rule(list)
-                    .iter()
-                    .filter_map(|item| Self::checked(item.clone()))
-                    .collect(),
-            )
+            let list = CFArray::<CFType>::wrap_under_create_rule(list);
+            Some(list.iter().filter_map(|item| Self::checked(item.clone())).collect())
         }
     }
 
     /// In points.
     pub fn bounds(&self) -> Option<Rect> {
-        let (at, size) = (
-            self.unpack("AXPosition", kAXValueTypeCGPoint, CGPoint::default())?,
-            self.unpack("AXSize", kAXValueTypeCGSize, CGSize::default())?,
-        );
+        let at = self.unpack("AXPosition", kAXValueTypeCGPoint, CGPoint::default())?;
+        let size = self.unpack("AXSize", kAXValueTypeCGSize, CGSize::default())?;
         Some(Rect::new(at.x as i32, at.y as i32, size.width as i32, size.height as i32))
     }
 
@@ -123,18 +106,13 @@ impl Element {
     pub fn is_settable(&self, name: &'static str) -> bool {
         let mut settable = 0;
         // SAFETY: it writes one byte.
-        let error = unsafe {
-            AXUIElementIsAttributeSettable(
-                self.raw(),
-                CFString::from_static_string(name).as_concrete_TypeRef(),
-                &raw mut settable,
-            )
-        };
+        let error =
+            unsafe { AXUIElementIsAttributeSettable(self.raw(), key(name).as_concrete_TypeRef(), &raw mut settable) };
         error == kAXErrorSuccess && settable != 0
     }
 
     pub fn switch_on(&self, name: &'static str) -> bool {
-        let (name, on) = (CFString::from_static_string(name), CFBoolean::true_value());
+        let (name, on) = (key(name), CFBoolean::true_value());
         // SAFETY: all three are live objects.
         unsafe {
             AXUIElementSetAttributeValue(self.raw(), name.as_concrete_TypeRef(), on.as_CFTypeRef()) == kAXErrorSuccess
@@ -143,10 +121,7 @@ impl Element {
 
     pub fn perform(&self, action: &'static str) -> bool {
         // SAFETY: both are live objects.
-        unsafe {
-            AXUIElementPerformAction(self.raw(), CFString::from_static_string(action).as_concrete_TypeRef())
-                == kAXErrorSuccess
-        }
+        unsafe { AXUIElementPerformAction(self.raw(), key(action).as_concrete_TypeRef()) == kAXErrorSuccess }
     }
 
     /// `T` has to be the structure that `kind` names.
@@ -168,4 +143,8 @@ impl Element {
     fn raw(&self) -> AXUIElementRef {
         self.0.as_CFTypeRef() as AXUIElementRef
     }
+}
+
+fn key(name: &'static str) -> CFString {
+    CFString::from_static_string(name)
 }

@@ -16,20 +16,14 @@ pub struct Controls;
 
 /// The element of a window, which is known by its place.
 pub fn element_of(window: &Window) -> Option<Element> {
-    let fits = |element: &Element| {
-        element
-            .bounds()
-            .is_some_and(|it| it.grown(2, 2).encloses(window.bounds) && window.bounds.grown(16, 16).encloses(it))
-    };
+    let is_near =
+        |it: crate::geometry::Rect| it.grown(2, 2).encloses(window.bounds) && window.bounds.grown(16, 16).encloses(it);
+    let fits = |element: &Element| element.bounds().is_some_and(is_near);
     let app = Element::app(window.pid?);
     let listed = app.element("AXFocusedWindow").into_iter().chain(app.elements("AXWindows", 200)?).find(fits);
     // Menus and sheets are windows to the system, and not to their app.
-    listed.or_else(|| {
-        std::iter::successors(Element::at(window.bounds.centre()), |it| it.element("AXParent"))
-            .take(40)
-            .filter(fits)
-            .last()
-    })
+    let upward = || std::iter::successors(Element::at(window.bounds.centre()), |it| it.element("AXParent"));
+    listed.or_else(|| upward().take(40).filter(fits).last())
 }
 
 fn number(role: &str, subrole: &str) -> u32 {
@@ -103,10 +97,8 @@ impl System for Controls {
         let (role, subrole) = (element.text("AXRole")?, element.text("AXSubrole").unwrap_or_default());
         let (number, bounds) = (number(&role, &subrole), element.bounds().filter(|bounds| !bounds.is_empty()));
         let (is, value) = (|name| element.number(name) == Some(1), element.text("AXValue").unwrap_or_default());
-        let is_default = || {
-            element.element("AXTopLevelUIElement").and_then(|top| top.element("AXDefaultButton")).as_ref()
-                == Some(element)
-        };
+        let default = || element.element("AXTopLevelUIElement")?.element("AXDefaultButton");
+        let is_default = || default().as_ref() == Some(element);
         let states = States::default()
             .with(State::Showing, bounds.is_some())
             .with(State::Enabled, element.number("AXEnabled") != Some(0))

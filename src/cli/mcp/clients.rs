@@ -46,11 +46,8 @@ pub fn files(sources: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
             known if !known.is_empty() => all.extend(known),
             _ if source.is_file() => all.push(source.clone()),
             _ => {
-                return Err(format!(
-                    "{} is neither a file nor one of {}",
-                    source.display(),
-                    FILES.map(|(name, _)| name).join(", ")
-                ));
+                let known = FILES.map(|(name, _)| name).join(", ");
+                return Err(format!("{} is neither a file nor one of {known}", source.display()));
             }
         }
     }
@@ -148,25 +145,19 @@ pub fn translate(file: &Path, entry: &Object) -> (Object, Vec<String>) {
         }
     }
     // The editors' own variables are known now, and would not be later.
-    let project = file
-        .parent()
-        .filter(|folder| folder.ends_with(".vscode") || folder.ends_with(".cursor"))
-        .and_then(Path::parent);
+    let is_editors = |folder: &&Path| folder.ends_with(".vscode") || folder.ends_with(".cursor");
+    let project = file.parent().filter(is_editors).and_then(Path::parent);
     let project = project.map_or_else(|| std::env::current_dir().unwrap_or_default(), Path::to_owned);
     let is_gemini = file.components().any(|part| part.as_os_str() == ".gemini");
-    let is_relative = |word: &Value| {
-        word.as_str()
-            .is_some_and(|word| word.contains('.') && Path::new(word).is_relative() && project.join(word).exists())
-    };
+    let is_there = |word: &str| word.contains('.') && Path::new(word).is_relative() && project.join(word).exists();
+    let is_relative = |word: &Value| word.as_str().is_some_and(is_there);
     if ours.get("args").and_then(Value::as_array).into_iter().flatten().chain(ours.get("command")).any(is_relative) {
         ours.entry("cwd").or_insert(json!(project));
     }
     let (mut ours, bare) = (Value::from(ours), regex::Regex::new(r"\$([A-Z_][A-Z0-9_]*)").ok());
     each_text(&mut ours, &|text| {
-        let text = text
-            .replace("${workspaceFolder}", &project.to_string_lossy())
-            .replace("${userHome}", "${HOME}")
-            .replace("${input:", "${");
+        let text = text.replace("${workspaceFolder}", &project.to_string_lossy());
+        let text = text.replace("${userHome}", "${HOME}").replace("${input:", "${");
         bare.as_ref().filter(|_| is_gemini).map_or(text.clone(), |bare| bare.replace_all(&text, "$${$1}").into_owned())
     });
     (ours.as_object().cloned().unwrap_or_default(), dropped)

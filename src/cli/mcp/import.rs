@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::clients;
-use crate::cli::{Outcome, confirm, difference, say};
+use crate::cli::{Outcome, amended, confirm, say};
 use crate::config::{Settings, Source, edit, read_text};
 use crate::outcome::Object;
 use crate::panel::Amendment;
@@ -51,24 +51,15 @@ pub fn run(store: &Store, source: &Source, sources: &[PathBuf]) -> Outcome {
     if edit::read(&source.file, &before)? == import.config {
         say("There is no new server to import.")?;
     } else {
-        let moved = if import.variables == variables {
-            String::new()
-        } else {
-            format!("Their secrets go to {}.\n", env_file.display())
-        };
-        confirm(
-            &(difference(&source.file.to_string_lossy(), &amendment.before, &amendment.after) + &moved),
-            "Add these servers?",
-        )?;
+        let moved = (import.variables != variables).then(|| format!("Their secrets go to {}.\n", env_file.display()));
+        confirm(&(amended(&amendment) + &moved.unwrap_or_default()), "Add these servers?")?;
         if import.variables != variables {
             edit::replace(&env_file, &import.variables)?;
         }
         amendment.apply(store)?;
         say("Imported. `deskgate mcp test` tries them.")?;
-        router::load(store, source)?
-            .settings
-            .unset_variables()
-            .try_for_each(|unset| say(format!("Warning: {unset}")))?;
+        let settings = router::load(store, source)?.settings;
+        settings.unset_variables().try_for_each(|unset| say(format!("Warning: {unset}")))?;
     }
     originals.iter().try_for_each(offer_removal)
 }
@@ -166,10 +157,7 @@ impl Import<'_> {
             let is_secret =
                 |text: &&str| (is_named || scrub(text) != *text) && !text.contains("${") && !text.contains('\n');
             let Some(secret) = value.as_str().filter(is_secret) else { continue };
-            let variable: String = format!("{server}_{name}")
-                .chars()
-                .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' })
-                .collect();
+            let variable = format!("{server}_{name}").replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_uppercase();
             let line = format!("{variable}='{secret}'");
             match variables.lines().find(|known| known.starts_with(&format!("{variable}="))) {
                 Some(known) if known != line => {

@@ -85,12 +85,10 @@ impl Gateway {
         let chosen: Vec<Server> =
             all.iter().filter(|server| name.is_none_or(|name| name == server.name)).cloned().collect();
         match name.filter(|_| chosen.is_empty()) {
-            Some(name) => Err(format!(
-                "there is no server {}.{}",
-                quoted(name),
-                suggestion(name, all.iter().map(|server| server.name.as_str()))
-            )
-            .into()),
+            Some(name) => {
+                let hint = suggestion(name, all.iter().map(|server| server.name.as_str()));
+                Err(format!("there is no server {}.{hint}", quoted(name)).into())
+            }
             None => Ok(chosen),
         }
     }
@@ -126,14 +124,8 @@ impl Gateway {
 
     async fn trust(&self, name: Option<&str>) -> Outcome {
         let servers = self.servers(name)?;
-        let held = || -> Outcome<Vec<Drift>> {
-            Ok(self
-                .store
-                .drifts()?
-                .into_iter()
-                .filter(|drift| servers.iter().any(|server| server.name == drift.server))
-                .collect())
-        };
+        let is_meant = |drift: &Drift| servers.iter().any(|server| server.name == drift.server);
+        let held = || self.store.drifts().map(|all| Vec::from_iter(all.into_iter().filter(is_meant)));
         // A running server may have been shown what a fresh start would not show, so what it noted comes first.
         if held()?.is_empty() {
             self.with_running(&servers, show::PATIENCE, async |_, _| Ok(())).await?;

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Gateway;
@@ -37,10 +38,7 @@ pub async fn inspect(gateway: &Gateway, name: &str, json: bool) -> Outcome {
     let needed: Vec<Server> = server.or_else(|| gateway.settings.server_of(name)).cloned().into_iter().collect();
     let describe = async |upstreams: &Upstreams, registry: &Registry| {
         let Some(server) = server else {
-            let names = all
-                .iter()
-                .map(|server| server.name.as_str())
-                .chain(registry.entries.iter().map(|entry| entry.name.as_str()));
+            let names = all.iter().map(|server| &*server.name).chain(registry.entries.iter().map(|entry| &*entry.name));
             let unknown = || format!("there is no server or tool {}.{}", quoted(name), suggestion(name, names));
             let entry = registry.get(name).ok_or_else(unknown)?;
             let reasons: Vec<&str> =
@@ -59,10 +57,8 @@ pub async fn inspect(gateway: &Gateway, name: &str, json: bool) -> Outcome {
             ] {
                 about.insert(key.into(), upstream.list(offer).await.iter().map(|item| text(item, id)).collect());
             }
-            about.extend([
-                ("stderr".into(), json!(upstream.stderr.last())),
-                ("stderr_file".into(), json!(upstream.stderr.path)),
-            ]);
+            about.insert("stderr".into(), json!(upstream.stderr.last()));
+            about.insert("stderr_file".into(), json!(upstream.stderr.path));
         }
         Ok(about)
     };
@@ -75,7 +71,7 @@ pub async fn inspect(gateway: &Gateway, name: &str, json: bool) -> Outcome {
     }
     for (key, value) in about.iter().filter(|(_, value)| !value.is_null() && **value != json!([])) {
         let spelt = value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned);
-        say(format!("{key}: {}", spelt.lines().map(visible).collect::<Vec<_>>().join("\n")))?;
+        say(format!("{key}: {}", spelt.lines().map(visible).join("\n")))?;
     }
     Ok(())
 }
@@ -88,30 +84,21 @@ pub async fn test(gateway: &Gateway, name: Option<&str>) -> Outcome {
             upstream.started().await;
             let (report, tools) = (upstream.report(), upstream.tools().map_or(0, |tools| tools.len()));
             match upstream.is_up() {
-                true => (
-                    true,
-                    format!(
-                        "ok in {} ms, {}, protocol {}",
-                        start.elapsed().as_millis(),
-                        counted(tools, "tool"),
-                        text(&report, "protocol")
-                    ),
-                ),
-                false => (
-                    false,
-                    [format!("FAILED: {}", text(&report, "problem"))]
-                        .into_iter()
-                        .chain(upstream.stderr.last())
-                        .collect::<Vec<_>>()
-                        .join("\n  | "),
-                ),
+                true => {
+                    let (time, protocol) = (start.elapsed().as_millis(), text(&report, "protocol"));
+                    (true, format!("ok in {time} ms, {}, protocol {protocol}", counted(tools, "tool")))
+                }
+                false => {
+                    let failed = format!("FAILED: {}", text(&report, "problem"));
+                    (false, [failed].into_iter().chain(upstream.stderr.last()).join("\n  | "))
+                }
             }
         };
         Ok(futures_util::future::join_all(servers.iter().map(trial)).await)
     };
     let results = gateway.with_running(&servers, Duration::ZERO, report).await?;
     for (server, (_, said)) in servers.iter().zip(&results) {
-        say(format!("{}: {}", visible(&server.name), said.lines().map(visible).collect::<Vec<_>>().join("\n")))?;
+        say(format!("{}: {}", visible(&server.name), said.lines().map(visible).join("\n")))?;
     }
     match results.iter().filter(|(works, _)| !works).count() {
         0 if servers.is_empty() => Ok(say("The config has no mcp_servers.")?),
@@ -141,12 +128,8 @@ fn about_tool(gateway: &Gateway, entry: &RegisteredTool) -> Outcome<Object> {
 
 fn summary(server: &Value) -> String {
     let detail = [text(server, "protocol"), text(server, "problem")].concat();
-    let head = format!(
-        "{}: {}{}",
-        text(server, "name"),
-        text(server, "state"),
-        if detail.is_empty() { detail } else { format!(" ({detail})") }
-    );
+    let detail = if detail.is_empty() { detail } else { format!(" ({detail})") };
+    let head = format!("{}: {}{detail}", text(server, "name"), text(server, "state"));
     let tools = server.get("tools").and_then(Value::as_array).into_iter().flatten();
     let width = tools.clone().map(|tool| text(tool, "name").len()).max().unwrap_or(0);
     let line = |tool: &Value| {
@@ -159,5 +142,5 @@ fn summary(server: &Value) -> String {
         let calls = tool.get("calls").and_then(Value::as_u64).unwrap_or(0) as usize;
         format!("  {:width$}  {}  {:>9}  {note}", text(tool, "name"), text(tool, "level"), counted(calls, "call"))
     };
-    [head].into_iter().chain(tools.map(line)).map(|line| visible(&line)).collect::<Vec<_>>().join("\n")
+    [head].into_iter().chain(tools.map(line)).map(|line| visible(&line)).join("\n")
 }

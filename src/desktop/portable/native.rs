@@ -103,23 +103,13 @@ impl Backend for Portable {
         };
         let window = scene.window(window).ok_or_else(changed)?.clone();
         if process::os::is_above_us(pid) {
-            let what = format!(
-                "{} runs as administrator, and the system would drop input to it without a word.",
-                quoted(&window.app.name)
-            );
+            let app = quoted(&window.app.name);
+            let what = format!("{app} runs as administrator, and the system would drop input to it without a word.");
             return Err(Status::AppNotAllowed.because(what));
         }
         let app = if Some(pid) == window.pid { window.app.clone() } else { process::identify(pid) };
-        Ok(Some(InputTarget {
-            at,
-            in_front: scene.focus == Some(window.id),
-            window,
-            app,
-            on_frame,
-            on_close,
-            grabbed: false,
-            trail: evidence,
-        }))
+        let in_front = scene.focus == Some(window.id);
+        Ok(Some(InputTarget { at, in_front, window, app, on_frame, on_close, grabbed: false, trail: evidence }))
     }
 
     fn pointer(&mut self) -> Result<Point> {

@@ -44,12 +44,8 @@ mod tests {
 
     #[test]
     fn characters_are_text_and_a_shortcut_is_keys_or_nothing() {
-        let taps = |text: &str| {
-            text.chars()
-                .map(|c| Chord::typing(c).key.unwrap())
-                .flat_map(|key| [Event::KeyDown(key), Event::KeyUp(key)])
-                .collect::<Vec<_>>()
-        };
+        let tap = |c| Chord::typing(c).key.map(|key| [Event::KeyDown(key), Event::KeyUp(key)]).unwrap();
+        let taps = |text: &str| text.chars().flat_map(tap).collect::<Vec<_>>();
         let code = |key: Keysym| u16::try_from(key.raw()).ok().filter(|code| !(0x80..0xff00).contains(code));
         assert_eq!(plan(&taps("Zoë 长"), code).unwrap(), [Stroke::Text("Zoë 长".into())]);
         assert_eq!(plan(&taps(" "), code).unwrap(), [Stroke::Key(32, true), Stroke::Key(32, false)]);

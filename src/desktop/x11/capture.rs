@@ -37,10 +37,8 @@ impl Camera {
         let (depth, pixels) = match &mut self.shared {
             Some(shared) => {
                 let format = ImageFormat::Z_PIXMAP.into();
-                (
-                    shm::get_image(&link.x, link.root, x, y, w, h, !0, format, shared.segment, 0)?.reply()?.depth,
-                    shared.bytes(),
-                )
+                let image = shm::get_image(&link.x, link.root, x, y, w, h, !0, format, shared.segment, 0)?;
+                (image.reply()?.depth, shared.bytes())
             }
             None => {
                 let reply = link.x.get_image(ImageFormat::Z_PIXMAP, link.root, x, y, w, h, !0)?.reply()?;

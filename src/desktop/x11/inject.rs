@@ -119,11 +119,9 @@ impl Held {
                     self.keys.push((key, codes));
                 }
                 Event::KeyUp(key) => {
-                    for (_, codes) in self.keys.extract_if(.., |(held, _)| *held == key) {
-                        orders.extend(
-                            codes.into_iter().rev().map(|code| XRequest::Fake(xproto::KEY_RELEASE_EVENT, code)),
-                        );
-                    }
+                    let held = self.keys.extract_if(.., |(held, _)| *held == key);
+                    let codes = held.flat_map(|(_, codes)| codes.into_iter().rev());
+                    orders.extend(codes.map(|code| XRequest::Fake(xproto::KEY_RELEASE_EVENT, code)));
                 }
             }
         }
@@ -175,16 +173,8 @@ impl Link {
     }
 
     pub fn move_to(&self, at: Point) -> Result<()> {
-        xtest::fake_input(
-            &self.x,
-            xproto::MOTION_NOTIFY_EVENT,
-            0,
-            CURRENT_TIME,
-            self.root,
-            at.x as i16,
-            at.y as i16,
-            0,
-        )?;
+        let (x, y) = (at.x as i16, at.y as i16);
+        xtest::fake_input(&self.x, xproto::MOTION_NOTIFY_EVENT, 0, CURRENT_TIME, self.root, x, y, 0)?;
         Ok(())
     }
 }

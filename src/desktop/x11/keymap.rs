@@ -50,11 +50,8 @@ impl Keymap {
             for ((symbols, kind), group) in groups {
                 let Some(kind) = types.get(usize::from(kind)) else { continue };
                 for (symbol, level) in symbols.iter().zip(0..kind.num_levels).filter(|(symbol, _)| **symbol != 0) {
-                    let ways = kind
-                        .map
-                        .iter()
-                        .filter(|way| way.active && way.level == level)
-                        .map(|way| u16::from(way.mods_mask));
+                    let ways = kind.map.iter().filter(|way| way.active && way.level == level);
+                    let ways = ways.map(|way| u16::from(way.mods_mask));
                     // A level that needs Ctrl, Alt or Caps Lock would make a shortcut or change the case.
                     let unusable = u16::from(ModMask::CONTROL | ModMask::M1 | ModMask::LOCK | ModMask::M4);
                     let modifiers = if level == 0 { Some(0) } else { ways.filter(|way| way & unusable == 0).min() };

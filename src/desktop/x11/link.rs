@@ -206,11 +206,10 @@ impl From<ReplyError> for Refusal {
     fn from(error: ReplyError) -> Self {
         match error {
             ReplyError::ConnectionError(error) => error.into(),
-            ReplyError::X11Error(error) => Status::Failed.because(format!(
-                "The X server refused {}: {:?}.",
-                error.request_name.unwrap_or("a request"),
-                error.error_kind
-            )),
+            ReplyError::X11Error(error) => {
+                let request = error.request_name.unwrap_or("a request");
+                Status::Failed.because(format!("The X server refused {request}: {:?}.", error.error_kind))
+            }
         }
     }
 }

@@ -31,12 +31,8 @@ impl Link {
         if self.has_manager()? {
             // Source 2 is a pager, which window managers obey without their focus-stealing checks.
             let message = ClientMessageEvent::new(32, id, self.atoms._NET_ACTIVE_WINDOW, [2, CURRENT_TIME, 0, 0, 0]);
-            self.x.send_event(
-                false,
-                self.root,
-                EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY,
-                message,
-            )?;
+            let to_manager = EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY;
+            self.x.send_event(false, self.root, to_manager, message)?;
         } else {
             self.x.configure_window(id, &ConfigureWindowAux::new().stack_mode(StackMode::ABOVE))?;
             self.x.set_input_focus(InputFocus::PARENT, id, CURRENT_TIME)?;

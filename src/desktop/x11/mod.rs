@@ -10,6 +10,7 @@ mod monitor;
 mod survey;
 mod target;
 
+use itertools::Itertools;
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{ConnectionExt as _, ModMask};
 use x11rb::protocol::{self, xkb};
@@ -48,15 +49,8 @@ impl X11 {
         let link = Link::open(seat)?;
         let (events, parts) =
             (xkb::EventType::NEW_KEYBOARD_NOTIFY | xkb::EventType::MAP_NOTIFY, xkb::MapPart::from(0xffu16));
-        xkb::select_events(
-            &link.x,
-            xkb::ID::USE_CORE_KBD.into(),
-            0u16.into(),
-            events,
-            parts,
-            parts,
-            &Default::default(),
-        )?;
+        let keyboard = xkb::ID::USE_CORE_KBD.into();
+        xkb::select_events(&link.x, keyboard, 0u16.into(), events, parts, parts, &Default::default())?;
         let journal = Journal::open(&link)?;
         let (camera, held) = Default::default();
         Ok(Self { link, camera, journal, keymap: None, held, borrowed: Vec::new(), typed_into: None, pings: 0 })
@@ -71,10 +65,7 @@ impl X11 {
     ) -> Result<()> {
         let before = self.held.clone();
         let into = guard.filter(|guard| !guard.aim.on_frame).map(|guard| guard.aim.window.id as u32);
-        let sent = self.plan(events, into).and_then(|orders| {
-            self.note()?;
-            deliver(&self.link, orders)
-        });
+        let sent = self.plan(events, into).and_then(|orders| self.note().and_then(|()| deliver(&self.link, orders)));
         if sent.is_err() {
             self.held = before;
             self.note()?;
@@ -154,12 +145,7 @@ fn forget_if_changed(keymap: &mut Option<Keymap>, event: &protocol::Event) {
 }
 
 fn distinct<'a>(keys: impl Iterator<Item = &'a Keysym>) -> Vec<Keysym> {
-    keys.fold(Vec::new(), |mut seen, key| {
-        if !seen.contains(key) {
-            seen.push(*key);
-        }
-        seen
-    })
+    keys.copied().unique().collect()
 }
 
 impl Backend for X11 {

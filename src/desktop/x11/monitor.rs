@@ -29,12 +29,8 @@ impl InputMonitor {
     pub fn open(seat: &Seat) -> Result<Self> {
         let link = Link::open(seat)?;
         let keys = XIEventMask::RAW_KEY_PRESS | XIEventMask::RAW_KEY_RELEASE;
-        let raw = keys
-            | XIEventMask::RAW_BUTTON_PRESS
-            | XIEventMask::RAW_MOTION
-            | XIEventMask::RAW_TOUCH_BEGIN
-            | XIEventMask::RAW_TOUCH_UPDATE
-            | XIEventMask::RAW_TOUCH_END;
+        let touch = XIEventMask::RAW_TOUCH_BEGIN | XIEventMask::RAW_TOUCH_UPDATE | XIEventMask::RAW_TOUCH_END;
+        let raw = keys | XIEventMask::RAW_BUTTON_PRESS | XIEventMask::RAW_MOTION | touch;
         let masks = [(ALL_MASTER_DEVICES, raw), (ALL_DEVICES, XIEventMask::HIERARCHY)];
         let masks = masks.map(|(deviceid, mask)| xinput::EventMask { deviceid, mask: vec![mask] });
         xinput::xi_select_events(&link.x, link.root, &masks)?.check()?;
@@ -83,9 +79,6 @@ impl InputMonitor {
 
 fn synthetic(link: &Link) -> Result<HashSet<u16>> {
     let devices = xinput::xi_query_device(&link.x, ALL_DEVICES)?.reply()?.infos;
-    Ok(devices
-        .iter()
-        .filter(|device| String::from_utf8_lossy(&device.name).contains("XTEST"))
-        .map(|device| device.deviceid)
-        .collect())
+    let synthetic = devices.iter().filter(|device| String::from_utf8_lossy(&device.name).contains("XTEST"));
+    Ok(synthetic.map(|device| device.deviceid).collect())
 }

@@ -27,10 +27,8 @@ struct Top {
 impl Link {
     pub fn scene(&self) -> Result<Scene> {
         let (tree, size) = (self.x.query_tree(self.root)?, self.x.get_geometry(self.root)?);
-        let (managed, compositor) = (
-            self.property(self.root, self.atoms._NET_CLIENT_LIST)?,
-            self.x.get_selection_owner(self.atoms._NET_WM_CM_S0)?,
-        );
+        let managed = self.property(self.root, self.atoms._NET_CLIENT_LIST)?;
+        let compositor = self.x.get_selection_owner(self.atoms._NET_WM_CM_S0)?;
         let manager = self.property(self.root, self.atoms._NET_SUPPORTING_WM_CHECK)?;
         let (frames, size, managed) = (tree.reply()?.children, size.reply()?, numbers(managed)?);
         let composited = compositor.reply()?.owner != x11rb::NONE;

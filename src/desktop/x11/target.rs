@@ -46,16 +46,8 @@ impl Link {
             false => read_pid(self.ask_pid(leaf as u32)?)?.map(process::identify).unwrap_or_default(),
         };
         let in_front = scene.focus == Some(window.id);
-        let aim = InputTarget {
-            at,
-            in_front,
-            window: window.clone(),
-            app,
-            on_frame,
-            on_close: false,
-            grabbed: grabbed()?,
-            trail,
-        };
+        let (window, grabbed) = (window.clone(), grabbed()?);
+        let aim = InputTarget { at, in_front, window, app, on_frame, on_close: false, grabbed, trail };
         Ok(Some(aim).filter(|_| at.is_some() || !on_frame))
     }
 
@@ -96,20 +88,9 @@ impl Link {
                 let (code, device, kind, mask) =
                     (keycode.into(), ALL_MASTER_DEVICES, GrabType::KEYCODE, [u16::from(modifiers).into()]);
                 let (mode, paired, owner) = (GrabMode22::ASYNC, GrabMode::ASYNC, GrabOwner::NO_OWNER);
-                let extended = xinput::xi_passive_grab_device(
-                    &self.x,
-                    CURRENT_TIME,
-                    on,
-                    NONE,
-                    code,
-                    device,
-                    kind,
-                    mode,
-                    paired,
-                    owner,
-                    &[0],
-                    &mask,
-                )?;
+                let grab = xinput::xi_passive_grab_device;
+                let extended =
+                    grab(&self.x, CURRENT_TIME, on, NONE, code, device, kind, mode, paired, owner, &[0], &mask)?;
                 xinput::xi_passive_ungrab_device(&self.x, on, code, device, kind, &mask)?;
                 if core.check().is_err() || if_there(extended)?.is_none_or(|reply| !reply.modifiers.is_empty()) {
                     return Ok(true);

@@ -121,11 +121,8 @@ fn kinds_of(name: &str) -> impl Iterator<Item = Kind> {
     if first_verb.is_some_and(looks) {
         words = words.split(|word| ["and", "or", "then"].contains(&word.as_str())).skip(1).flatten().cloned().collect();
     }
-    KNOWN
-        .kinds
-        .iter()
-        .filter(move |(_, entries)| entries.iter().any(|entry| has_all(&words, entry)))
-        .map(|(kind, _)| *kind)
+    let named = KNOWN.kinds.iter().filter(move |(_, entries)| entries.iter().any(|entry| has_all(&words, entry)));
+    named.map(|(kind, _)| *kind)
 }
 
 fn words(name: &str) -> Vec<String> {

@@ -58,11 +58,8 @@ impl Judge<'_> {
         let means = |kind| Reach::Known(vec![Finding::of(kind, &format!("the key {pressed}"))]);
         // In a dialog about unsaved work, these are Don't Save, and no control says so.
         let is_bare_cmd = pressed.modifiers == Modifiers { logo: true, ..Modifiers::default() };
-        if mac
-            && is_bare_cmd
-            && (pressed.is(Keysym::d) || pressed.is(Keysym::BackSpace))
-            && focus.is_some_and(|it| it.in_dialog)
-        {
+        let deletes = pressed.is(Keysym::d) || pressed.is(Keysym::BackSpace);
+        if mac && is_bare_cmd && deletes && focus.is_some_and(|it| it.in_dialog) {
             return means(Kind::Discard);
         }
         let chord = if mac { as_on_pc(pressed) } else { pressed };
@@ -88,22 +85,16 @@ impl Judge<'_> {
         if matches!(role, Some(Role::List | Role::Item | Role::Group | Role::Window)) && KEYS.opens.contains(&chord) {
             return Reach::Selection;
         }
-        if chord.only_moves()
-            || (role.is_some_and(|role| role != Role::Sheet || !KEYS.cells.contains(&chord))
-                && KEYS.harmless.contains(&chord))
-        {
+        let leaves_cells = role.is_some_and(|role| role != Role::Sheet || !KEYS.cells.contains(&chord));
+        if chord.only_moves() || (leaves_cells && KEYS.harmless.contains(&chord)) {
             return harmless;
         }
         let Some(focus) = focus.filter(|focus| focus.role != Role::Canvas) else {
             // A rule that lets an app be driven blind does not make Shift+Delete harmless; plain Delete is mostly editing.
             let kind = listed(&KEYS.outside_text).filter(|_| chord.modifiers.shift);
             let unknown = Finding::unknown("the control that has the focus cannot be read");
-            return Reach::Known(
-                kind.map(|kind| Finding::of(kind, &format!("the key {pressed}")))
-                    .into_iter()
-                    .chain([unknown])
-                    .collect(),
-            );
+            let known = kind.map(|kind| Finding::of(kind, &format!("the key {pressed}")));
+            return Reach::Known(known.into_iter().chain([unknown]).collect());
         };
         if focus.role == Role::Menu && listed(&KEYS.outside_text).is_none() {
             return if enter || chord.is(Keysym::space) { Reach::Focus } else { Reach::Binding };
@@ -141,10 +132,7 @@ impl Judge<'_> {
             marked
         } else if focus.in_dialog && !focus.may_be_chat {
             // Not every toolkit says which is the default, so it could be any that agrees.
-            buttons
-                .iter()
-                .filter(|button| !button.label().is_empty() && self.meaning(button) != Meaning::Declines)
-                .collect()
+            buttons.iter().filter(|it| !it.label().is_empty() && self.meaning(it) != Meaning::Declines).collect()
         } else {
             // A chat box has no default button, yet Enter does what the Send button beside it does.
             let sends = |kinds: &[Kind]| kinds.contains(&Kind::Send) || kinds.contains(&Kind::Pay);

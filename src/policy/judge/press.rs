@@ -19,10 +19,8 @@ impl Judge<'_> {
 
     /// Takes a page's prompt for a dialog if the control only agrees, and the prompt says to what.
     pub fn with_prompt(&self, control: &Control, mut around: Surroundings) -> Surroundings {
-        let matters = |prompt: &mut Dialog| {
-            self.meaning(control) == Meaning::Confirms
-                && !self.lexicon.prose(&prompt.text, Some(self.locale)).is_empty()
-        };
+        let is_grave = |text: &str| !self.lexicon.prose(text, Some(self.locale)).is_empty();
+        let matters = |prompt: &mut Dialog| self.meaning(control) == Meaning::Confirms && is_grave(&prompt.text);
         around.dialog = around.prompt.take_if(matters).or(around.dialog);
         around
     }

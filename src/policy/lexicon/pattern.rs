@@ -55,13 +55,9 @@ impl Pattern {
                 gap = gap.or(Some(' '));
             }
         }
-        (!body.is_empty()).then(|| Self {
-            body: body.into(),
-            inside_word: bare.starts_with(LETTERS),
-            at_start: phrase.starts_with('^'),
-            at_end: phrase.ends_with('$'),
-            anywhere: phrase.starts_with('~'),
-        })
+        let (inside_word, anywhere) = (bare.starts_with(LETTERS), phrase.starts_with('~'));
+        let (at_start, at_end) = (phrase.starts_with('^'), phrase.ends_with('$'));
+        (!body.is_empty()).then(|| Self { body: body.into(), inside_word, at_start, at_end, anywhere })
     }
 
     /// Whether the phrase reaches over a gap to its object.

@@ -166,12 +166,8 @@ fn a_slip_is_repaired_but_another_form_is_not() {
 
 #[test]
 fn users_add_their_own_words() {
-    let lexicon = Lexicon::new(Words {
-        delete: vec!["Retire".into(), "*verschrott*".into(), "…".into()],
-        pay: vec!["Close the books".into()],
-        harmless: vec!["Remove tag".into()],
-        ..Words::default()
-    });
+    let words = "{delete: [Retire, '*verschrott*', …], pay: [Close the books], harmless: [Remove tag]}";
+    let lexicon = Lexicon::new(crate::policy::built_in(words));
     for (label, expected) in [
         ("Now _retire this asset…", Meaning::Does(vec![Kind::Delete])),
         ("Autoverschrottung", Meaning::Does(vec![Kind::Delete])),

@@ -193,10 +193,9 @@ impl Script {
         // Whether `git checkout a` changes the branch or throws edits away depends on whether there is a file `a`.
         let checks_out = (program == "git")
             .then(|| follows(arguments, ["checkout"].into_iter(), |wanted, word| word.text == wanted));
-        let if_there = checks_out
-            .flatten()
-            .filter(|_| !has(&["-b", "-B"]))
-            .map(|at| finding(Kind::Discard, at + 2, "can throw away changes that are not committed"));
+        let if_there = checks_out.flatten().filter(|_| !has(&["-b", "-B"]));
+        let if_there =
+            if_there.map(|at| finding(Kind::Discard, at + 2, "can throw away changes that are not committed"));
         for word in paths {
             self.paths.push(Mention { word, role, moves: self.moves.clone(), if_there: if_there.clone() });
         }

@@ -172,19 +172,13 @@ impl Walk {
             CompoundCommand::CaseClause(clause) => {
                 let patterns = clause.cases.iter().flat_map(|case| &case.patterns);
                 [&clause.value].into_iter().chain(patterns).try_for_each(|word| self.word(&word.value).map(drop))?;
-                clause
-                    .cases
-                    .iter()
-                    .flat_map(|case| &case.cmd)
-                    .try_for_each(|list| self.within(Part::Doubt, |walk| walk.list(list)))
+                let mut lists = clause.cases.iter().flat_map(|case| &case.cmd);
+                lists.try_for_each(|list| self.within(Part::Doubt, |walk| walk.list(list)))
             }
             CompoundCommand::IfClause(clause) => {
-                let others =
-                    clause.elses.iter().flatten().flat_map(|other| other.condition.iter().chain([&other.body]));
-                [&clause.condition, &clause.then]
-                    .into_iter()
-                    .chain(others)
-                    .try_for_each(|list| self.within(Part::Doubt, |walk| walk.list(list)))
+                let others = clause.elses.iter().flatten().flat_map(|it| it.condition.iter().chain([&it.body]));
+                let mut lists = [&clause.condition, &clause.then].into_iter().chain(others);
+                lists.try_for_each(|list| self.within(Part::Doubt, |walk| walk.list(list)))
             }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
                 self.list(&clause.0).and_then(|()| self.list(&clause.1.list))

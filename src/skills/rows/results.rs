@@ -50,12 +50,8 @@ fn write(path: &Path, batch: &Batch, all: bool) -> io::Result<File> {
 }
 
 fn line(table: &Table, row: &Row, note: &RowNote) -> String {
-    let values = table
-        .columns
-        .iter()
-        .zip(&row.cells)
-        .filter(|(column, _)| !column.is_secret)
-        .map(|(_, (_, value))| scrub(value));
+    let cells = table.columns.iter().zip(&row.cells).filter(|(column, _)| !column.is_secret);
+    let values = cells.map(|(_, (_, value))| scrub(value));
     joined(table, &row.number.to_string(), [note.state.to_string(), note.message.clone()].into_iter().chain(values))
 }
 

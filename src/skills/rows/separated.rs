@@ -24,26 +24,18 @@ pub(super) fn read(
             _ => None,
         }
     });
-    let (known, text) = (
-        reading.delimiter.or(declared.map(|(delimiter, _)| delimiter)),
-        declared.map_or(text.as_str(), |(_, rest)| rest),
-    );
+    let known = reading.delimiter.or(declared.map(|(delimiter, _)| delimiter));
+    let text = declared.map_or(text.as_str(), |(_, rest)| rest);
     let candidates = known.map_or_else(|| DELIMITERS.to_vec(), |known| vec![known]);
-    let mut ranked: Vec<_> = candidates
-        .into_iter()
-        .map(|delimiter| (delimiter, split(text, delimiter)))
-        .map(|it| (fitness(&it.1.0, wanted), it))
-        .collect();
+    let splits = candidates.into_iter().map(|delimiter| (delimiter, split(text, delimiter)));
+    let mut ranked: Vec<_> = splits.map(|it| (fitness(&it.1.0, wanted), it)).collect();
     ranked.sort_by_key(|(fitness, _)| std::cmp::Reverse(*fitness));
     if let [(best, (one, _)), (next, (other, _)), ..] = ranked.as_slice()
         && best == next
         && best.1 > 0
     {
-        return Err(format!(
-            "both {:?} and {:?} could be its delimiter; say which with --delimiter",
-            char::from(*one),
-            char::from(*other)
-        ));
+        let [one, other] = [*one, *other].map(char::from);
+        return Err(format!("both {one:?} and {other:?} could be its delimiter; say which with --delimiter"));
     }
     match ranked.into_iter().next() {
         Some((_, (_, (_, Some(row))))) => Err(format!("a quote in row {row} is never closed")),
@@ -60,10 +52,8 @@ fn decode(bytes: &[u8], named: Option<&str>, remarks: &mut Vec<String>) -> Resul
     if named.is_none() && encoding == WINDOWS_1252 {
         remarks.push("it is not UTF-8, so it is read as windows-1252; --encoding overrides that".into());
     } else if named.is_none() && encoding.output_encoding() != UTF_8 {
-        return Err(format!(
-            "it is not UTF-8, and looks like {0}; say which it is, as with --encoding {0}",
-            encoding.name()
-        ));
+        let name = encoding.name();
+        return Err(format!("it is not UTF-8, and looks like {name}; say which it is, as with --encoding {name}"));
     }
     let (text, _, is_damaged) = encoding.decode(bytes);
     match text.lines().position(|line| line.contains('\0') || (is_damaged && line.contains('\u{fffd}'))) {
@@ -84,12 +74,8 @@ fn split(text: &str, delimiter: u8) -> (Vec<Line>, Option<u32>) {
         // The reader skips empty lines, which a spreadsheet counts.
         let from = record.position().and_then(|position| text.get(position.byte() as usize..)).unwrap_or_default();
         number += 1 + from.chars().take_while(|c| *c == '\n').count() as u32;
-        lines.extend(
-            record
-                .iter()
-                .any(|cell| !cell.trim().is_empty())
-                .then(|| (number, record.iter().map(str::to_owned).collect())),
-        );
+        let has_text = record.iter().any(|cell| !cell.trim().is_empty());
+        lines.extend(has_text.then(|| (number, record.iter().map(str::to_owned).collect())));
     }
     let unclosed = lines.pop().filter(|(_, cells)| cells != &[END]).map(|(number, _)| number);
     (lines, unclosed)
@@ -109,12 +95,8 @@ fn tidy(mut lines: Vec<Line>, wanted: &Wanted) -> Vec<Line> {
     for cell in lines.iter_mut().flat_map(|(_, cells)| cells) {
         let bare = if is_padded { cell.trim() } else { cell.as_str() };
         let start = if is_padded && cell.starts_with(" \"") { "\"" } else { "=\"" };
-        *cell = bare
-            .strip_prefix(start)
-            .and_then(|rest| rest.strip_suffix('"'))
-            .filter(|inner| !inner.contains('"'))
-            .unwrap_or(bare)
-            .to_owned();
+        let inner = bare.strip_prefix(start).and_then(|rest| rest.strip_suffix('"'));
+        *cell = inner.filter(|inner| !inner.contains('"')).unwrap_or(bare).to_owned();
     }
     lines
 }

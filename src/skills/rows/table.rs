@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::{separated, workbook};
 use crate::outcome::Object;
 use crate::skills::Skill;
@@ -125,10 +127,8 @@ impl Table {
                 continue;
             }
             let value = |column: &Column| (column.heading.clone(), cells.get(column.at).cloned().unwrap_or_default());
-            let is_stray = |(at, cell): (usize, &String)| {
-                !cell.trim().is_empty()
-                    && header.get(at).is_none_or(|heading| heading.trim().is_empty() && rest.is_some())
-            };
+            let is_unheaded = |at: usize| header.get(at).is_none_or(|it| it.trim().is_empty() && rest.is_some());
+            let is_stray = |(at, cell): (usize, &String)| !cell.trim().is_empty() && is_unheaded(at);
             if let Some(at) = cells.iter().enumerate().position(is_stray) {
                 return Err(format!(
                     "row {number} has a value in column {}, which has no heading; give it one, or put quotes around a value that holds the delimiter",
@@ -175,29 +175,16 @@ fn columns(
         } else {
             let is_secret =
                 input.is_some_and(|input| input.kind == Type::Secret) || crate::secrets::is_secret_name(heading);
-            columns.push(Column {
-                heading: heading.into(),
-                input: input.map(|input| input.name.clone()),
-                is_secret,
-                at,
-            });
+            let (heading, input) = (heading.into(), input.map(|input| input.name.clone()));
+            columns.push(Column { heading, input, is_secret, at });
         }
     }
-    let is_lacking = |input: &&&Input| {
-        input.is_needed()
-            && input.kind != Type::Fields
-            && !columns.iter().any(|column| column.input.as_ref() == Some(&input.name))
-    };
+    let has_column = |input: &Input| columns.iter().any(|column| column.input.as_ref() == Some(&input.name));
+    let is_lacking = |input: &&&Input| input.is_needed() && input.kind != Type::Fields && !has_column(input);
     if let Some(Input { name, .. }) = wanted.0.iter().find(is_lacking) {
-        let (hint, all) = (
-            suggestion(name, header.iter().map(String::as_str)),
-            header.iter().map(|it| quoted(it)).collect::<Vec<_>>(),
-        );
-        return Err(format!(
-            "no column is {}, and no --input gives it.{hint} The header has {}",
-            quoted(name),
-            all.join(", ")
-        ));
+        let hint = suggestion(name, header.iter().map(String::as_str));
+        let (name, all) = (quoted(name), header.iter().map(|it| quoted(it)).join(", "));
+        return Err(format!("no column is {name}, and no --input gives it.{hint} The header has {all}"));
     } else if columns.is_empty() {
         return Err("no column is an input of the skill, so each row would do the same".into());
     }
@@ -216,11 +203,8 @@ fn damage((heading, value): &(String, String)) -> Option<String> {
             && power.len() == 2
             && power.parse().is_ok_and(|power: u8| power > 10)
     });
-    let what = if is_error {
-        "an error of the spreadsheet"
-    } else {
-        "a number that has lost its last digits; format the column as text"
-    };
+    let rounded = "a number that has lost its last digits; format the column as text";
+    let what = if is_error { "an error of the spreadsheet" } else { rounded };
     (is_error || is_rounded).then(|| format!("{} under {} is {what}.", quoted(value), quoted(heading)))
 }
 

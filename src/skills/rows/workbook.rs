@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Cursor;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use itertools::Itertools;
 use ssfmt::{DateSystem, FormatOptions};
 
 use super::table::{Line, Reading, Wanted};
@@ -28,11 +29,9 @@ pub(super) fn read(
         .map_err(|error| format!("it cannot be read as .xlsx ({error}); save it as that or as CSV"))?;
     let sheets: Vec<_> =
         book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).cloned().collect();
-    let is_meant = |sheet: &&calamine::Sheet| {
-        reading
-            .sheet
-            .as_ref()
-            .map_or(sheet.visible == SheetVisible::Visible, |name| name.eq_ignore_ascii_case(&sheet.name))
+    let is_meant = |sheet: &&calamine::Sheet| match &reading.sheet {
+        Some(name) => name.eq_ignore_ascii_case(&sheet.name),
+        None => sheet.visible == SheetVisible::Visible,
     };
     let mut found = Vec::new();
     for sheet in sheets.iter().filter(is_meant) {
@@ -60,7 +59,7 @@ pub(super) fn read(
         None if reading.sheet.is_none() => Err("it is empty".into()),
         _ => Err(format!(
             "say with --sheet which sheet has the rows: {}",
-            sheets.iter().map(|sheet| quoted(&sheet.name)).collect::<Vec<_>>().join(", ")
+            sheets.iter().map(|it| quoted(&it.name)).join(", ")
         )),
     }
 }
@@ -92,10 +91,8 @@ fn cells(book: &mut Book, sheet: &str, doubts: &mut BTreeSet<String>) -> Result<
                 _ => return plainly(value),
             };
             ssfmt::format(value, code, &options).map(|shown| shown.trim().to_owned()).unwrap_or_else(|_| {
-                doubts.insert(format!(
-                    "the number format {} is not understood, so such cells are plain numbers",
-                    quoted(code)
-                ));
+                let code = quoted(code);
+                doubts.insert(format!("the number format {code} is not understood, so such cells are plain numbers"));
                 plainly(value)
             })
         };

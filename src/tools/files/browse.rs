@@ -100,11 +100,8 @@ fn search(target: &Target, search: FileSearch) -> Result<Step<Effect>> {
         let (policy, mut page, mut ignored) =
             (&cx.settings.policy, Page::starting_at(search.offset), Ignored::default());
         if let Some(query) = query.as_ref().filter(|_| top.existing().is_ok_and(|found| !found.is_dir())) {
-            page.add_matches(
-                query,
-                &top.read(LARGEST_SEARCHED)?,
-                &visible(&top.path.file_name().unwrap_or_default().to_string_lossy()),
-            );
+            let name = visible(&top.path.file_name().unwrap_or_default().to_string_lossy());
+            page.add_matches(query, &top.read(LARGEST_SEARCHED)?, &name);
             return Ok(page.reply(&top, "matches"));
         }
         let unread = walk(&cx.for_plan(), &top, &mut |entry| {
@@ -181,12 +178,8 @@ impl Ignored {
             });
             self.0.push((folder.to_owned(), rules));
         }
-        let mut said = self
-            .0
-            .iter()
-            .rev()
-            .flat_map(|(_, rules)| rules)
-            .map(|rules| rules.matched(entry.path, entry.found.is_dir()));
+        let nearest_first = self.0.iter().rev().flat_map(|(_, rules)| rules);
+        let mut said = nearest_first.map(|rules| rules.matched(entry.path, entry.found.is_dir()));
         entry.path.ends_with(".git") || said.find(|said| !said.is_none()).is_some_and(|said| said.is_ignore())
     }
 }

@@ -186,11 +186,8 @@ fn loss(before: &str, after: &str) -> Option<String> {
         return None;
     }
     let words = TextDiff::configure().timeout(DIFF_TIME).diff_words(old, new);
-    let lost = words
-        .iter_all_changes()
-        .filter(|change| change.tag() == ChangeTag::Delete)
-        .map(|change| weight(change.value()))
-        .sum();
+    let deleted = words.iter_all_changes().filter(|change| change.tag() == ChangeTag::Delete);
+    let lost = deleted.map(|change| weight(change.value())).sum();
     is_too_much(lost, all).then(|| format!("the edit takes away {}% of the file", lost * 100 / all.max(1)))
 }
 
@@ -202,10 +199,8 @@ fn step(cx: &PlanContext, target: &Target, before: Before, change: Change) -> Re
     }
     let (was, length) = (stamp(found.as_ref()), found.as_ref().map_or(0, |found| found.len()));
     let is_kept = found.is_some() && length <= cx.settings.undo.most && (old.is_some() || !appends);
-    let read_only = found
-        .as_ref()
-        .filter(|found| found.permissions().readonly())
-        .map(|_| "the file is marked read-only".to_owned());
+    let is_read_only = found.as_ref().is_some_and(|found| found.permissions().readonly());
+    let read_only = is_read_only.then(|| "the file is marked read-only".to_owned());
     let mut facts = target.facts(match loss.or(read_only) {
         Some(reason) => Finding::new(Level::L3, Some(Kind::Overwrite), reason),
         None => Finding::new(Level::L2, None, "it is an ordinary change to a file"),
@@ -218,11 +213,8 @@ fn step(cx: &PlanContext, target: &Target, before: Before, change: Change) -> Re
     step.description.paths.push(target.path.clone());
     step.binding.unseen.extend([was.clone(), hex::encode(Sha256::digest(&bytes))]);
     let total = bytes.len() as u64 + if appends { length } else { 0 };
-    step.binding.selection.push(if found.is_some() {
-        format!("{} becomes {}", size(length), size(total))
-    } else {
-        size(total)
-    });
+    let before = found.as_ref().map(|_| format!("{} becomes ", size(length)));
+    step.binding.selection.push(before.unwrap_or_default() + &size(total));
     let old = if appends { Some(Vec::new()) } else { old };
     step.description.detail =
         old.map(|old| difference(&old, &bytes, encoding, step.description.secret)).unwrap_or_default();

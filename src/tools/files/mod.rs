@@ -68,10 +68,8 @@ impl Target {
         }
         // Even looking at a path on another computer would sign in there.
         let share: PathBuf = spelt.components().take(2).collect();
-        if cfg!(windows)
-            && spelt.to_string_lossy().starts_with(is_separator)
-            && !policy.files.roots.iter().any(|root| links::is_within(root, &share))
-        {
+        let has_root = || policy.files.roots.iter().any(|root| links::is_within(root, &share));
+        if cfg!(windows) && spelt.to_string_lossy().starts_with(is_separator) && !has_root() {
             return Ok(Self { path: spelt.clone(), spelt });
         }
         let path = if follow { links::resolve(&spelt) } else { links::resolve_folder(&spelt) };
@@ -145,10 +143,8 @@ mod tests {
                 if !policy.files.contains(&target.path) {
                     outside += 1;
                 } else if let Ok(file) = Place::at(&target.path).and_then(|place| place.open()) {
-                    assert!(
-                        Path::new(&std::io::read_to_string(file).unwrap()).starts_with(top.join("root")),
-                        "{given}"
-                    );
+                    let found = std::io::read_to_string(file).unwrap();
+                    assert!(Path::new(&found).starts_with(top.join("root")), "{given}");
                     inside += 1;
                 }
             }

@@ -111,11 +111,8 @@ fn relocate(cx: &PlanContext, source: &Target, target: &Target) -> Result<Step<E
         None => moves(),
     });
     let own = [source, target].into_iter().flat_map(|end| own_below(policy, &end.path));
-    let mut facts = Facts {
-        files: leaving.files.into_iter().chain(arriving.files).chain(own).collect(),
-        findings: [leaving.findings, arriving.findings].concat(),
-        ..Facts::default()
-    };
+    let files = leaving.files.into_iter().chain(arriving.files).chain(own).collect();
+    let mut facts = Facts { files, findings: [leaving.findings, arriving.findings].concat(), ..Facts::default() };
     let survey = Survey::of(cx, &from, &mut |old| {
         let new = target.path.join(old.strip_prefix(&source.path).unwrap_or(old));
         if stands_out(policy, old) || stands_out(policy, &new) {

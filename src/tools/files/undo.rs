@@ -6,6 +6,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::place::Place;
@@ -68,13 +69,8 @@ impl Keep {
     /// Newest first.
     pub fn all(&self) -> Result<Vec<Kept>> {
         let named = |folder: PathBuf| {
-            let [time, bytes, id] = folder.file_name()?.to_str()?.splitn(3, '-').collect::<Vec<_>>().try_into().ok()?;
-            Some(Kept {
-                id: id.to_owned(),
-                time: time.parse().ok()?,
-                bytes: bytes.parse().ok()?,
-                folder: folder.clone(),
-            })
+            let (time, bytes, id) = folder.file_name()?.to_str()?.splitn(3, '-').collect_tuple()?;
+            Some(Kept { id: id.to_owned(), time: time.parse().ok()?, bytes: bytes.parse().ok()?, folder })
         };
         let mut all: Vec<Kept> =
             std::fs::read_dir(&self.folder)?.flatten().filter_map(|entry| named(entry.path())).collect();

@@ -52,16 +52,9 @@ impl Form {
         let node = found.node();
         let mut step = match (phase, node.role) {
             (START, _) => return start(cx, place, &found, &value),
-            (CLICK, role) => {
-                let next = if role.takes_text() {
-                    FOCUSED
-                } else if role == Role::ComboBox {
-                    OPENED
-                } else {
-                    FINISHED
-                };
-                click(cx, place, cx.scene()?, &found, next)?
-            }
+            (CLICK, role) if role.takes_text() => click(cx, place, cx.scene()?, &found, FOCUSED)?,
+            (CLICK, Role::ComboBox) => click(cx, place, cx.scene()?, &found, OPENED)?,
+            (CLICK, _) => click(cx, place, cx.scene()?, &found, FINISHED)?,
             (OPENED, _) => {
                 let option =
                     until(cx, || Ok(option_in_popup(cx, &value)))?.ok_or_else(|| no_option(&found, &value, &[]))?;
@@ -194,16 +187,12 @@ impl Form {
             let group = tree.all().find(|(_, node)| plain(&node.name) == plain(label)).map(|(at, _)| at);
             matches.extend(group.and_then(|group| radios.iter().find(|radio| **radio > group).or(radios.last())));
         }
-        let only = if matches.len() > 1 {
-            target::one_of(cx, &cx.scene()?, window, tree, label, &matches)?
-        } else {
-            matches.pop()
+        let only = match matches.len() {
+            ..2 => matches.pop(),
+            _ => target::one_of(cx, &cx.scene()?, window, tree, label, &matches)?,
         };
-        let labels: Vec<String> = tree
-            .all()
-            .filter(|(_, node)| only.is_none() && is_fillable(node))
-            .map(|(at, _)| tree.control(at).label().to_owned())
-            .collect();
+        let fields = tree.all().filter(|(_, node)| only.is_none() && is_fillable(node));
+        let labels: Vec<String> = fields.map(|(at, _)| tree.control(at).label().to_owned()).collect();
         let at = only.ok_or_else(|| target::not_found(label, labels.iter().map(String::as_str)))?;
         Ok(Found { window: window.clone(), tree: tree.clone(), at })
     }
@@ -306,12 +295,8 @@ fn date_keys(cx: &Context, found: &Found, value: &str) -> Result<String> {
 }
 
 fn no_option(found: &Found, value: &str, options: &[&str]) -> Refusal {
-    let what = format!(
-        "There is no option {} in {}.{}",
-        quoted(value),
-        found.tree.control(found.at),
-        suggestion(value, options.iter().copied())
-    );
+    let hint = suggestion(value, options.iter().copied());
+    let what = format!("There is no option {} in {}.{hint}", quoted(value), found.tree.control(found.at));
     Status::NotFound.because(what).with("options", options.iter().take(100).collect::<Vec<_>>())
 }
 

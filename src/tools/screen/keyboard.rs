@@ -64,18 +64,13 @@ pub fn hold(cx: &Context, place: &mut Place, chord: Chord, span: Duration) -> Re
 /// A key that is down repeats into whatever has the focus, so it has to come up as soon as that changes.
 pub fn watch_held(cx: &Context, span: Duration, aim: &InputTarget) -> Result<()> {
     let start = Instant::now();
+    let let_go = |why: &str| format!("{why} after {} ms, so the key was let go.", start.elapsed().as_millis());
     while let Some(left) = span.checked_sub(start.elapsed()) {
         cx.sleep(left.min(Duration::from_millis(5)))?;
         if cx.person.is_active() {
-            return Err(Status::HumanActive.because(format!(
-                "The person took over after {} ms, so the key was let go.",
-                start.elapsed().as_millis()
-            )));
+            return Err(Status::HumanActive.because(let_go("The person took over")));
         } else if cx.is_outdated()? {
-            return Err(Status::Interrupted.because(format!(
-                "The config changed after {} ms, so the key was let go.",
-                start.elapsed().as_millis()
-            )));
+            return Err(Status::Interrupted.because(let_go("The config changed")));
         } else if !cx.desktop().still_holds(aim) {
             return Err(Status::Interrupted
                 .because(format!("The focus moved after {} ms, so the key was let go.", start.elapsed().as_millis())));
@@ -109,10 +104,8 @@ pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeI
     // A field for a code may pass the focus on to a button once it is full, and a space would press that.
     let follows_digit =
         |at: usize| at.checked_sub(1).and_then(|before| rest.get(before)).is_some_and(char::is_ascii_digit);
-    let ends_run = |(at, c): &(usize, &char)| {
-        c.is_control()
-            || (**c == ' ' && follows_digit(*at) && control.as_ref().is_some_and(|field| !field.multiline && !shell))
-    };
+    let is_one_line = control.as_ref().is_some_and(|field| !field.multiline && !shell);
+    let ends_run = |(at, c): &(usize, &char)| c.is_control() || (**c == ' ' && follows_digit(*at) && is_one_line);
     let run = rest.iter().enumerate().take_while(|next| !ends_run(next)).take(RUN.min(cx.keystrokes.max(1) as usize));
     let mut keys: Vec<Keysym> = run.map(|(_, c)| Keysym::from_char(*c)).collect();
     keys.truncate(cx.desktop().room(&keys)?);
@@ -276,13 +269,8 @@ impl Focus {
                     let reading = Reading::new(cx, &scene, &aim);
                     let is_short =
                         |sight: &Result<Sight, Blind>| sight.as_ref().is_ok_and(|sight| !sight.control().multiline);
-                    (
-                        expected
-                            .map(|_| reading.sight_now(expected))
-                            .filter(is_short)
-                            .unwrap_or_else(|| reading.sight()),
-                        None,
-                    )
+                    let short = expected.map(|_| reading.sight_now(expected)).filter(is_short);
+                    (short.unwrap_or_else(|| reading.sight()), None)
                 }
             };
             if !matches!(sight, Err(Blind::Opening | Blind::NoMatch)) || start.elapsed() > OPENING {

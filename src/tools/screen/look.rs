@@ -42,10 +42,7 @@ pub fn run(cx: &Context, look: &Look, form: &mut Form, reply: &mut Reply) -> Res
         Look::Windows => {
             let scene = cx.scene()?;
             cx.saw(&scene);
-            reply.set(
-                "windows",
-                cx.visible(&scene).map(|window| windows::describe(cx, &scene, window)).collect::<Vec<_>>(),
-            );
+            reply.set("windows", Vec::from_iter(cx.visible(&scene).map(|it| windows::describe(cx, &scene, it))));
         }
         Look::Outline(ReadUi { window, find }) => outline::run(cx, window.as_deref(), find.as_deref(), reply)?,
         Look::Cursor => {

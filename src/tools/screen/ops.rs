@@ -206,10 +206,9 @@ fn field(given: &FormField) -> Result<Op> {
 
 fn target(spot: Option<Spot>, name: &Option<String>, label: &Option<String>, role: &Option<String>) -> Result<Target> {
     let named = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
-    let parse = |name: String| {
-        Role::deserialize(Value::from(name.trim().to_lowercase().replace(' ', "_")))
-            .map_err(|_| invalid("`role` is none that read_ui shows, such as button, link, menu item or field."))
-    };
+    let wrong = |_| invalid("`role` is none that read_ui shows, such as button, link, menu item or field.");
+    let parse =
+        |name: String| Role::deserialize(Value::from(name.trim().to_lowercase().replace(' ', "_"))).map_err(wrong);
     let role = named(role).map(parse).transpose()?;
     match (spot, named(name), named(label)) {
         (None, None, None) if role.is_some() => Ok(Target::Label(String::new(), role)),

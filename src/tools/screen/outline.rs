@@ -24,11 +24,8 @@ pub fn run(cx: &Context, wanted: Option<&str>, find: Option<&str>, reply: &mut R
     let mut listed = Vec::new();
     for (window, tree) in &trees {
         // An open menu's items may be in the window's tree as well.
-        for (at, node) in tree
-            .all()
-            .filter(|(at, node)| is_worth_a_line(tree, *at, node) && !listed.contains(&&node.id))
-            .collect::<Vec<_>>()
-        {
+        let unlisted = tree.all().filter(|(at, node)| is_worth_a_line(tree, *at, node) && !listed.contains(&&node.id));
+        for (at, node) in unlisted.collect::<Vec<_>>() {
             if find.as_ref().is_some_and(|find| !matches(cx, tree, at, node, find)) {
                 continue;
             }
@@ -77,11 +74,8 @@ pub fn line(cx: &Context, scene: &Scene, window: &Window, tree: &Tree, at: usize
         (!shown, "offscreen"),
     ];
     parts.extend(states.into_iter().filter(|(has, _)| *has).map(|(_, state)| state.to_owned()));
-    let centre = node
-        .bounds
-        .filter(|_| shown && !tree.is_skewed())
-        .and_then(|bounds| bounds.overlap(scene.screen))
-        .map(|bounds| View::of(scene.screen).spot(bounds.centre()));
+    let bounds = node.bounds.filter(|_| shown && !tree.is_skewed()).and_then(|bounds| bounds.overlap(scene.screen));
+    let centre = bounds.map(|bounds| View::of(scene.screen).spot(bounds.centre()));
     parts.extend(centre.map(|[x, y]| format!("@{x},{y}")));
     parts.join(" ")
 }
@@ -98,10 +92,8 @@ fn read<'s>(
     let wish = |scope| Wish { contents: true, ..Wish::just(scope) };
     let main = reader.window(scene, window, wish(scope))?;
     let menus = scene.popups(window.pid).rev().filter(|_| scene.focus == Some(window.id));
-    Ok(menus
-        .filter_map(|menu| Some((menu, reader.window(scene, menu, wish(Scope::Shown)).ok()?)))
-        .chain([(window, main)])
-        .collect())
+    let menus = menus.filter_map(|menu| Some((menu, reader.window(scene, menu, wish(Scope::Shown)).ok()?)));
+    Ok(menus.chain([(window, main)]).collect())
 }
 
 /// A password field stays secret while the app shows its text.

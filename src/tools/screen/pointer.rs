@@ -103,10 +103,8 @@ pub fn at(
                 }
             }
             _ => {
-                let again = cx
-                    .session()
-                    .last_click
-                    .is_some_and(|(last, when)| last.is_near(point, 5) && when.elapsed() < DOUBLE_CLICK);
+                let last = cx.session().last_click;
+                let again = last.is_some_and(|(last, when)| last.is_near(point, 5) && when.elapsed() < DOUBLE_CLICK);
                 if let Gesture::Click(button, count @ 2..) = gesture
                     && let Some(now) = one_by_one(cx, place, &sight, count.into())?
                 {
@@ -153,11 +151,8 @@ fn drag_between(
     let (scene, start) = cx.aim(scene, Some(from))?;
     // While a window is dragged by its frame, the window manager has the pointer and no app gets anything.
     let end = if start.on_frame || !cx.may_drive(&start) { None } else { Some(cx.aim(scene.clone(), Some(to))?.1) };
-    let press = held
-        .keys()
-        .map(|(_, key)| Event::KeyDown(key))
-        .chain([Event::Move(from), Event::Press(Button::Left)])
-        .collect();
+    let keys = held.keys().map(|(_, key)| Event::KeyDown(key));
+    let press = keys.chain([Event::Move(from), Event::Press(Button::Left)]).collect();
     let action = Action::Drag { from: start.clone(), press, to, onto: end.clone().map(Box::new) };
     let mut step = Step::aimed(&with_keys(held, "drop on"), &scene, end.as_ref().unwrap_or(&start), action)
         .costing(Bucket::Drags, 1);
@@ -190,10 +185,8 @@ fn drag_between(
             step.hints = Hints { cost: step.hints.cost, ..pressing.hints };
         }
     }
-    let (target, first) = (
-        Reading::new(cx, &scene, &end),
-        step.has_kind().then(|| (step.binding.digest(), step.description.object.clone())),
-    );
+    let target = Reading::new(cx, &scene, &end);
+    let first = step.has_kind().then(|| (step.binding.digest(), step.description.object.clone()));
     if !end.on_frame {
         judge_drop(&target, &mut step, &target.sight());
     }
@@ -256,10 +249,8 @@ fn judge_press(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>,
     };
     let controls: Vec<Control> = sight.targets.iter().map(|at| sight.tree.control(*at)).collect();
     // A right click opens a menu, except in a menu, where any button chooses.
-    if matches!(gesture, Gesture::Click(Button::Right, _))
-        && reading.aim.window.is_main()
-        && control.role != Role::Canvas
-    {
+    let is_right = matches!(gesture, Gesture::Click(Button::Right, _));
+    if is_right && reading.aim.window.is_main() && control.role != Role::Canvas {
         return step.name(&control);
     }
     reading.press(step, sight, &controls);
@@ -330,12 +321,7 @@ fn signature(control: &Control) -> Vec<String> {
 
 fn holding_keys(held: Modifiers, point: Point, events: Vec<Event>) -> Vec<Event> {
     let keys = || held.keys().map(|(_, key)| key);
-    [Event::Move(point)]
-        .into_iter()
-        .chain(keys().map(Event::KeyDown))
-        .chain(events)
-        .chain(keys().map(Event::KeyUp))
-        .collect()
+    itertools::chain!([Event::Move(point)], keys().map(Event::KeyDown), events, keys().map(Event::KeyUp)).collect()
 }
 
 fn with_keys(held: Modifiers, verb: &str) -> String {

@@ -22,11 +22,8 @@ impl<'a> Reading<'a> {
     }
 
     pub fn judge(&self) -> Judge<'_> {
-        Judge {
-            lexicon: &self.cx.settings.lexicon,
-            locale: &self.locale,
-            terminal: KNOWN_APPS.is_terminal(&self.aim.app),
-        }
+        let terminal = KNOWN_APPS.is_terminal(&self.aim.app);
+        Judge { lexicon: &self.cx.settings.lexicon, locale: &self.locale, terminal }
     }
 
     /// What is under the aim's point, or else has the focus.
@@ -84,11 +81,8 @@ impl<'a> Reading<'a> {
         let about_things = |finding: &Finding| {
             finding.kind.is_some_and(|kind| !matches!(kind, Kind::Discard | Kind::Access | Kind::Unknown))
         };
-        if step.facts.findings.iter().any(about_things)
-            && step.binding.dialog.is_none()
-            && step.binding.selection.is_empty()
-            && !self.judge().terminal
-        {
+        let is_vague = step.binding.dialog.is_none() && step.binding.selection.is_empty();
+        if step.facts.findings.iter().any(about_things) && is_vague && !self.judge().terminal {
             match self.selection() {
                 Some(selection) => step.binding.selection = selection,
                 None => self.bind_unseen(step),

@@ -35,11 +35,8 @@ pub struct Refs {
 
 impl Refs {
     pub fn name(&mut self, window: &Window, tree: &Tree, at: usize) -> String {
-        let named = Named {
-            window: window.id,
-            node: tree.nodes.get(at).map(|node| node.id.clone()).unwrap_or_default(),
-            was: words(tree, at),
-        };
+        let node = tree.nodes.get(at).map(|node| node.id.clone()).unwrap_or_default();
+        let named = Named { window: window.id, node, was: words(tree, at) };
         let next = self.by_number.last_key_value().map_or(1, |(last, _)| last + 1);
         let number = *self.numbers.entry(named.clone()).or_insert(next);
         self.by_number.insert(number, named);
@@ -130,10 +127,8 @@ pub fn reach(cx: &Context, place: &mut Place, scene: &Scene, found: &Found) -> R
             && scene.focused().is_some_and(|front| front.pid == window.pid) =>
         {
             let (scene, aim) = cx.aim(scene.clone(), None)?;
-            prepare(
-                Preparation::Reveal,
-                Step::aimed("scroll", &scene, &aim, Action::Nudge(aim.clone(), Nudge::Reveal(node.id))),
-            )
+            let reveal = Action::Nudge(aim.clone(), Nudge::Reveal(node.id));
+            prepare(Preparation::Reveal, Step::aimed("scroll", &scene, &aim, reveal))
         }
         None => Err(Status::Stale.because(format!(
             "{} is not on the screen. Scroll to it, or open its menu.",
@@ -179,10 +174,8 @@ pub fn by_label(cx: &Context, scene: &Scene, label: &str, role: Option<Role>) ->
         let rank = |at: usize, node: &Node| {
             (tree.is_shown(node), node.role.is_operable() || tree.control(at).acts && node.role != Role::Label)
         };
-        let mut matches: Vec<_> = labelled(&tree, label, |node| role.is_none_or(|role| node.role == role))
-            .into_iter()
-            .filter_map(|at| Some((rank(at, tree.nodes.get(at)?), at)))
-            .collect();
+        let matches = labelled(&tree, label, |node| role.is_none_or(|role| node.role == role)).into_iter();
+        let mut matches: Vec<_> = matches.filter_map(|at| Some((rank(at, tree.nodes.get(at)?), at))).collect();
         // A field's label is shown next to it, and both have the name.
         let best = matches.iter().map(|(rank, _)| (rank.1, rank.0)).max();
         matches.retain(|(rank, _)| Some((rank.1, rank.0)) == best);
@@ -218,10 +211,9 @@ pub fn labelled(tree: &Tree, label: &str, wanted: impl Fn(&Node) -> bool) -> Vec
     let candidates = tree.all().filter(|(_, node)| {
         node.role.is_operable() || matches!(node.role, Role::Label | Role::Image) || !node.name.is_empty()
     });
-    let mut found: Vec<usize> = candidates
-        .filter(|(at, node)| node.role != Role::Window && has_label(*at))
-        .map(|(at, _)| if tree.within(at, Role::Sheet).is_some() { at } else { tree.owner(at) })
-        .collect();
+    let owner = |at| if tree.within(at, Role::Sheet).is_some() { at } else { tree.owner(at) };
+    let labelled = candidates.filter(|(at, node)| node.role != Role::Window && has_label(*at));
+    let mut found: Vec<usize> = labelled.map(|(at, _)| owner(at)).collect();
     found.dedup();
     found.retain(|at| tree.nodes.get(*at).is_some_and(&wanted));
     // Toolkits nest a control in another of the same name.
@@ -244,21 +236,14 @@ pub fn one_of(
     }
     let lines: Vec<String> =
         matches.iter().take(20).map(|at| super::outline::line(cx, scene, window, tree, *at)).collect();
-    let what = format!(
-        "{} controls are labelled {}. Give one by its ref: {}.",
-        matches.len(),
-        quoted(label),
-        lines.join("; ")
-    );
+    let (count, lines) = (matches.len(), lines.join("; "));
+    let what = format!("{count} controls are labelled {}. Give one by its ref: {lines}.", quoted(label));
     Err(Status::InvalidArguments.because(what).with("candidates", lines))
 }
 
 pub fn not_found<'a>(label: &str, known: impl IntoIterator<Item = &'a str>) -> Refusal {
-    Status::NotFound.because(format!(
-        "Nothing in the window in front is labelled {}.{}",
-        quoted(label),
-        suggestion(label, known)
-    ))
+    let what = format!("Nothing in the window in front is labelled {}.{}", quoted(label), suggestion(label, known));
+    Status::NotFound.because(what)
 }
 
 pub fn unreadable(why: Blind) -> Refusal {

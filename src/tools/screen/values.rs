@@ -26,10 +26,8 @@ pub fn flag(value: &str) -> Option<bool> {
 /// Whether the field has only set the digits apart, as for a phone or a card. A point or a sign would change a number.
 fn is_grouped(shown: &str, value: &str) -> bool {
     let is_digits = !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit());
-    is_digits
-        && !shown.starts_with('-')
-        && !shown.ends_with(['-', ')'])
-        && shown.replace([' ', '(', ')', '-', '/'], "") == value
+    let is_negative = shown.starts_with('-') || shown.ends_with(['-', ')']);
+    is_digits && !is_negative && shown.replace([' ', '(', ')', '-', '/'], "") == value
 }
 
 /// What to type into a date or a time whose parts go up to `limits`: each part so long that the focus moves on by itself.

@@ -52,12 +52,8 @@ pub fn launch(cx: &Context, place: &mut Place, name: &str) -> Result<Step> {
     let app = program.as_ref().map_or_else(|_| App::at(name), Program::app);
     let allow = &cx.settings.policy.apps.allow;
     // A name stands for the program on the PATH, and not for any file that is called the same.
-    let app =
-        if name.contains(std::path::is_separator) && !allow.iter().any(|listed| listed.is_path() && listed.is(&app)) {
-            App { path: None, claims: vec![name.into()], ..app }
-        } else {
-            app
-        };
+    let is_other = name.contains(std::path::is_separator) && !allow.iter().any(|it| it.is_path() && it.is(&app));
+    let app = if is_other { App { path: None, claims: vec![name.into()], ..app } } else { app };
     let action = if cx.standing(&app) == Standing::Allowed { Action::Launch(program?) } else { Action::Look };
     place.then = Then::Launched(cx.scene()?.windows.iter().map(|window| window.id).collect());
     let (name, facts) =

@@ -45,10 +45,8 @@ pub fn plan(
     }
 
     let unasked = assess(policy, &step.facts).verdict() <= Verdict::Notify;
-    Ok(step.doing(move |cx| {
-        let sandbox = confiner.map(|program| Sandbox { program, network, unasked, named });
-        start(cx, sandbox, &cwd, &command)
-    }))
+    let sandbox = confiner.map(|program| Sandbox { program, network, unasked, named });
+    Ok(step.doing(move |cx| start(cx, sandbox, &cwd, &command)))
 }
 
 fn start(cx: &Context, sandbox: Option<Sandbox>, cwd: &Path, script: &str) -> Result<Reply> {

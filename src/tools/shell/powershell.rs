@@ -26,24 +26,13 @@ pub fn plan(_: &PlanContext, ShellExec { command, .. }: ShellExec, cwd: Option<P
     step.facts.findings.push(finding);
     Ok(step.doing(move |cx| {
         let program = ["pwsh.exe", "powershell.exe"].into_iter().find_map(|name| on_path(&cx.settings, name));
-        let mut reaper = reaper::attached(
-            program.ok_or_else(|| Status::Unavailable.because("PowerShell is not installed."))?,
-            false,
-        );
+        let program = program.ok_or_else(|| Status::Unavailable.because("PowerShell is not installed."))?; let mut reaper = reaper::attached(program, false);
         // Encoded, no quote in it can mean something else on the way.
         let script = format!(
             "$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n{command}"
         );
         let bytes: Vec<u8> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        reaper.args([
-            "-NoProfile",
-            "-NonInteractive",
-            "-InputFormat",
-            "None",
-            "-OutputFormat",
-            "Text",
-            "-EncodedCommand",
-        ]);
+        reaper.args("-NoProfile -NonInteractive -InputFormat None -OutputFormat Text -EncodedCommand".split(' '));
         reaper
             .arg(base64::engine::general_purpose::STANDARD.encode(bytes))
             .current_dir(cwd.unwrap_or_else(std::env::temp_dir));

@@ -165,8 +165,6 @@ fn toolchains(home: &Path) -> Vec<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let is_used = |name: &str| std::env::split_paths(&path).any(|folder| folder.starts_with(home.join(name)));
     let used = KNOWN_COMMANDS.toolchains.iter().filter(|(name, _)| is_used(name));
-    used.flat_map(|(name, more)| [name].into_iter().chain(more))
-        .chain(&KNOWN_COMMANDS.home)
-        .map(|name| home.join(name))
-        .collect()
+    let names = used.flat_map(|(name, more)| [name].into_iter().chain(more)).chain(&KNOWN_COMMANDS.home);
+    names.map(|name| home.join(name)).collect()
 }

@@ -56,10 +56,8 @@ mod tests {
             arguments(&Layout { access, ..Layout::default() }, false, Path::new("/w"), Path::new("/s")).unwrap();
         let profile = words[7].to_str().unwrap();
         let at = |rule: &str| profile.find(rule).unwrap();
-        assert!(
-            at(r#"file-write* (subpath (param "P0"))"#)
-                < at(r#"(deny file-read-data file-write* file-link (subpath (param "P1"))"#)
-        );
+        let hidden = at(r#"(deny file-read-data file-write* file-link (subpath (param "P1"))"#);
+        assert!(at(r#"file-write* (subpath (param "P0"))"#) < hidden);
         assert!(words[3] == "P1=/w/.env" && !profile.contains("allow default") && !profile.contains("network"));
     }
 }

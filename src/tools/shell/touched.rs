@@ -91,11 +91,8 @@ impl Touched<'_> {
         let reason = format!("the redirection to {} {verb} {}", quoted(&mention.word.text), quoted_path(&path));
         let finding = Finding::new(Level::L3, Some(kind), reason);
         // A rule for a path lowers this only if there is no doubt that the path is right.
-        self.step.facts.findings.push(if is_sure && mention.word.known == Known::Literal {
-            finding.at(path)
-        } else {
-            finding
-        });
+        let is_known = is_sure && mention.word.known == Known::Literal;
+        self.step.facts.findings.push(if is_known { finding.at(path) } else { finding });
     }
 
     fn add_unknown(&mut self, mention: &Mention) -> Result<()> {
@@ -141,11 +138,8 @@ impl Touched<'_> {
             let mut each = |path: &Path| guarded.extend(stands_out(&cx.settings.policy, path).then(|| path.to_owned()));
             match Place::at(&top).and_then(|place| Survey::of(cx, &place, &mut each)) {
                 Ok(survey) => {
-                    self.step.binding.selection.push(format!(
-                        "{}: {}{survey}",
-                        quoted_path(&top),
-                        if sifted { "some of " } else { "" }
-                    ));
+                    let some = if sifted { "some of " } else { "" };
+                    self.step.binding.selection.push(format!("{}: {some}{survey}", quoted_path(&top)));
                     self.step.binding.unseen.push(survey.stamp);
                 }
                 Err(_) => cx.check()?,
@@ -181,10 +175,8 @@ impl Touched<'_> {
     fn add_ruled(&mut self, path: &Path, kind: Option<Kind>) {
         let policy = &self.cx.settings.policy;
         if policy.user_rules.iter().chain(&policy.profile_rules).any(|rule| rule.guards(path)) {
-            self.step
-                .facts
-                .findings
-                .push(Finding::new(Level::L1, kind, format!("it touches {}", quoted_path(path))).at(path));
+            let finding = Finding::new(Level::L1, kind, format!("it touches {}", quoted_path(path)));
+            self.step.facts.findings.push(finding.at(path));
         }
     }
 }

@@ -63,13 +63,8 @@ impl Stderr {
 pub fn spawn(way: &Way, folder: &Path, stderr: &Arc<Stderr>, children: &TaskTracker) -> Result<Wire, String> {
     let Way::Child { command, args, env, cwd, encoding } = way else { return Err("it has no command".into()) };
     let mut reaper = tokio::process::Command::from(reaper::attached(links::expand(command), true));
-    reaper
-        .args(args)
-        .env_clear()
-        .envs(reaper::environment(&[]))
-        .envs(env)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
+    reaper.args(args).env_clear().envs(reaper::environment(&[])).envs(env);
+    reaper.stdout(Stdio::piped()).stderr(Stdio::piped());
     if let Some(cwd) = cwd {
         reaper.current_dir(folder.join(links::expand(cwd)));
     }

@@ -52,11 +52,8 @@ unsafe extern "C" {
 
 /// A character's key is looked up in the layout. enigo would press A for one that it does not find.
 pub fn key_code(key: Keysym) -> Option<u16> {
-    let named = NAMED
-        .into_iter()
-        .chain(MODIFIERS.map(|(key, code, _)| (key, code)))
-        .find(|(named, _)| *named == key)
-        .map(|(_, code)| code);
+    let mut all = NAMED.into_iter().chain(MODIFIERS.map(|(key, code, _)| (key, code)));
+    let named = all.find(|(named, _)| *named == key).map(|(_, code)| code);
     let function = || FUNCTION.get(key.raw().checked_sub(Keysym::F1.raw())? as usize).copied();
     let character = |code: u16| {
         let event =
@@ -108,10 +105,8 @@ pub fn listen(tell: SyncSender<Heard>, began: &dyn Fn()) {
         if matches!(kind, TapDisabledByTimeout | TapDisabledByUserInput) {
             CFRunLoop::get_current().stop();
         }
-        let _ = tell.try_send(Heard {
-            physical: event.get_integer_value_field(EventField::EVENT_SOURCE_UNIX_PROCESS_ID) == 0,
-            keys,
-        });
+        let physical = event.get_integer_value_field(EventField::EVENT_SOURCE_UNIX_PROCESS_ID) == 0;
+        let _ = tell.try_send(Heard { physical, keys });
         CallbackResult::Keep
     };
     let kinds =

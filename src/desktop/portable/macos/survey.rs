@@ -47,11 +47,8 @@ pub fn windows() -> Result<Vec<Window>> {
     for window in &mut windows {
         let known =
             apps.entry(window.pid).or_insert_with(|| window.pid.map(process::identify).unwrap_or_default()).clone();
-        window.app = if is_panel(&window.title) {
-            App::own()
-        } else {
-            App { claims: std::mem::take(&mut window.app.claims), ..known }
-        };
+        let known = App { claims: std::mem::take(&mut window.app.claims), ..known };
+        window.app = if is_panel(&window.title) { App::own() } else { known };
     }
     Ok(windows)
 }
@@ -70,14 +67,11 @@ pub fn hit(at: Option<Point>) -> Option<Hit> {
     };
     let (window, pid) = match at {
         // The menu bar is drawn by the system for the app in front.
-        Some(at) => Element::at(at)?.pid().and_then(|pid| {
-            Some((
-                of(pid)
-                    .find(|window| window.bounds.contains(at))
-                    .or_else(|| focused().filter(|it| it.pid == Some(pid)))?,
-                pid,
-            ))
-        })?,
+        Some(at) => {
+            let pid = Element::at(at)?.pid()?;
+            let under = of(pid).find(|window| window.bounds.contains(at));
+            (under.or_else(|| focused().filter(|it| it.pid == Some(pid)))?, pid)
+        }
         None => focused().and_then(|window| Some((window, window.pid?)))?,
     };
     let evidence = [window.id as i64, pid.into()]
@@ -122,25 +116,12 @@ fn describe(about: &CFDictionary<CFString, CFType>) -> Option<Window> {
         ..0 | 20..=25 => WindowKind::Furniture,
         _ => WindowKind::Passive,
     };
-    let solid = [bounds.grown(-CORNER, 0), bounds.grown(0, -CORNER)]
-        .into_iter()
-        .filter(|_| kind == WindowKind::Normal && alpha >= 1.0)
-        .collect();
+    let is_solid = kind == WindowKind::Normal && alpha >= 1.0;
+    let solid = if is_solid { vec![bounds.grown(-CORNER, 0), bounds.grown(0, -CORNER)] } else { Vec::new() };
     let (pid, app) =
         (Some(number("kCGWindowOwnerPID")? as u32), App { claims: vec![text("kCGWindowOwnerName")], ..App::default() });
-    Some(Window {
-        id,
-        frame: id,
-        pid,
-        app,
-        title: text("kCGWindowName"),
-        kind,
-        shown: true,
-        bounds,
-        outer: bounds,
-        painted: vec![bounds],
-        solid,
-    })
+    let (title, painted) = (text("kCGWindowName"), vec![bounds]);
+    Some(Window { id, frame: id, pid, app, title, kind, shown: true, bounds, outer: bounds, painted, solid })
 }
 
 fn rect(CGRect { origin, size }: CGRect) -> Rect {

@@ -83,10 +83,8 @@ pub fn move_pointer(_: &mut enigo::Enigo, to: Point) -> enigo::InputResult<()> {
     // SAFETY: one takes any numbers, and the other writes one point.
     let moved = unsafe { SetCursorPos(to.x, to.y).and_then(|()| GetCursorPos(&raw mut now)) };
     // An app can hold the pointer within its window, and the click would then be somewhere else.
-    moved
-        .ok()
-        .filter(|()| (now.x, now.y) == (to.x, to.y))
-        .ok_or(enigo::InputError::Simulate("the pointer did not go there"))
+    let arrived = moved.ok().filter(|()| (now.x, now.y) == (to.x, to.y));
+    arrived.ok_or(enigo::InputError::Simulate("the pointer did not go there"))
 }
 
 /// Tells of all input for as long as this thread lives. It calls `began` if it can.
@@ -95,10 +93,8 @@ pub fn listen(tell: SyncSender<Heard>, began: &dyn Fn()) {
     let mut message = MSG::default();
     // SAFETY: each hook reads only the structure of its kind, and runs on this thread within `GetMessageW`.
     unsafe {
-        if SetWindowsHookExW(WH_KEYBOARD_LL, Some(on_key), None, 0)
-            .and(SetWindowsHookExW(WH_MOUSE_LL, Some(on_mouse), None, 0))
-            .is_ok()
-        {
+        let keys = SetWindowsHookExW(WH_KEYBOARD_LL, Some(on_key), None, 0);
+        if keys.and(SetWindowsHookExW(WH_MOUSE_LL, Some(on_mouse), None, 0)).is_ok() {
             began();
             while GetMessageW(&raw mut message, None, 0, 0).0 > 0 {}
         }

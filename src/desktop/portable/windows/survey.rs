@@ -71,13 +71,10 @@ pub fn hit(at: Option<Point>) -> Option<Hit> {
         let leaf = match at {
             Some(Point { x, y }) => WindowFromPoint(POINT { x, y }),
             None => {
-                let (front, mut about) = (
-                    GetForegroundWindow(),
-                    GUITHREADINFO { cbSize: size_of::<GUITHREADINFO>() as u32, ..Default::default() },
-                );
-                GetGUIThreadInfo(GetWindowThreadProcessId(front, None), &raw mut about)
-                    .ok()
-                    .filter(|()| !front.is_invalid())?;
+                let front = GetForegroundWindow();
+                let mut about = GUITHREADINFO { cbSize: size_of::<GUITHREADINFO>() as u32, ..Default::default() };
+                let known = GetGUIThreadInfo(GetWindowThreadProcessId(front, None), &raw mut about);
+                known.ok().filter(|()| !front.is_invalid())?;
                 if about.hwndFocus.is_invalid() { front } else { about.hwndFocus }
             }
         };
@@ -125,27 +122,17 @@ fn describe(window: HWND, apps: &mut HashMap<u32, App>) -> Option<Window> {
     // SAFETY: these take any handle, and write no more than the buffer holds.
     let (is_minimised, style, more, is_owned, class, title) = unsafe {
         IsWindowVisible(window).as_bool().then_some(())?;
-        let (style, more) = (
-            WINDOW_STYLE(GetWindowLongW(window, GWL_STYLE) as u32),
-            WINDOW_EX_STYLE(GetWindowLongW(window, GWL_EXSTYLE) as u32),
-        );
+        let style = WINDOW_STYLE(GetWindowLongW(window, GWL_STYLE) as u32);
+        let more = WINDOW_EX_STYLE(GetWindowLongW(window, GWL_EXSTYLE) as u32);
         let (class, title) =
             (words(|buffer| GetClassNameW(window, buffer)), words(|buffer| InternalGetWindowText(window, buffer)));
-        (
-            IsIconic(window).as_bool(),
-            style,
-            more,
-            GetWindow(window, GW_OWNER).is_ok_and(|owner| IsWindowVisible(owner).as_bool()),
-            class,
-            title,
-        )
+        let is_owned = GetWindow(window, GW_OWNER).is_ok_and(|owner| IsWindowVisible(owner).as_bool());
+        (IsIconic(window).as_bool(), style, more, is_owned, class, title)
     };
     let (outer, is_cloaked) =
         (place(window).filter(|place| !place.is_empty())?, attribute::<u32>(window, DWMWA_CLOAKED) > Some(0));
-    let bounds = attribute::<RECT>(window, DWMWA_EXTENDED_FRAME_BOUNDS)
-        .map(rect)
-        .filter(|it| outer.encloses(*it) && !it.is_empty())
-        .unwrap_or(outer);
+    let frame = attribute::<RECT>(window, DWMWA_EXTENDED_FRAME_BOUNDS).map(rect);
+    let bounds = frame.filter(|it| outer.encloses(*it) && !it.is_empty()).unwrap_or(outer);
     let is_bare =
         !style.contains(WS_CAPTION) && (is_owned || more.contains(WS_EX_TOOLWINDOW) || more.contains(WS_EX_NOACTIVATE));
     let kind = match class.as_str() {
@@ -162,26 +149,13 @@ fn describe(window: HWND, apps: &mut HashMap<u32, App>) -> Option<Window> {
         WindowKind::Furniture => App { name: "the desktop".into(), claims: vec![class], ..App::default() },
         _ => apps.entry(pid).or_insert_with(|| process::identify(pid)).clone(),
     };
-    let (shown, is_opaque) = (
-        !is_minimised && !is_cloaked,
-        !more.contains(WS_EX_LAYERED) && (style.contains(WS_CAPTION) || kind == WindowKind::Popup),
-    );
+    let shown = !is_minimised && !is_cloaked;
+    let is_opaque = !more.contains(WS_EX_LAYERED) && (style.contains(WS_CAPTION) || kind == WindowKind::Popup);
     let painted = shown.then_some(outer).into_iter().collect();
     let solid =
         [bounds.grown(-CORNER, -1), bounds.grown(-1, -CORNER)].into_iter().filter(|_| shown && is_opaque).collect();
-    Some(Window {
-        id: id(window),
-        frame: id(window),
-        pid: Some(pid),
-        app,
-        title,
-        kind,
-        shown,
-        bounds,
-        outer,
-        painted,
-        solid,
-    })
+    let id = id(window);
+    Some(Window { id, frame: id, pid: Some(pid), app, title, kind, shown, bounds, outer, painted, solid })
 }
 
 /// The process of the app itself, also where ApplicationFrameHost draws the frame around it.
@@ -219,15 +193,8 @@ fn ask(window: HWND, message: u32, argument: isize, millis: u32) -> Option<usize
     let mut answer = 0;
     // SAFETY: neither message that is sent has a pointer for an argument.
     let sent = unsafe {
-        SendMessageTimeoutW(
-            window,
-            message,
-            WPARAM(0),
-            LPARAM(argument),
-            SMTO_ABORTIFHUNG,
-            millis,
-            Some(&raw mut answer),
-        )
+        let into = Some(&raw mut answer);
+        SendMessageTimeoutW(window, message, WPARAM(0), LPARAM(argument), SMTO_ABORTIFHUNG, millis, into)
     };
     (sent.0 != 0).then_some(answer)
 }

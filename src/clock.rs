@@ -21,16 +21,6 @@ struct Spent {
     pauses: usize,
 }
 
-/// The clock stands still until this is dropped.
-pub struct Pause<'a>(&'a Clock);
-
-impl Drop for Pause<'_> {
-    fn drop(&mut self) {
-        let mut spent = self.0.spent.lock();
-        (spent.pauses, spent.since) = (spent.pauses - 1, Instant::now());
-    }
-}
-
 impl Spent {
     fn total(&self) -> Duration {
         if self.pauses > 0 { self.before } else { self.before + self.since.elapsed() }
@@ -80,14 +70,13 @@ impl Clock {
         *self.limit.lock() = limit;
     }
 
-    pub fn pause(&self) -> Pause<'_> {
+    /// The clock stands still until this is dropped.
+    pub fn pause(&self) -> impl Sized {
         let mut spent = self.spent.lock();
         (spent.before, spent.pauses) = (spent.total(), spent.pauses + 1);
-        Pause(self)
-    }
-
-    pub fn paused<T>(&self, wait: impl FnOnce() -> T) -> T {
-        let _pause = self.pause();
-        wait()
+        scopeguard::guard(&self.spent, |spent| {
+            let mut spent = spent.lock();
+            (spent.pauses, spent.since) = (spent.pauses - 1, Instant::now());
+        })
     }
 }

@@ -3,7 +3,7 @@
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::*;
 
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, invalid};
 use crate::text::quoted;
 
 /// How much of a file's beginning tells its encoding.
@@ -41,7 +41,7 @@ pub fn named(label: &str) -> Result<&'static Encoding> {
     };
     Encoding::for_label_no_replacement(usual.as_bytes()).ok_or_else(|| {
         let what = format!("{} is no encoding such as utf-8, utf-16le, gbk or windows-1252.", quoted(label));
-        Status::InvalidArguments.because(what)
+        invalid(what)
     })
 }
 
@@ -64,7 +64,7 @@ pub fn encode(text: &str, encoding: &'static Encoding) -> Result<Vec<u8>> {
     }
     match encoding.encode(text) {
         (bytes, _, false) => Ok(bytes.into_owned()),
-        _ => Err(Status::InvalidArguments.because(format!(
+        _ => Err(invalid(format!(
             "{} lacks a character of the new text. If the file is in another encoding, name it in `encoding`. Else \
              write the whole file to make it UTF-8.",
             encoding.name()
@@ -89,7 +89,7 @@ pub fn check_guess(old: &[u8], guessed: &'static Encoding, new: &str) -> Result<
     let narrow = [WINDOWS_1250, WINDOWS_1251, WINDOWS_1252, WINDOWS_1253, WINDOWS_1254, ISO_8859_2];
     let Some(rival) = wide.chain(narrow).find(fits) else { return Ok(()) };
     let doubt = format!("it may be {} or {}. Say which in `encoding`", guessed.name(), rival.name());
-    Err(Status::InvalidArguments.because(format!("The file has too little text to tell its encoding: {doubt}.")))
+    Err(invalid(format!("The file has too little text to tell its encoding: {doubt}.")))
 }
 
 #[cfg(test)]

@@ -23,12 +23,7 @@ pub fn prepare() {
 
 /// The innermost cause, which is the one that says something.
 pub fn cause(error: &dyn std::error::Error) -> String {
-    let mut text = error.to_string();
-    let mut next = error.source();
-    while let Some(inner) = next {
-        (text, next) = (inner.to_string(), inner.source());
-    }
-    text
+    error.source().map_or_else(|| error.to_string(), cause)
 }
 
 /// Answers each request on the socket, for good.

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
+/// An error that is only ever shown to a person.
+pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 pub type Object = Map<String, Value>;
 
 /// The fields of a JSON object. Any other value has none.
@@ -87,6 +89,10 @@ impl Status {
             Self::Failed => ("Look at what happened before you try again.", "This did not work."),
         }
     }
+}
+
+pub fn invalid(what: impl Into<String>) -> Refusal {
+    Status::InvalidArguments.because(what)
 }
 
 /// The endings that deskgate itself has to tell apart within a status.
@@ -175,6 +181,16 @@ pub struct Reply {
 impl Reply {
     pub fn ok() -> Self {
         Self { status: Status::Ok, cause: None, fields: Object::new(), blocks: Vec::new(), passed: None }
+    }
+
+    /// `ok`, with these fields.
+    pub fn of(fields: Value) -> Self {
+        Self { fields: object(fields), ..Self::ok() }
+    }
+
+    pub fn with(mut self, block: Block) -> Self {
+        self.blocks.push(block);
+        self
     }
 
     pub fn passing_on(answer: Result<Value, Value>) -> Self {

@@ -20,11 +20,7 @@ pub fn visible(text: &str) -> String {
 
 /// At most `limit` characters, with an ellipsis where more were cut.
 pub fn clip(text: &str, limit: usize) -> String {
-    let mut clipped: String = text.chars().take(limit).collect();
-    if clipped.len() < text.len() {
-        clipped.push('…');
-    }
-    clipped
+    text.chars().take(limit).chain(text.chars().nth(limit).map(|_| '…')).collect()
 }
 
 /// Foreign text as part of a sentence: short, on one line, in quotes that it cannot close.

@@ -50,9 +50,8 @@ impl Reader {
             window.all().filter(|(at, node)| node.role == Role::List && window.within(*at, Role::ComboBox).is_none());
         let has_focus =
             |at: usize, list: &Node| list.is_focused() || window.below(at).any(|(_, node)| node.is_focused());
-        let Some((at, list)) =
-            lists.max_by_key(|(at, list)| (has_focus(*at, list), list.bounds.map_or(0, |bounds| bounds.area())))
-        else {
+        let best = lists.max_by_key(|(at, list)| (has_focus(*at, list), list.bounds.map_or(0, |it| it.area())));
+        let Some((at, list)) = best else {
             return Vec::new();
         };
         // Rows that are scrolled away are not in the tree, but may be selected.

@@ -180,9 +180,8 @@ impl<S: System> Reader<S> {
         nodes.iter_mut().enumerate().for_each(|(at, node)| node.parent = at.checked_sub(1));
         let (last, mut tree) = (nodes.len().saturating_sub(1), Tree { top: top.clone(), nodes, complete: true });
         let (owner, leaf) = (tree.owner(last), tree.nodes.last().map(|leaf| leaf.id.clone()).unwrap_or_default());
-        if let Some(control) =
-            tree.nodes.get(owner).filter(|it| it.child_count > 0 && (it.role.is_command() || it.role == Role::Item))
-        {
+        let has_parts = |it: &&Node| it.child_count > 0 && (it.role.is_command() || it.role == Role::Item);
+        if let Some(control) = tree.nodes.get(owner).filter(has_parts) {
             let parts = self.walk(top, &control.id, Wish::just(Scope::Shown), GLANCE);
             let moved = |part: Node| Node { parent: part.parent.map(|it| it + owner), ..part };
             tree.nodes.truncate(owner + 1);

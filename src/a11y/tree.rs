@@ -183,9 +183,8 @@ impl Tree {
             all_selected: node.selection.1,
         };
         // A toolbar keeps the tooltip on the button's wrapper.
-        if let Some(parent) =
-            parent.filter(|parent| role == Role::Button && control.description.is_empty() && wraps(parent, node))
-        {
+        let is_bare = role == Role::Button && control.description.is_empty();
+        if let Some(parent) = parent.filter(|parent| is_bare && wraps(parent, node)) {
             control.description.clone_from(&parent.description);
         }
         let nameless = control.label().is_empty();
@@ -258,9 +257,8 @@ impl Tree {
         let wants =
             matches!(node.role, Role::Field | Role::Password | Role::ComboBox) && node.number != roles::PARAGRAPH;
         let Some(field) = node.bounds.filter(|bounds| wants && bounds.h < 200) else { return String::new() };
-        if let Some((_, list)) =
-            self.upwards(at).skip(1).find(|(_, above)| above.role == Role::ComboBox && !above.name.is_empty())
-        {
+        let list = self.upwards(at).skip(1).find(|(_, above)| above.role == Role::ComboBox && !above.name.is_empty());
+        if let Some((_, list)) = list {
             return list.name.clone();
         }
         let distance = |label: Rect| match field.overlap(Rect::new(field.x, label.centre().y, 1, 1)) {

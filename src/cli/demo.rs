@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::{Outcome, queue, say};
 use crate::desktop::{PrivateDesktop, Program};
 use crate::store::Store;
+use crate::upstream::text;
 
 const NOTE: &str = "Typed by an agent, through deskgate.\nGrüße, 25 €.\n";
 const CONFIG: &str = "apps: {allow: [mousepad, thunar]}
@@ -78,13 +79,13 @@ impl Agent<'_> {
         let bank = self.centre_of("xmessage").await?;
         let refused =
             self.expect("app_not_allowed", "computer", json!({"action": "left_click", "coordinate": bank})).await?;
-        say(format!("   app_not_allowed: {}", field(&refused, "message")))?;
+        say(format!("   app_not_allowed: {}", text(&refused, "message")))?;
 
         say("\n3. It clicks eight times at once, with a budget of five.")?;
         let (editor, mut statuses) = (self.centre_of("mousepad").await?, Vec::new());
         for _ in 0..8 {
             let (head, _) = self.call("computer", json!({"action": "left_click", "coordinate": editor})).await?;
-            statuses.push(field(&head, "status"));
+            statuses.push(text(&head, "status").to_owned());
         }
         ensure(statuses.iter().any(|status| status == "rate_limited"), "the burst was not throttled")?;
         say(format!("   {}", statuses.join(", ")))?;
@@ -96,11 +97,11 @@ impl Agent<'_> {
         let parked = self.expect("pending", "computer", json!({"action": "key", "text": "shift+Delete"})).await?;
         let store = Store::open(home)?;
         say(queue::cards(&store)?.concat())?;
-        store.deny(&field(&parked, "id"), Some("This is only a demo."))?;
-        let denied = self.expect("denied_by_person", "approval_wait", json!({"id": field(&parked, "id")})).await?;
+        store.deny(text(&parked, "id"), Some("This is only a demo."))?;
+        let denied = self.expect("denied_by_person", "approval_wait", json!({"id": text(&parked, "id")})).await?;
         self.picture("3-still-there").await?;
         ensure(note.exists(), "the file is gone")?;
-        let message = field(&denied, "message");
+        let message = text(&denied, "message");
         Ok(say(format!("   The demo says no, and the file is still there.\n   denied_by_person: {message}"))?)
     }
 
@@ -117,7 +118,7 @@ impl Agent<'_> {
 
     async fn expect(&self, status: &str, tool: &'static str, arguments: Value) -> Outcome<Value> {
         let (head, _) = self.call(tool, arguments).await?;
-        ensure(field(&head, "status") == status, &format!("expected {status}, and got {head}"))?;
+        ensure(text(&head, "status") == status, &format!("expected {status}, and got {head}"))?;
         Ok(head)
     }
 
@@ -131,15 +132,11 @@ impl Agent<'_> {
     async fn centre_of(&self, app: &str) -> Outcome<[i64; 2]> {
         let listing = self.expect("ok", "windows", json!({})).await?;
         let mut windows = listing.get("windows").and_then(Value::as_array).into_iter().flatten();
-        let bounds = windows.find(|window| field(window, "app") == app).and_then(|window| window.get("bounds"));
+        let bounds = windows.find(|window| text(window, "app") == app).and_then(|window| window.get("bounds"));
         let [left, top, right, bottom]: [i64; 4] =
             serde_json::from_value(bounds.ok_or_else(|| format!("{app} has no window"))?.clone())?;
         Ok([(left + right) / 2, (top + bottom) / 2])
     }
-}
-
-fn field(object: &Value, name: &str) -> String {
-    object.get(name).and_then(Value::as_str).unwrap_or_default().to_owned()
 }
 
 fn ensure(holds: bool, otherwise: &str) -> Outcome {

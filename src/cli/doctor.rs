@@ -101,24 +101,19 @@ fn state(source: &Source) -> Outcome<(Vec<Check>, Settings)> {
     let running = if stopped { Err(fix("deskgate resume")("deskgate is stopped")) } else { Ok("it opens".into()) };
     let loaded = router::load(&store, source)
         .and_then(|loaded| Ok((loaded.changes.is_empty(), loaded.for_serving(&store, source)?)));
+    let warning_of = |advice, what: &str| Check::of("config", "warn", Err(fix(advice)(what)));
     let config = match &loaded {
         Err(error) => {
             Check::of("config", "fail", Err(fix("Correct that line; `deskgate policy check` tries it again.")(error)))
         }
-        Ok((false, _)) => {
-            Check::of("config", "warn", Err(fix("deskgate policy accept")("it has a change that is not in force")))
-        }
-        Ok((_, settings)) => Check::of(
-            "config",
-            "warn",
-            match settings.warnings.first() {
-                Some(warning) => Err(fix("Correct it in the config.")(warning)),
-                None if settings.policy.apps.allow.is_empty() => {
-                    Err(fix("deskgate apps, and then deskgate allow APP")("no app is allowed"))
-                }
-                None => Ok(source.file.display().to_string()),
-            },
-        ),
+        Ok((false, _)) => warning_of("deskgate policy accept", "it has a change that is not in force"),
+        Ok((_, settings)) => match settings.warnings.first() {
+            Some(warning) => warning_of("Correct it in the config.", warning),
+            None if settings.policy.apps.allow.is_empty() => {
+                warning_of("deskgate apps, and then deskgate allow APP", "no app is allowed")
+            }
+            None => Check::of("config", "warn", Ok(source.file.display().to_string())),
+        },
     };
     let settings = loaded.map_or_else(|_| defaults(), |(_, settings)| Ok(settings))?;
     Ok((vec![Check::of("database", "warn", running), config], settings))
@@ -159,22 +154,14 @@ fn controls(desktop: &mut Desktop, scene: &Scene, settings: &Settings) -> Check 
     let any_other = || standing(Standing::Observed).take(5).find_map(|window| read(window).ok());
     let found = allowed.map(|all| (!all.is_empty()).then(|| all.join(", ")).or_else(any_other));
     let switches = "Restart it with QT_LINUX_ACCESSIBILITY_ALWAYS_ON=1 (Qt) or --force-renderer-accessibility (Chromium, Electron).";
-    match found {
-        Ok(Some(read)) => Check::of("controls", "fail", Ok(format!("read {read}"))),
-        Err((why, app)) if why != Blind::NoBus => {
-            Check::of("controls", "fail", Err(fix(switches)(format!("{}: {why}", quoted(&app)))))
-        }
-        _ if desktop.reader(None).is_ok() => Check::of(
-            "controls",
-            "warn",
-            Err(fix("Open an app, and run this again.")("no open window has controls to read")),
-        ),
-        _ => Check::of(
-            "controls",
-            "fail",
-            Err(fix(if LINUX { "apt install at-spi2-core, and log in again." } else { ACCESS })(Blind::NoBus)),
-        ),
-    }
+    let install = if LINUX { "apt install at-spi2-core, and log in again." } else { ACCESS };
+    let (failing, tried) = match found {
+        Ok(Some(read)) => ("fail", Ok(format!("read {read}"))),
+        Err((why, app)) if why != Blind::NoBus => ("fail", Err(fix(switches)(format!("{}: {why}", quoted(&app))))),
+        _ if desktop.reader(None).is_err() => ("fail", Err(fix(install)(Blind::NoBus))),
+        _ => ("warn", Err(fix("Open an app, and run this again.")("no open window has controls to read"))),
+    };
+    Check::of("controls", failing, tried)
 }
 
 async fn notifications(settings: &Settings) -> Result<String, (String, String)> {

@@ -161,9 +161,7 @@ fn hold(router: &Router, inbox: &Path) -> Outcome<std::fs::File> {
 /// Hidden files and links are not material, and an empty file would hold up the others.
 fn oldest(inbox: &Path) -> std::io::Result<Option<PathBuf>> {
     let mut files = Vec::new();
-    for entry in
-        std::fs::read_dir(inbox)?.flatten().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
-    {
+    for entry in std::fs::read_dir(inbox)?.flatten().filter(|it| !it.file_name().to_string_lossy().starts_with('.')) {
         let about = entry.metadata()?;
         files.extend(about.is_file().then_some((about.modified()?, entry.path())));
     }

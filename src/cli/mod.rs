@@ -21,7 +21,6 @@ mod skill;
 mod undo;
 mod watch;
 
-use std::error::Error;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
@@ -32,14 +31,14 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::{Home, Settings, Source};
 use crate::desktop::has_screen;
-use crate::outcome::Reply;
+use crate::outcome::{Failure, Reply};
 use crate::panel::Amendment;
 use crate::policy::AppName;
 use crate::process::reaper;
 use crate::store::Store;
 use crate::text::visible;
 
-type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
+type Outcome<T = ()> = Result<T, Failure>;
 
 const EXAMPLES: &str = "\
 Getting started:
@@ -187,11 +186,7 @@ pub fn main() -> ExitCode {
     match run(Command::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever was reading, such as `head`, has seen enough.
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
         Err(error) => {
             warn(&error.to_string());
             ExitCode::FAILURE
@@ -294,7 +289,7 @@ fn say_foreign(text: &str) -> io::Result<()> {
 }
 
 /// A call's ending as a command's.
-fn refused(reply: &Reply) -> Box<dyn Error + Send + Sync> {
+fn refused(reply: &Reply) -> Failure {
     visible(&format!("{}: {}", reply.status, reply.status.for_a_person(reply.message()))).into()
 }
 
@@ -313,9 +308,6 @@ fn confirm(matter: &str, question: &str) -> Outcome {
     shown.flush()?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    if ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
-        Ok(())
-    } else {
-        Err("nothing was changed".into())
-    }
+    let is_yes = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
+    if is_yes { Ok(()) } else { Err("nothing was changed".into()) }
 }

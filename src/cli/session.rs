@@ -94,12 +94,10 @@ impl Session {
 }
 
 /// Starts the upstream servers, if one of these capabilities needs any.
-pub fn start_upstreams<'a>(router: &Router, mut capabilities: impl Iterator<Item = &'a String>) {
+pub fn start_upstreams<'a>(router: &Router, capabilities: impl Iterator<Item = &'a String>) {
     let settings = router.settings();
     let is_foreign = |name: &String| crate::tools::tool(name).is_none() || name == "web_search";
-    if capabilities
-        .any(|capability| settings.capabilities.get(capability).is_some_and(|tools| tools.iter().any(is_foreign)))
-    {
+    if capabilities.filter_map(|it| settings.capabilities.get(it)).flatten().any(is_foreign) {
         router.upstreams.begin(Era::Legacy);
         tokio::runtime::Handle::current().block_on(router.upstreams.settle(STARTING, |_| true));
     }

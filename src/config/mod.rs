@@ -302,9 +302,8 @@ impl Settings {
                 *pattern =
                     place_pattern(folder, pattern.as_str()).try_into().map_err(|error| at(pattern.as_str(), error))?;
             }
-            if let Some((example, what)) =
-                rule.failing_example(&|path| place(roots.first().map_or(folder, |root| root), path))
-            {
+            let base = roots.first().map_or(folder, |root| root);
+            if let Some((example, what)) = rule.failing_example(&|path| place(base, path)) {
                 return Err(ConfigError::new(&source.file, parse::line_after(&text, "examples", example), what));
             }
         }

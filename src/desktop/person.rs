@@ -36,9 +36,8 @@ impl Person {
     /// Listens on the agent's display for as long as `stops` lives. The stop key is also heard on the person's own.
     pub fn watch(self: &Arc<Self>, seat: &Seat, stops: Weak<dyn Stops>) {
         let own = seat.private.is_some().then(|| (Seat::host(), Arc::default()));
-        for (seat, person) in
-            [(seat.clone(), Arc::clone(self))].into_iter().chain(own).filter(|(seat, _)| seat.check().is_ok())
-        {
+        let watched = [(seat.clone(), Arc::clone(self))].into_iter().chain(own);
+        for (seat, person) in watched.filter(|(seat, _)| seat.check().is_ok()) {
             let stops = stops.clone();
             // The display may go away and come back.
             std::thread::spawn(move || {

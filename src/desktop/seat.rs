@@ -81,7 +81,7 @@ impl Seat {
         command.env_remove("NO_AT_BRIDGE").env_remove("GTK_A11Y");
         let Some(private) = &self.private else { return };
         for inherited in
-            ["WAYLAND_DISPLAY", "WAYLAND_SOCKET", "AT_SPI_BUS_ADDRESS", "SESSION_MANAGER", "XDG_CURRENT_DESKTOP"]
+            "WAYLAND_DISPLAY WAYLAND_SOCKET AT_SPI_BUS_ADDRESS SESSION_MANAGER XDG_CURRENT_DESKTOP".split(' ')
         {
             command.env_remove(inherited);
         }

@@ -26,7 +26,7 @@ pub use self::assess::{Decision, assess, findings, weigh};
 use self::authorize::Grant;
 pub use self::call::{Acted, CallGate, Client, Invoked, Judged, Outlook, STATUS, Suspended};
 pub use self::step::{Binding, Hints, Stage, Step};
-pub use self::trust::{Failure, Loaded};
+pub use self::trust::Loaded;
 use crate::config::{Settings, Source};
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::Verdict;

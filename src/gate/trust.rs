@@ -1,12 +1,10 @@
 //! Which text of the config is in force: the one first seen, or the one that a person last accepted.
 
-use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use crate::config::{ConfigError, Settings, Source, read_text};
+use crate::outcome::Failure;
 use crate::store::{Change, Store};
-
-pub type Failure = Box<dyn Error + Send + Sync>;
 
 /// The settings as they are on the disk, and how their files differ from what is in force.
 pub struct Loaded {

@@ -13,7 +13,7 @@ pub use self::post::Post;
 use self::scrub::Scrubbed;
 use crate::config::{Recipient, Settings, read_text};
 use crate::gate::Permit;
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, Status, invalid};
 use crate::policy::{About, Facts, Finding, Host, Kind};
 use crate::store::Conversation;
 use crate::text::{clip, quoted, size, suggestion, visible};
@@ -82,7 +82,7 @@ impl Handoff {
         if text.len() > LARGEST {
             return Err(Status::TooLarge.because(format!("A handoff has at most {}.", size(LARGEST as u64))));
         } else if given.mode != Mode::Publish && text.trim().is_empty() {
-            return Err(Status::InvalidArguments.because("The material is empty, so nothing was sent."));
+            return Err(invalid("The material is empty, so nothing was sent."));
         }
         // The key comes first, so that it is known if the material holds it.
         let key = recipient.key().map_err(|why| Status::Unavailable.because(format!("There is no key: {why}.")))?;

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Amendment, slot};
-use super::{Failure, Panel};
+use super::{Amendment, Panel, slot};
+use crate::outcome::Failure;
 use crate::policy::Level;
 use crate::store::State;
 use crate::upstream::text;

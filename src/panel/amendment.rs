@@ -4,9 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::Failure;
 use crate::config::{Settings, Source, edit, read_text};
-use crate::outcome::Object;
+use crate::outcome::{Failure, Object};
 use crate::router::load;
 use crate::store::{Change, Store};
 use crate::tools::tool_names;

@@ -29,10 +29,9 @@ pub use self::state::open_apps;
 pub use self::window::{OPENER, open_window};
 use crate::config::{BackendChoice, Source};
 use crate::desktop::{Desktop, Seat};
+use crate::outcome::Failure;
 use crate::store::Store;
 use crate::text::{digest, random};
-
-type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Every address has the panel's mark in it, so that a window that shows its source or a part of it is masked too.
 const BASE: &str = "/deskgate-panel/";

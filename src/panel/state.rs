@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Failure, Panel};
+use super::Panel;
 use crate::config::{Settings, Source};
 use crate::desktop::Desktop;
-use crate::outcome::{Result, Status, object};
+use crate::outcome::{Failure, Result, Status, object};
 use crate::policy::{Apps, KNOWN_APPS, Standing};
 use crate::router::{self, Registry};
 use crate::store::{ApprovalRequest, CallRecord, Viewer, now};
@@ -131,9 +131,7 @@ impl Panel {
 pub fn open_apps(desktop: &mut Desktop, apps: &Apps) -> Result<Vec<Value>> {
     let scene = desktop.scene()?;
     let mut found: BTreeMap<&str, (Standing, Vec<String>)> = BTreeMap::new();
-    for window in
-        scene.windows.iter().filter(|window| window.is_main() && window.app.path.is_some() && !window.app.is_own())
-    {
+    for window in scene.windows.iter().filter(|it| it.is_main() && it.app.path.is_some() && !it.app.is_own()) {
         let (standing, titles) = found.entry(&window.app.name).or_insert((apps.standing(&window.app), Vec::new()));
         // This list may be on a screen that an agent sees.
         titles.extend((*standing != Standing::Hidden).then(|| clip(&window.title, 100)));

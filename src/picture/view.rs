@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::geometry::{Point, Rect};
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, invalid};
 
 const LONGEST_SIDE: f64 = 1568.0;
 const MOST_PIXELS: f64 = 1_200_000.0;
@@ -53,7 +53,7 @@ impl View {
         let [left, top, right, bottom] = region;
         if left >= right || top >= bottom {
             let what = format!("The region {region:?} is empty: it is [left, top, right, bottom].");
-            return Err(Status::InvalidArguments.because(what));
+            return Err(invalid(what));
         }
         if left < 0 || top < 0 || right > self.width || bottom > self.height {
             return Err(self.outside(format!("The region {region:?}")));
@@ -75,8 +75,7 @@ impl View {
     }
 
     fn outside(self, what: String) -> crate::outcome::Refusal {
-        Status::InvalidArguments
-            .because(format!("{what} is outside the screenshot, which is {}x{}.", self.width, self.height))
+        invalid(format!("{what} is outside the screenshot, which is {}x{}.", self.width, self.height))
     }
 }
 

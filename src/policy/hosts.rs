@@ -217,9 +217,7 @@ mod tests {
     #[test]
     fn a_pattern_matches_whole_names() {
         let hosts: Hosts = built_in("['*.example.org', Example.com, 'bücher.de', '127.0.0.1:8080', '[::1]:81']");
-        for name in
-            ["a.example.org", "a.b.EXAMPLE.org.", "example.com:81", "xn--bcher-kva.de", "0x7f.1:8080", "[::1]:81"]
-        {
+        for name in "a.example.org a.b.EXAMPLE.org. example.com:81 xn--bcher-kva.de 0x7f.1:8080 [::1]:81".split(' ') {
             assert!(hosts.lists(&host(name)), "{name}");
         }
         for name in ["badexample.org", "example.org", "a.example.com", "example.com@b.net", "127.0.0.1:8081", "[::1]"] {

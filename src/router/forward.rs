@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Router;
 use crate::gate::{CallGate, Invoked, Permit, Stage, Step, Suspended};
-use crate::outcome::{Reply, Result, Status};
+use crate::outcome::{Reply, Result, Status, invalid};
 use crate::policy::{Facts, Finding, judge_arguments};
 use crate::secrets::scrub_value;
 use crate::text::{digest, quoted, random};
@@ -39,8 +39,7 @@ pub(super) fn method_call(
     let mut params = arguments.clone();
     let server = params.as_object_mut().and_then(|fields| fields.shift_remove("server"));
     let named = if method == "completion/complete" { params.get_mut("ref") } else { Some(&mut params) };
-    let named =
-        named.and_then(Value::as_object_mut).ok_or_else(|| Status::InvalidArguments.because("It names nothing."))?;
+    let named = named.and_then(Value::as_object_mut).ok_or_else(|| invalid("It names nothing."))?;
     let (key, noun) = if named.contains_key("uri") { ("uri", "resource") } else { ("name", "prompt") };
     let name = named.get(key).and_then(Value::as_str).unwrap_or_default().to_owned();
     let found = cx.wait(router.offer_of(server.as_ref().and_then(Value::as_str), key == "uri", &name))?;

@@ -50,11 +50,11 @@ impl Call<'_> {
             (Request::Handoff(given), _) => {
                 self.cx.clock.set_limit(Handoff::new(&self.cx.settings, given.clone())?.timeout());
                 let plan = |cx: &Context, _: &Value| handoff::plan(router, cx, &given);
-                self.run_job(PlannedJob::new(progress, plan, |cx, permit| handoff::send(router, cx, permit)))
+                self.run_job(PlannedJob::new(progress, &plan, &|cx, permit| handoff::send(router, cx, permit)))
             }
             (Request::Upstream, _) => {
                 let plan = |cx: &Context, _: &Value| forward::tool_call(router, cx, &caller, &invoked);
-                let reply = self.run_job(PlannedJob::new(progress, plan, forward::send));
+                let reply = self.run_job(PlannedJob::new(progress, &plan, &forward::send));
                 router.note_links(server.unwrap_or_default(), &reply);
                 reply
             }
@@ -81,7 +81,7 @@ impl Call<'_> {
             (request @ (Request::Resource(_) | Request::Method(_)), _) => {
                 let method = if let Request::Method(method) = request { method } else { "resources/read" };
                 let plan = |cx: &Context, _: &Value| forward::method_call(router, cx, &caller, method, arguments);
-                self.run_job(PlannedJob::new(progress, plan, forward::send))
+                self.run_job(PlannedJob::new(progress, &plan, &forward::send))
             }
             (Request::Capability(_) | Request::Wait(_), _) => {
                 return Err(Status::Failed.because(format!("{} cannot stand for itself.", quoted(tool))));
@@ -92,12 +92,12 @@ impl Call<'_> {
 
     fn run_plan(&mut self, plan: &dyn Plan, progress: Value) -> Reply {
         let run = |cx: &Context, permit: Permit<Effect>| permit.into_action()(cx);
-        self.run_job(PlannedJob::new(progress, |cx, progress| plan.plan(&cx.for_plan(), progress), run))
+        self.run_job(PlannedJob::new(progress, &|cx, progress| plan.plan(&cx.for_plan(), progress), &run))
     }
 
     /// One step that reads something of deskgate's own.
     fn run_look(&mut self, step: Step, read: impl Fn(&Context) -> Result<Reply>) -> Reply {
-        self.run_job(PlannedJob::new(Value::Null, |_, _| Ok(step.clone()), |cx, _| read(cx).map(Next::Done)))
+        self.run_job(PlannedJob::new(Value::Null, &|_, _| Ok(step.clone()), &|cx, _| read(cx).map(Next::Done)))
     }
 }
 

@@ -59,7 +59,8 @@ impl Lanes {
 impl Ticket {
     fn wait(&self, cx: &Context) -> Result<()> {
         let width = || if self.lane == Lane::Parallel { cx.gate.settings().limits.parallel } else { 1 };
-        while !cx.clock.paused(|| self.is_up(width(), Duration::from_millis(50))) {
+        let _paused = cx.clock.pause();
+        while !self.is_up(width(), Duration::from_millis(50)) {
             cx.check()?;
         }
         Ok(())

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::registry::public_name;
@@ -73,14 +74,8 @@ impl Router {
             let mut own = known.iter().filter(|offered| offered.upstream.name == name);
             own.any(|offered| ["uri", "uriTemplate"].iter().any(|key| text(&offered.item, key).starts_with(&scheme)))
         };
-        let only = |fits: &dyn Fn(&Upstream) -> bool| match servers
-            .iter()
-            .filter(|(_, upstream)| fits(upstream))
-            .collect::<Vec<_>>()
-            .as_slice()
-        {
-            [(_, one)] => Some(Arc::clone(one)),
-            _ => None,
+        let only = |fits: &dyn Fn(&Upstream) -> bool| {
+            servers.iter().map(|(_, upstream)| upstream).filter(|upstream| fits(upstream)).exactly_one().ok().cloned()
         };
         only(&|upstream| Some(&upstream.name) == linked.as_ref())
             .or_else(|| only(&|upstream| has_scheme(&upstream.name)))

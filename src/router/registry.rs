@@ -68,9 +68,7 @@ impl Registry {
             let (name, definition) = (tool.name.into(), tool.definition());
             registry.add(RegisteredTool { name, definition, level, standing, origin: Origin::BuiltIn(tool) });
         }
-        for (server, upstream) in
-            settings.servers.iter().filter_map(|server| Some((server, upstreams.get(&server.name)?)))
-        {
+        for (server, upstream) in settings.servers.iter().filter_map(|it| Some((it, upstreams.get(&it.name)?))) {
             // Many clients list the tools only once, so a server that is still starting stands in with those of last time.
             let (listed, is_live) = match (upstream.tools(), upstream.health()) {
                 (Some(listed), _) => (listed, true),

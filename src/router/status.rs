@@ -27,13 +27,6 @@ impl Router {
         let about = json!({"backend": backend, "private": private, "problem": problem, "guarantees": guarantees});
         drop(desktop);
 
-        let mut reply = Reply::ok();
-        reply.set("profile", &settings.profile);
-        reply.set("task", task);
-        reply.set("stopped", self.store.flags()?.stopped);
-        reply.set("allowed_apps", &settings.policy.apps.allow);
-        reply.set("roots", settings.policy.files.roots.iter().map(|root| root.to_string_lossy()).collect::<Vec<_>>());
-        reply.set("desktop", about);
         let registry = self.registry()?;
         let report = |server: &Server| {
             let mut report = self.upstreams.report(&server.name).as_object().cloned().unwrap_or_default();
@@ -46,11 +39,15 @@ impl Router {
             );
             report
         };
-        reply.set("upstreams", settings.servers.iter().map(report).collect::<Vec<_>>());
-        reply.set("capabilities", settings.capabilities.keys().collect::<Vec<_>>());
-        reply.set("handoff_targets", settings.handoff.keys().collect::<Vec<_>>());
-        reply.set("budgets", self.spending().budgets.report());
-        reply.set("waiting", waiting.collect::<Vec<_>>());
+        let roots: Vec<_> = settings.policy.files.roots.iter().map(|root| root.to_string_lossy()).collect();
+        let mut reply = Reply::of(json!({
+            "profile": settings.profile, "task": task, "stopped": self.store.flags()?.stopped,
+            "allowed_apps": settings.policy.apps.allow, "roots": roots, "desktop": about,
+            "upstreams": Vec::from_iter(settings.servers.iter().map(report)),
+            "capabilities": Vec::from_iter(settings.capabilities.keys()),
+            "handoff_targets": Vec::from_iter(settings.handoff.keys()),
+            "budgets": self.spending().budgets.report(), "waiting": Vec::from_iter(waiting),
+        }));
         match load(&self.store, &self.source().found_again()) {
             Err(_) => reply.set("notice", BROKEN),
             Ok(loaded) if !self.source().trusted && !loaded.changes.is_empty() => reply.set("notice", CHANGED),

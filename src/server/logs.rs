@@ -38,14 +38,11 @@ struct Files {
 /// Opens today's file, after moving it away if it is full. Another server may have done that already.
 fn open(folder: &Path, keep: Duration) -> Result<RollingFileAppender, InitError> {
     let (today, earlier) = (jiff::Timestamp::now().strftime("deskgate.%Y-%m-%d.log").to_string(), folder.join(EARLIER));
+    let age = earlier.metadata().and_then(|found| found.modified()).ok().and_then(|at| at.elapsed().ok());
     if folder.join(&today).metadata().is_ok_and(|found| found.len() > LARGEST) {
         // The log cannot report its own failures.
         let _ = std::fs::rename(folder.join(&today), earlier);
-    } else if earlier
-        .metadata()
-        .and_then(|found| found.modified())
-        .is_ok_and(|at| at.elapsed().unwrap_or_default() > keep)
-    {
+    } else if age.is_some_and(|age| age > keep) {
         let _ = std::fs::remove_file(earlier);
     }
     let days = keep.as_secs().div_ceil(24 * 3600) as usize + 1;

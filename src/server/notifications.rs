@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use rmcp::model::ServerNotification;
 use rmcp::service::SubscriptionContext;
 use rmcp::{Peer, RoleServer};
@@ -23,23 +23,19 @@ pub struct Interests(Mutex<(Option<String>, HashMap<String, Watch>)>);
 
 impl Interests {
     pub fn level(&self) -> String {
-        self.inner().0.clone().unwrap_or_else(|| "info".into())
+        self.0.lock().0.clone().unwrap_or_else(|| "info".into())
     }
 
     pub fn set_level(&self, level: &str) {
-        self.inner().0 = Some(level.into());
+        self.0.lock().0 = Some(level.into());
     }
 
     pub fn watch(&self, uri: String, watch: Option<Watch>) {
-        let watched = &mut self.inner().1;
+        let watched = &mut self.0.lock().1;
         match watch.filter(|_| watched.len() < MOST_WATCHED) {
             Some(watch) => watched.insert(uri, watch),
             None => watched.remove(&uri),
         };
-    }
-
-    fn inner(&self) -> MutexGuard<'_, (Option<String>, HashMap<String, Watch>)> {
-        self.0.lock()
     }
 }
 
@@ -52,7 +48,7 @@ pub fn is_wanted(level: Option<&str>, message: &Value) -> bool {
 pub async fn tell_session(peer: Peer<RoleServer>, mut news: Receiver<Notification>, interests: Arc<Interests>) {
     while let Some(next) = next(&mut news).await {
         let wanted = match &next {
-            Notification::Updated(uri) => interests.inner().1.keys().any(|watched| uri.starts_with(watched)),
+            Notification::Updated(uri) => interests.0.lock().1.keys().any(|watched| uri.starts_with(watched)),
             Notification::Log(message) => is_wanted(Some(&interests.level()), message),
             _ => true,
         };

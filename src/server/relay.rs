@@ -53,7 +53,7 @@ impl Handler {
         let incoming = Incoming { caller, task, tool: tool.into(), arguments, ceiling: None };
         let (shared, ticket) = (Arc::clone(&clock), router.line_up(&incoming));
         // Nobody is waiting any more if this is dropped, as it is when an HTTP client goes away.
-        let _cancel = Cancel(&clock);
+        scopeguard::defer!(clock.cancel());
         let skills = Arc::clone(&self.shared.skills);
         let mut running = self.shared.calls.spawn_blocking(move || skills.call(incoming, ticket, &shared));
         let (mut told, mut questions) = (false, FuturesUnordered::new());
@@ -111,14 +111,6 @@ impl Handler {
             state,
             relay,
         }
-    }
-}
-
-struct Cancel<'a>(&'a Clock);
-
-impl Drop for Cancel<'_> {
-    fn drop(&mut self) {
-        self.0.cancel();
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Skill;
-use crate::outcome::{Object, Result, Status};
+use crate::outcome::{Object, Result, invalid};
 use crate::secrets::{self, REMOVED};
 use crate::text::{quoted, suggestion};
 
@@ -148,7 +148,7 @@ pub fn as_text(value: &Value) -> String {
 
 impl Values {
     pub fn checked(skill: &Skill, mut given: Object) -> Result<Self> {
-        let invalid = |what: String| Status::InvalidArguments.because(what);
+        let invalid = |what: String| invalid(what);
         let names = || skill.inputs.iter().map(|input| input.name.as_str());
         if let Some(name) = given.keys().find(|name| !names().any(|known| key(known) == key(name))) {
             return Err(invalid(format!("The skill has no input {}.{}", quoted(name), suggestion(name, names()))));

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 pub use self::inputs::Values;
@@ -49,10 +49,8 @@ impl Skills {
 
     pub fn call(&self, mut incoming: Incoming, ticket: Option<Ticket>, clock: &Clock) -> Reply {
         let client = incoming.caller.client.clone();
-        if incoming.tool == APPROVAL_WAIT
-            && let Some((start, mut run)) =
-                self.take(|id, _, run| id == text(&incoming.arguments, "id").trim() && run.client.name == client.name)
-        {
+        let is_named = |id: &str| incoming.tool == APPROVAL_WAIT && id == text(&incoming.arguments, "id").trim();
+        if let Some((start, mut run)) = self.take(|id, _, run| is_named(id) && run.client.name == client.name) {
             let answer = self.router.call(incoming, ticket, clock);
             let reply = run.go_on(&self.router, clock, Some(answer), &mut |_, _| Ok(()));
             return self.keep(start, run, reply);
@@ -133,22 +131,18 @@ impl Skills {
     }
 
     fn take(&self, wanted: impl Fn(&str, &str, &Run) -> bool) -> Option<(String, Run)> {
-        self.parked().extract_if(|id, (start, run)| wanted(id, start, run)).next().map(|(_, found)| found)
+        self.parked.lock().extract_if(|id, (start, run)| wanted(id, start, run)).next().map(|(_, found)| found)
     }
 
     fn keep(&self, start: String, run: Run, reply: Reply) -> Reply {
         if let Some(id) = run.waits_for.clone() {
-            let (mut parked, recently) = (self.parked(), crate::store::now() - 3_600_000);
+            let (mut parked, recently) = (self.parked.lock(), crate::store::now() - 3_600_000);
             parked.retain(|id, _| {
                 self.router.store.request(id).is_ok_and(|it| it.is_some_and(|it| it.expires > recently))
             });
             parked.insert(id, (start, run));
         }
         reply
-    }
-
-    fn parked(&self) -> MutexGuard<'_, HashMap<String, (String, Run)>> {
-        self.parked.lock()
     }
 
     fn library(&self) -> Library {

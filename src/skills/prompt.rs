@@ -7,7 +7,7 @@ use super::run::{call, contents};
 use super::{Skill, template, tools_for};
 use crate::clock::Clock;
 use crate::gate::Client;
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, Status, invalid};
 use crate::policy::Ceiling;
 use crate::router::Router;
 
@@ -33,7 +33,7 @@ pub fn guidance(
     by: (&Client, &str),
     clock: &Clock,
 ) -> Result<Vec<String>> {
-    let fill = |text: &str| template::fill_words(text, values).map_err(|what| Status::InvalidArguments.because(what));
+    let fill = |text: &str| template::fill_words(text, values).map_err(invalid);
     let mut lines = vec![format!("# {}", skill.name), skill.description.clone(), fill(&skill.prompt)?];
     let mut steps = Vec::new();
     for (stage, nth) in skill.workflow.iter().zip(1..) {
@@ -57,8 +57,7 @@ pub fn guidance(
     let _reads_have_their_own_time = clock.pause();
     let read = |(reference, nth): (&str, usize)| {
         let key = if reference.contains("://") { "url" } else { "path" };
-        let arguments =
-            template::fill(&json!({key: reference}), values).map_err(|what| Status::InvalidArguments.because(what))?;
+        let arguments = template::fill(&json!({key: reference}), values).map_err(invalid)?;
         let place = crate::upstream::text(&arguments, key).to_owned();
         if nth >= MOST_REFERENCES {
             return Ok(format!("@{place} was not read: a skill has at most {MOST_REFERENCES} references."));

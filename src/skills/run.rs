@@ -8,7 +8,7 @@ use super::inputs::Values;
 use super::{Skill, template, tools_for};
 use crate::clock::Clock;
 use crate::gate::Client;
-use crate::outcome::{Block, Cause, Reply, Result, Status, log_failure};
+use crate::outcome::{Block, Cause, Reply, Result, Status, invalid, log_failure};
 use crate::policy::{Ceiling, Level};
 use crate::router::{Incoming, Router};
 use crate::text::{clip, quoted};
@@ -46,15 +46,13 @@ impl Run {
         patience: Duration,
     ) -> Result<Self> {
         if !skill.runs() {
-            return Err(Status::InvalidArguments
-                .because(format!("{} is guidance, and is served as a prompt.", quoted(&skill.name))));
+            return Err(invalid(format!("{} is guidance, and is served as a prompt.", quoted(&skill.name))));
         }
         for (nth, stage) in skill.workflow.iter().enumerate() {
             arguments(&skill, nth, &values)?;
             // A server that is down may be up by then.
-            if let Some(refusal) =
-                tools_for(router, &stage.capability).err().filter(|it| it.status != Status::Unavailable)
-            {
+            let lacking = tools_for(router, &stage.capability).err();
+            if let Some(refusal) = lacking.filter(|refusal| refusal.status != Status::Unavailable) {
                 return Err(refusal);
             }
         }
@@ -200,9 +198,8 @@ impl Skill {
 
 fn arguments(skill: &Skill, nth: usize, values: &Values) -> Result<Value> {
     let with = skill.workflow.get(nth).and_then(|stage| stage.with.clone()).unwrap_or_default();
-    template::fill(&with.into(), values).map_err(|what| {
-        Status::InvalidArguments.because(format!("An argument of step {} cannot be made: {what}.", nth + 1))
-    })
+    template::fill(&with.into(), values)
+        .map_err(|what| invalid(format!("An argument of step {} cannot be made: {what}.", nth + 1)))
 }
 
 /// Whether doing it twice could do more than doing it once.

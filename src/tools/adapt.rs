@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::spec::COMPUTER;
 use super::{ToolSpec, tool};
-use crate::outcome::{Object, Refusal, Result, Status};
+use crate::outcome::{Object, Refusal, Result, invalid};
 use crate::text::{quoted, suggestion};
 
 /// Gemini CLI adds this to every call.
@@ -14,9 +14,7 @@ pub(super) const IGNORED: &str = "wait_for_previous";
 /// The arguments with the schema's types and defaults, or what is wrong with them. No error repeats a free text.
 pub fn adapt(called: &ToolSpec, arguments: Value) -> Result<Value> {
     let mut arguments = fit(called.schema(), with_chord_joined(arguments), "")?;
-    if let (Some(actions), Some(computer)) =
-        (arguments.get_mut("actions").and_then(Value::as_array_mut), tool(COMPUTER))
-    {
+    if let Some((actions, computer)) = arguments.get_mut("actions").and_then(Value::as_array_mut).zip(tool(COMPUTER)) {
         for (nth, action) in actions.iter_mut().enumerate() {
             *action = fit(computer.schema(), with_chord_joined(action.take()), &format!("actions[{nth}]"))?;
         }
@@ -35,7 +33,7 @@ fn with_chord_joined(mut arguments: Value) -> Value {
 }
 
 fn fit(schema: &Value, value: Value, path: &str) -> Result<Value> {
-    let wrong = |what: String| invalid(path, &what);
+    let wrong = |what: String| misfit(path, &what);
     let kind = schema.get("type").and_then(Value::as_str).unwrap_or_default();
     let value = match value {
         Value::String(text) if kind != "string" => unquote(kind, text),
@@ -92,7 +90,7 @@ fn fit_object(schema: &Value, mut given: Object, path: &str) -> Result<Object> {
     // A misspelt `coordinate` that was merely ignored would click somewhere else.
     if let Some(name) = given.keys().find(|name| !properties.contains_key(*name)) {
         let hint = suggestion(name, properties.keys().map(String::as_str));
-        return Err(Status::InvalidArguments.because(format!("There is no argument {}.{hint}", quoted(&inside(name)))));
+        return Err(invalid(format!("There is no argument {}.{hint}", quoted(&inside(name)))));
     }
     let mut fitted = Object::new();
     for (name, property) in properties {
@@ -100,7 +98,7 @@ fn fit_object(schema: &Value, mut given: Object, path: &str) -> Result<Object> {
             schema.get("required").and_then(Value::as_array).is_some_and(|all| all.iter().any(|one| one == name));
         match given.remove(name).or_else(|| property.get("default").cloned()) {
             Some(value) => drop(fitted.insert(name.clone(), fit(property, value, &inside(name))?)),
-            None if required => return Err(invalid(&inside(name), "is missing.")),
+            None if required => return Err(misfit(&inside(name), "is missing.")),
             None => {}
         }
     }
@@ -122,9 +120,8 @@ pub(super) fn unquote(kind: &str, text: String) -> Value {
     serde_json::from_str(&spelt).unwrap_or(Value::String(text))
 }
 
-fn invalid(path: &str, what: &str) -> Refusal {
-    Status::InvalidArguments
-        .because(format!("{} {what}", if path.is_empty() { "The arguments".into() } else { format!("`{path}`") }))
+fn misfit(path: &str, what: &str) -> Refusal {
+    invalid(format!("{} {what}", if path.is_empty() { "The arguments".into() } else { format!("`{path}`") }))
 }
 
 #[cfg(test)]
@@ -132,6 +129,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::outcome::Status;
 
     fn computer(arguments: Value) -> Result<Value> {
         adapt(tool("computer").unwrap(), arguments)

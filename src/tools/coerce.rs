@@ -2,10 +2,11 @@
 
 use std::sync::OnceLock;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::adapt::{IGNORED, unquote};
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, invalid};
 use crate::text::clip;
 
 /// How many `$ref` and `anyOf` deep a schema is followed for one value.
@@ -24,9 +25,8 @@ impl Schema {
     }
 
     pub fn adapt(&self, mut arguments: Value) -> Result<Value> {
-        if let Some(fields) =
-            arguments.as_object_mut().filter(|_| self.root.pointer(&format!("/properties/{IGNORED}")).is_none())
-        {
+        let is_foreign = self.root.pointer(&format!("/properties/{IGNORED}")).is_none();
+        if let Some(fields) = arguments.as_object_mut().filter(|_| is_foreign) {
             fields.shift_remove(IGNORED);
         }
         let fitted = self.fit(&self.root, arguments.clone(), true);
@@ -44,11 +44,7 @@ impl Schema {
         };
         let errors: Vec<String> =
             validator.iter_errors(&fitted).take(5).map(|error| clip(&wrong(error), 300)).collect();
-        if errors.is_empty() {
-            Ok(fitted)
-        } else {
-            Err(Status::InvalidArguments.because(format!("{}.", errors.join("; "))))
-        }
+        if errors.is_empty() { Ok(fitted) } else { Err(invalid(errors.join("; ") + ".")) }
     }
 
     /// The argument that a search takes its words in.
@@ -72,11 +68,7 @@ impl Schema {
             value => value,
         };
         // Where several shapes could be meant, none of them is imposed.
-        let only = |key: &str| match choices.iter().filter_map(|choice| choice.get(key)).collect::<Vec<_>>().as_slice()
-        {
-            [one] => Some(*one),
-            _ => None,
-        };
+        let only = |key: &str| choices.iter().filter_map(|choice| choice.get(key)).exactly_one().ok();
         match (value, only("items"), only("properties").and_then(Value::as_object)) {
             (Value::Array(items), Some(schema), _) => {
                 items.into_iter().map(|item| self.fit(schema, item, defaults)).collect()
@@ -84,9 +76,8 @@ impl Schema {
             (Value::Object(mut fields), _, Some(properties)) => {
                 for (name, schema) in properties {
                     let types = self.types(&self.choices(schema, DEEPEST));
-                    let given = fields
-                        .shift_remove(name)
-                        .filter(|given| !given.is_null() || types.is_empty() || types.contains(&"null"));
+                    let takes_null = types.is_empty() || types.contains(&"null");
+                    let given = fields.shift_remove(name).filter(|given| !given.is_null() || takes_null);
                     let default = || schema.get("default").filter(|default| defaults && !default.is_null()).cloned();
                     let value = given.map(|given| self.fit(schema, given, defaults)).or_else(default);
                     fields.extend(value.map(|value| (name.clone(), value)));

@@ -110,7 +110,8 @@ impl Context<'_> {
 
     /// Waits without using up the call's time.
     pub fn pause(&self, span: Duration) -> Result<()> {
-        self.clock.paused(|| self.sleep(span))
+        let _paused = self.clock.pause();
+        self.sleep(span)
     }
 
     /// Waits for `work`, and drops it as soon as the call must not go on.
@@ -139,7 +140,7 @@ impl Context<'_> {
         self.settings.policy.apps.standing(app)
     }
 
-    /// If not, `decide` will refuse, and there is no point in reading the app's controls.
+    /// If not, the gate will refuse, and there is no point in reading the app's controls.
     pub(super) fn may_drive(&self, aim: &InputTarget) -> bool {
         [&aim.app, &aim.window.app].into_iter().all(|app| self.standing(app) == Standing::Allowed)
     }

@@ -22,28 +22,23 @@ pub enum Next {
 }
 
 /// It is planned afresh each time that it is observed, so it never acts on what an earlier policy said.
-pub struct PlannedJob<P, R> {
-    plan: P,
-    run: R,
+pub struct PlannedJob<'a, A> {
+    plan: Planner<'a, A>,
+    run: Runner<'a, A>,
     progress: Value,
     reply: Option<Reply>,
 }
 
-impl<P, R> PlannedJob<P, R> {
-    pub fn new<A>(progress: Value, plan: P, run: R) -> Self
-    where
-        P: Fn(&Context, &Value) -> Result<Step<A>>,
-        R: Fn(&Context, Permit<A>) -> Result<Next>,
-    {
+type Planner<'a, A> = &'a dyn Fn(&Context, &Value) -> Result<Step<A>>;
+type Runner<'a, A> = &'a dyn Fn(&Context, Permit<A>) -> Result<Next>;
+
+impl<'a, A> PlannedJob<'a, A> {
+    pub fn new(progress: Value, plan: Planner<'a, A>, run: Runner<'a, A>) -> Self {
         Self { plan, run, progress, reply: None }
     }
 }
 
-impl<A, P, R> Job for PlannedJob<P, R>
-where
-    P: Fn(&Context, &Value) -> Result<Step<A>>,
-    R: Fn(&Context, Permit<A>) -> Result<Next>,
-{
+impl<A> Job for PlannedJob<'_, A> {
     type Action = A;
 
     fn is_done(&self) -> bool {

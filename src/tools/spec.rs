@@ -12,7 +12,7 @@ use super::request::Request;
 use super::{Plan, files, screen, shell, web};
 use crate::config::Settings;
 use crate::gate::STATUS;
-use crate::outcome::{Object, Result, Status};
+use crate::outcome::{Object, Result, invalid};
 use crate::policy::Level;
 
 pub const APPROVAL_WAIT: &str = "approval_wait";
@@ -92,7 +92,7 @@ impl ToolSpec {
         level: Level,
         request: fn(T) -> Result<Request>,
     ) -> Self {
-        let wrong = |error| Status::InvalidArguments.because(format!("The arguments are wrong: {error}."));
+        let wrong = |error| invalid(format!("The arguments are wrong: {error}."));
         let parse: Parser = Box::new(move |arguments| request(T::deserialize(arguments).map_err(wrong)?));
         let (carries_text, schema) = (family == ToolFamily::Screen, OnceLock::new());
         Self { name, family, level, carries_text, is_usable: |_| true, parse, derive: schema_of::<T>, schema }

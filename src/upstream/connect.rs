@@ -46,11 +46,9 @@ impl Connection {
                     let manager = oauth::stored(&upstream.shared.home, &upstream.name, &endpoint.url, client).await?;
                     endpoint = endpoint.signed_in(manager);
                 }
-                let streamable = async |era| {
-                    Link::greet(&rpc(endpoint.streamable()), era, sampling).await.map_err(|fault| fault.to_string())
-                };
-                let greet = async |wire| Link::greet(&rpc(wire), Era::Legacy, sampling).await;
-                let legacy = async || greet(endpoint.sse().await?).await.map_err(|fault| fault.to_string());
+                let greet = async |wire, era| Link::greet(&rpc(wire), era, sampling).await.map_err(|it| it.to_string());
+                let streamable = async |era| greet(endpoint.streamable(), era).await;
+                let legacy = async || greet(endpoint.sse().await?, Era::Legacy).await;
                 if *sse == Some(true) {
                     (legacy().await?, None)
                 } else {

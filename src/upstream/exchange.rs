@@ -102,9 +102,8 @@ impl Exchange {
         if let Some(pending) = self.resume() {
             return self.attend(pending).await;
         } else if link.era == Era::Legacy && state.is_some() {
-            return Err(Fault::Said(
-                json!({"code": -32602, "message": "This requestState is unknown, used or expired."}),
-            ));
+            let message = "This requestState is unknown, used or expired.";
+            return Err(Fault::Said(json!({"code": -32602, "message": message})));
         }
         for _ in 0..MOST_ROUNDS {
             let result = self.attend(self.start(link, answers.take(), state.take())).await?;
@@ -119,10 +118,8 @@ impl Exchange {
             }
             let mut given = Object::new();
             for (key, question) in questions {
-                let refused = |error: Value| {
-                    Fault::Lost(format!("the client did not answer its question: {}", text(&error, "message")))
-                };
-                given.insert(key, self.ask(question).await.map_err(refused)?);
+                let refused = |error| format!("the client did not answer its question: {}", text(&error, "message"));
+                given.insert(key, self.ask(question).await.map_err(refused).map_err(Fault::Lost)?);
             }
             (answers, state) =
                 (Some(given.into()), result.get("requestState").and_then(Value::as_str).map(str::to_owned));

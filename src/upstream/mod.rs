@@ -121,17 +121,15 @@ impl Upstreams {
 
     fn start(&self, all: &mut [Running]) {
         for (running, (era, _)) in all.iter_mut().filter_map(|running| Some((running, self.begun.get()?))) {
-            running
-                .task
-                .get_or_insert_with(|| tokio::spawn(Arc::clone(&running.upstream).supervise(*era)).abort_handle());
+            let upstream = Arc::clone(&running.upstream);
+            running.task.get_or_insert_with(|| tokio::spawn(upstream.supervise(*era)).abort_handle());
         }
     }
 
     /// Waits while a server that `matters` is still starting, but only until `patience` after they began.
     pub async fn settle(&self, patience: Duration, matters: impl Fn(&Upstream) -> bool) {
         let Some((_, since)) = self.begun.get() else { return };
-        let starting: Vec<Arc<Upstream>> =
-            self.all.lock().iter().map(|running| Arc::clone(&running.upstream)).collect();
+        let starting: Vec<_> = self.all.lock().iter().map(|running| Arc::clone(&running.upstream)).collect();
         for upstream in starting.iter().filter(|upstream| matters(upstream)) {
             let _ = tokio::time::timeout(patience.saturating_sub(since.elapsed()), upstream.started()).await;
         }

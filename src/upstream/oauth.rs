@@ -1,7 +1,6 @@
 //! OAuth for a server at a URL: signing in, and the tokens that are stored for it.
 
 use std::fs::File;
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,7 +13,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 use url::Url;
 
-use crate::config::{Home, OAuth, Server, Way};
+use crate::config::{Home, OAuth, Server, Way, edit};
+use crate::outcome::{Failure, log_failure};
 use crate::secrets;
 use crate::text::digest;
 
@@ -44,11 +44,7 @@ pub(super) async fn stored(home: &Home, name: &str, url: &Url, client: &OAuth) -
 }
 
 /// Leads the person through the authorization in a browser. `show` is given the address to open.
-pub async fn login(
-    home: &Home,
-    server: &Server,
-    show: impl FnOnce(&str),
-) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+pub async fn login(home: &Home, server: &Server, show: impl FnOnce(&str)) -> Result<(), Failure> {
     let Way::Web { url, oauth: Some(client), .. } = server.contact.expanded()? else {
         return Err(format!("the server {} has no `auth: oauth`", server.name).into());
     };
@@ -78,9 +74,8 @@ pub async fn login(
             let done = session.handle_callback_url(&format!("{origin}{path}")).await;
             let page =
                 done.as_ref().map_or("That did not work. See the terminal.", |_| "Signed in. You can close this tab.");
-            let _ = browser
-                .write_all(format!("HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n{page}\n").as_bytes())
-                .await;
+            let page = format!("HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n{page}\n");
+            log_failure("answering a browser", browser.write_all(page.as_bytes()).await);
             return Ok(done.map(drop)?);
         }
     };
@@ -90,9 +85,8 @@ pub async fn login(
 async fn manager(home: &Home, url: &Url) -> Result<AuthorizationManager, AuthError> {
     crate::http::prepare();
     let mut manager = AuthorizationManager::new_allowing_private_addresses(url.clone()).await?;
-    manager.set_credential_store(Tokens(
-        home.folder("oauth").map_err(broken)?.join(digest([url.as_str()])).with_extension("json"),
-    ));
+    let file = home.folder("oauth").map_err(broken)?.join(digest([url.as_str()])).with_extension("json");
+    manager.set_credential_store(Tokens(file));
     Ok(manager)
 }
 
@@ -112,13 +106,8 @@ impl CredentialStore for Tokens {
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
         remember(&credentials);
-        // Only its owner can open such a file.
-        let mut draft = tempfile::NamedTempFile::new_in(self.0.parent().unwrap_or(&self.0)).map_err(broken)?;
-        draft
-            .write_all(&serde_json::to_vec(&Stored { format: FORMAT, credentials }).map_err(broken)?)
-            .map_err(broken)?;
-        draft.as_file().sync_all().map_err(broken)?;
-        draft.persist(&self.0).map(drop).map_err(broken)
+        let stored = serde_json::to_string(&Stored { format: FORMAT, credentials }).map_err(broken)?;
+        edit::replace(&self.0, &stored).map_err(broken)
     }
 
     async fn clear(&self) -> Result<(), AuthError> {

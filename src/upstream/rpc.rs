@@ -96,9 +96,8 @@ impl Rpc {
         }
         let message = json!({"jsonrpc": "2.0", "id": last, "method": method, "params": params});
         let broken = self.broken.borrow().clone();
-        match broken
-            .or_else(|| self.out.try_send((message, encoding)).err().map(|_| "it takes no more messages".into()))
-        {
+        let send = || self.out.try_send((message, encoding)).err().map(|_| "it takes no more messages".into());
+        match broken.or_else(send) {
             Some(why) => drop(events.try_send(Event::Done(Err(Fault::Lost(why))))),
             None => drop(open.insert(*last, Open { client: from.map(|(client, _)| client.to_owned()), events })),
         }
@@ -148,9 +147,8 @@ impl Rpc {
                 return drop(request.events.try_send(Event::Done(Err(Fault::Lost("its answer broke off".into())))));
             }
             let result = message.get_mut("result").map(Value::take).unwrap_or_default();
-            return drop(
-                request.events.try_send(Event::Done(error.map_or(Ok(result), |error| Err(Fault::Said(error))))),
-            );
+            let answer = error.map_or(Ok(result), |error| Err(Fault::Said(error)));
+            return drop(request.events.try_send(Event::Done(answer)));
         };
         // The older revisions do not say which call a question or a log line is part of. It goes to a client only if
         // no other has a call open.

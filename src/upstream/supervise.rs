@@ -7,11 +7,13 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 
+use super::Notification::{Log, Prompts, Resources, Tools, Updated};
 use super::connect::Connection;
 use super::link::{Era, Link};
 use super::rpc::{Fault, Pending};
-use super::{Health, Notification, Upstream, text};
+use super::{Health, Upstream, text};
 use crate::secrets::scrub;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -33,10 +35,10 @@ impl Upstream {
             };
             let limit = self.contact.connect_timeout;
             let silent = |_| Err(format!("it did not answer within {}", humantime::format_duration(limit)));
-            let why = match tokio::time::timeout(limit, opening).await.unwrap_or_else(silent) {
+            let why = match timeout(limit, opening).await.unwrap_or_else(silent) {
                 Ok(connection) => {
                     self.set(Health::Up(Arc::clone(&connection)));
-                    for news in [Notification::Tools, Notification::Resources, Notification::Prompts] {
+                    for news in [Tools, Resources, Prompts] {
                         self.shared.tell(news);
                     }
                     let link = &connection.first;
@@ -47,12 +49,12 @@ impl Upstream {
             let was_starting = matches!(*self.health.borrow(), Health::Starting);
             self.set(Health::Down(scrub(&why)));
             if was_starting {
-                self.shared.tell(Notification::Tools);
+                self.shared.tell(Tools);
             }
             pause = if started.elapsed() > STEADY.max(limit * 2) { FIRST_PAUSE } else { pause };
             // A call that needs the server cuts the pause short, but not to nothing.
             tokio::time::sleep(FIRST_PAUSE).await;
-            let _ = tokio::time::timeout(pause - FIRST_PAUSE, self.needed.notified()).await;
+            let _ = timeout(pause - FIRST_PAUSE, self.needed.notified()).await;
             pause = (pause * 2).min(LONGEST_PAUSE);
             self.attempts.fetch_add(1, Ordering::Relaxed);
         }
@@ -91,18 +93,15 @@ impl Upstream {
             let params = note.get("params").cloned().unwrap_or_default();
             match text(&note, "method") {
                 "notifications/tools/list_changed" => {
-                    if let Ok(Ok(())) = tokio::time::timeout(self.contact.connect_timeout, self.list_tools(link)).await
-                    {
-                        self.shared.tell(Notification::Tools);
+                    if let Ok(Ok(())) = timeout(self.contact.connect_timeout, self.list_tools(link)).await {
+                        self.shared.tell(Tools);
                     }
                     tokio::time::sleep(BREATH).await;
                 }
-                "notifications/resources/list_changed" => self.shared.tell(Notification::Resources),
-                "notifications/prompts/list_changed" => self.shared.tell(Notification::Prompts),
-                "notifications/resources/updated" => {
-                    self.shared.tell(Notification::Updated(text(&params, "uri").into()))
-                }
-                "notifications/message" => self.shared.tell(Notification::Log(params)),
+                "notifications/resources/list_changed" => self.shared.tell(Resources),
+                "notifications/prompts/list_changed" => self.shared.tell(Prompts),
+                "notifications/resources/updated" => self.shared.tell(Updated(text(&params, "uri").into())),
+                "notifications/message" => self.shared.tell(Log(params)),
                 _ => {}
             }
         }
@@ -122,7 +121,7 @@ fn subscribe(link: &Link, before: &BTreeSet<String>, wanted: &BTreeSet<String>) 
     for (method, uris) in [("resources/subscribe", wanted - before), ("resources/unsubscribe", before - wanted)] {
         for uri in uris {
             let mut asking = link.start(method, json!({"uri": uri}));
-            tokio::spawn(async move { tokio::time::timeout(STEADY, asking.answer()).await });
+            tokio::spawn(async move { timeout(STEADY, asking.answer()).await });
         }
     }
     None

@@ -232,9 +232,8 @@ impl Asker<'_> {
                 }
                 None => self.lineage(top, id).await,
             };
-            if let Some(at) =
-                tree.find(id).filter(|_| tree.complete && tree.nodes.first().is_some_and(|root| top.is(root)))
-            {
+            let is_whole = tree.complete && tree.nodes.first().is_some_and(|root| top.is(root));
+            if let Some(at) = tree.find(id).filter(|_| is_whole) {
                 return Some(Sight { targets: vec![holder(&tree, at)], tree });
             }
         }

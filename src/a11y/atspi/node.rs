@@ -212,18 +212,15 @@ fn tidy_gtk4(node: &mut Node) {
     }
     if is_class && node.role != Role::Label {
         node.name.clear();
-    } else if node.role != Role::Label
-        && node.role != Role::Item
-        && let Some((_, after)) = node.name.split_once('_')
+    } else if let Some((_, after)) =
+        node.name.split_once('_').filter(|_| !matches!(node.role, Role::Label | Role::Item))
     {
         node.mnemonic = after.chars().next().and_then(|c| c.to_lowercase().next());
         node.name = node.name.replacen('_', "", 1);
     }
     let half = node.name.len() / 2;
-    if node.role != Role::Label
-        && half > 0
-        && node.name.get(..half) == node.name.get(half..).and_then(|rest| rest.strip_prefix(' '))
-    {
+    let is_doubled = node.name.get(..half) == node.name.get(half..).and_then(|rest| rest.strip_prefix(' '));
+    if node.role != Role::Label && half > 0 && is_doubled {
         node.name.truncate(node.name.floor_char_boundary(half));
     }
 }

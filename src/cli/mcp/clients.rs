@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::links;
@@ -51,11 +52,7 @@ pub fn files(sources: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
             }
         }
     }
-    let mut found: Vec<PathBuf> = Vec::new();
-    for path in all.iter().filter_map(|path| path.canonicalize().ok()) {
-        found.extend((!found.contains(&path)).then_some(path));
-    }
-    Ok(found)
+    Ok(all.iter().filter_map(|path| path.canonicalize().ok()).unique().collect())
 }
 
 /// The maps of servers in a client's config, as JSON pointers.

@@ -35,9 +35,8 @@ pub fn run(store: &Store, source: &Source, sources: &[PathBuf]) -> Outcome {
     let variables = read_text(&env_file)?.unwrap_or_default();
     let mut import = Import { source, config: edit::read(&source.file, &before)?, variables: variables.clone() };
     let mut originals = Vec::new();
-    for path in
-        clients::files(sources)?.into_iter().filter(|path| source.file.canonicalize().ok().as_ref() != Some(path))
-    {
+    let own = source.file.canonicalize().ok();
+    for path in clients::files(sources)?.into_iter().filter(|path| own.as_ref() != Some(path)) {
         match import.take_from(&path) {
             Ok(original) => originals.extend((!original.names.is_empty()).then_some(original)),
             Err(error) => say(format!("Skipped {error}"))?,
@@ -98,9 +97,8 @@ impl Import<'_> {
     /// Hermes and Gemini have a `.env` of their own.
     fn carry_variables(&mut self, file: &Path, entry: &Object) -> Outcome {
         let (theirs, entry) = (read_text(&file.with_file_name(".env"))?.unwrap_or_default(), json!(entry).to_string());
-        for (line, (name, _)) in
-            theirs.lines().filter_map(|line| Some((line, line.trim_start_matches("export ").split_once('=')?)))
-        {
+        let assigned = |line: &str| Some(line.trim_start_matches("export ").split_once('=')?.0.to_owned());
+        for (line, name) in theirs.lines().filter_map(|line| Some((line, assigned(line)?))) {
             if entry.contains(&format!("${{{name}}}")) && !self.variables.contains(&format!("{name}=")) {
                 self.variables = format!("{}\n{line}\n", self.variables.trim_end()).trim_start().to_owned();
             }

@@ -3,7 +3,7 @@
 use xkeysym::Keysym;
 
 use crate::desktop::Event;
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, invalid};
 use crate::policy::Chord;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -21,13 +21,12 @@ pub fn plan(events: &[Event], code: impl Fn(Keysym) -> Option<u16>) -> Result<Ve
         _ => None,
     };
     // A space alone may be for a button, which knows only the key.
-    if let Some(text) =
-        events.chunks(2).map(character).collect::<Option<String>>().filter(|text| !["", " "].contains(&text.as_str()))
-    {
+    let text = events.chunks(2).map(character).collect::<Option<String>>();
+    if let Some(text) = text.filter(|text| !["", " "].contains(&text.as_str())) {
         return Ok(vec![Stroke::Text(text)]);
     }
     let key = |key: Keysym, down| {
-        let missing = || Status::InvalidArguments.because(format!("This keyboard has no key {}.", Chord::plain(key)));
+        let missing = || invalid(format!("This keyboard has no key {}.", Chord::plain(key)));
         code(key).map(|code| Stroke::Key(code, down)).ok_or_else(missing)
     };
     let stroke = |event: &Event| match *event {

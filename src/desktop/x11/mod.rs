@@ -104,7 +104,7 @@ impl X11 {
         // This waits for the server, so a change of the layout has been heard of by now.
         let mut locks = self.link.locks()?;
         let mut keymap = self.take_keymap_heard()?;
-        let lacking = distinct(keys.iter().filter(|key| keymap.stroke(**key, 0).is_none()));
+        let lacking = keys.iter().filter(|key| keymap.stroke(**key, 0).is_none()).copied().unique().collect_vec();
         if let Some(short) = lacking.len().checked_sub(keymap.spare.len()).filter(|short| *short > 0) {
             self.wait_for_reader()?;
             let reusable = self.borrowed.extract_if(.., |(_, key)| !keys.contains(key)).take(short);
@@ -142,10 +142,6 @@ fn forget_if_changed(keymap: &mut Option<Keymap>, event: &protocol::Event) {
     if matches!(event, MappingNotify(_) | XkbMapNotify(_) | XkbNewKeyboardNotify(_)) {
         *keymap = None;
     }
-}
-
-fn distinct<'a>(keys: impl Iterator<Item = &'a Keysym>) -> Vec<Keysym> {
-    keys.copied().unique().collect()
 }
 
 impl Backend for X11 {

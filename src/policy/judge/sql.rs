@@ -17,9 +17,8 @@ pub fn judge(sql: &str) -> Vec<Finding> {
         let spaced =
             [";", "(", ")", ","].into_iter().fold(spaced, |text, mark| text.replace(mark, &format!(" {mark} ")));
         let words: Vec<&str> = spaced.split_whitespace().collect();
-        for statement in
-            words.split(|word| *word == ";").filter(|words| words.first().is_some_and(|first| is_in(STARTS, first)))
-        {
+        let statements = words.split(|word| *word == ";");
+        for statement in statements.filter(|words| words.first().is_some_and(|first| is_in(STARTS, first))) {
             for finding in (0..statement.len()).filter_map(|at| judge_from(statement, at)) {
                 findings.extend((!findings.contains(&finding)).then_some(finding));
             }

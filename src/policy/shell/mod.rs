@@ -235,9 +235,8 @@ impl Script {
             let piped = (program == "xargs" && !rest.is_empty()).then(|| Word { known: Known::Expanded, ..found() });
             self.run(&rest.iter().cloned().chain(piped).collect::<Vec<_>>(), depth);
         } else if program == "find" {
-            for inner in
-                arguments.split(|word| ["-exec", "-execdir", "-ok", "-okdir"].contains(&word.text.as_str())).skip(1)
-            {
+            let starts_inner = |word: &Word| ["-exec", "-execdir", "-ok", "-okdir"].contains(&word.text.as_str());
+            for inner in arguments.split(starts_inner).skip(1) {
                 let words = inner.iter().take_while(|word| ![";", "+"].contains(&word.text.as_str()));
                 let words = words.map(|word| if word.text == "{}" { found() } else { word.clone() });
                 self.run(&words.collect::<Vec<_>>(), depth);

@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 pub use self::results::Results;
@@ -18,13 +19,15 @@ use super::run::has_sent;
 use super::{Run, Skill, Values};
 use crate::clock::Clock;
 use crate::gate::Client;
-use crate::outcome::{Cause, Reply, Result, Status};
+use crate::outcome::{Cause, Reply, Result, Status, invalid};
 use crate::router::Router;
 use crate::store::{RowNote, RowState, Store};
 use crate::text::{digest, quoted};
 
 /// After this many rows in a row have gone wrong, the rest would too.
 const MOST_MISSES: usize = 3;
+
+type Notes = HashMap<String, RowNote>;
 
 /// The rows of one file for one skill, and how far each has got in this run and in earlier ones.
 pub struct Batch<'a> {
@@ -42,24 +45,15 @@ impl<'a> Batch<'a> {
     }
 
     /// `earlier` is what the store has of this job. The rows in `again` are run whatever became of them.
-    pub fn new(
-        skill: &'a Skill,
-        table: &'a Table,
-        job: String,
-        mut earlier: HashMap<String, RowNote>,
-        again: &[u32],
-    ) -> Self {
+    pub fn new(skill: &'a Skill, table: &'a Table, job: String, mut earlier: Notes, again: &[u32]) -> Self {
         let mut seen = HashMap::<String, usize>::new();
         let key = |row: &Row| {
-            let mut cells: Vec<String> =
-                row.cells.iter().map(|(name, value)| format!("{}={value}", super::inputs::key(name))).collect();
-            cells.sort();
-            let contents = digest(cells.iter().map(String::as_str));
+            let cells = row.cells.iter().map(|(name, value)| format!("{}={value}", super::inputs::key(name)));
+            let contents = digest(cells.sorted().as_slice().iter().map(String::as_str));
             format!("{contents}-{}", seen.entry(contents.clone()).and_modify(|count| *count += 1).or_insert(1))
         };
         let keys: Vec<String> = table.rows.iter().map(key).collect();
-        let known: Vec<Option<RowNote>> =
-            keys.iter().map(|key| earlier.remove(key).filter(|note| note.state.is_final())).collect();
+        let known: Vec<_> = keys.iter().map(|key| earlier.remove(key).filter(|note| note.state.is_final())).collect();
         let gone: Vec<u32> =
             earlier.values().filter(|note| note.state <= RowState::InDoubt).map(|note| note.number).collect();
         let note = |(row, known): (&Row, Option<RowNote>)| {
@@ -150,7 +144,7 @@ impl Journal<'_> {
 impl Row {
     pub fn values(&self, skill: &Skill, table: &Table) -> Result<Values> {
         if let Some(flaw) = &self.flaw {
-            return Err(Status::InvalidArguments.because(flaw));
+            return Err(invalid(flaw));
         }
         let (mut given, mut fields) = (table.given.clone(), crate::outcome::Object::new());
         for (column, (name, value)) in table.columns.iter().zip(&self.cells) {

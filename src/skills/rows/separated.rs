@@ -1,8 +1,9 @@
 //! CSV as spreadsheets really save it.
 
 use encoding_rs::{UTF_8, WINDOWS_1252};
+use itertools::Itertools;
 
-use super::table::{Line, Reading, Wanted};
+use super::table::{Line, Lines, Reading, Wanted};
 use crate::encoding;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -10,22 +11,13 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 const END: &str = "\u{0}";
 
 /// The rows that are not empty, and the delimiter.
-pub(super) fn read(
-    bytes: &[u8],
-    reading: &Reading,
-    wanted: &Wanted,
-    remarks: &mut Vec<String>,
-) -> Result<(Vec<Line>, u8), String> {
+pub(super) fn read(bytes: &[u8], reading: &Reading, wanted: &Wanted, remarks: &mut Vec<String>) -> Lines<u8> {
     let text = decode(bytes, reading.encoding.as_deref(), remarks)?.replace("\r\n", "\n").replace('\r', "\n");
     // Excel's way for a file to name its delimiter.
-    let declared = text.split_once('\n').and_then(|(first, rest)| {
-        match first.trim_matches('"').strip_prefix("sep=")?.as_bytes() {
-            [delimiter] => Some((*delimiter, rest)),
-            _ => None,
-        }
-    });
-    let known = reading.delimiter.or(declared.map(|(delimiter, _)| delimiter));
-    let text = declared.map_or(text.as_str(), |(_, rest)| rest);
+    let (first, rest) = text.split_once('\n').unwrap_or_default();
+    let declared = first.trim_matches('"').strip_prefix("sep=").and_then(|it| it.bytes().exactly_one().ok());
+    let known = reading.delimiter.or(declared);
+    let text = if declared.is_some() { rest } else { &text };
     let candidates = known.map_or_else(|| DELIMITERS.to_vec(), |known| vec![known]);
     let splits = candidates.into_iter().map(|delimiter| (delimiter, split(text, delimiter)));
     let mut ranked: Vec<_> = splits.map(|it| (fitness(&it.1.0, wanted), it)).collect();
@@ -49,17 +41,15 @@ fn decode(bytes: &[u8], named: Option<&str>, remarks: &mut Vec<String>) -> Resul
     // Rows are typed into apps, so of the legacy encodings only the usual one of spreadsheets is taken on a guess.
     let encoding =
         named.or_else(|| encoding::guess(bytes, Some("de"))).ok_or("it is neither text nor an .xlsx workbook")?;
+    let name = encoding.name();
     if named.is_none() && encoding == WINDOWS_1252 {
         remarks.push("it is not UTF-8, so it is read as windows-1252; --encoding overrides that".into());
     } else if named.is_none() && encoding.output_encoding() != UTF_8 {
-        let name = encoding.name();
         return Err(format!("it is not UTF-8, and looks like {name}; say which it is, as with --encoding {name}"));
     }
     let (text, _, is_damaged) = encoding.decode(bytes);
     match text.lines().position(|line| line.contains('\0') || (is_damaged && line.contains('\u{fffd}'))) {
-        Some(at) => {
-            Err(format!("line {} is no text in {}; say what it is in with --encoding", at + 1, encoding.name()))
-        }
+        Some(at) => Err(format!("line {} is no text in {name}; say what it is in with --encoding", at + 1)),
         None => Ok(text.into_owned()),
     }
 }

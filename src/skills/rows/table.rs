@@ -19,6 +19,7 @@ const TOTALS: &str = "total totals grandtotal sum summe gesamt gesamtergebnis to
 
 /// A row's number as a spreadsheet counts, and its cells.
 pub(super) type Line = (u32, Vec<String>);
+pub(super) type Lines<With> = Result<(Vec<Line>, With), String>;
 
 /// What the person has said about the file.
 #[derive(Default)]
@@ -94,9 +95,8 @@ impl Table {
         if size.map_err(|error| error.to_string())? as u64 > LARGEST {
             return Err("it is larger than 50 MB".into());
         }
-        let wanted = Wanted(
-            skill.inputs.iter().filter(|input| !given.keys().any(|name| key(name) == key(&input.name))).collect(),
-        );
+        let is_given = |input: &Input| given.keys().any(|name| key(name) == key(&input.name));
+        let wanted = Wanted(skill.inputs.iter().filter(|input| !is_given(input)).collect());
         let mut hidden = BTreeSet::new();
         let (lines, delimiter) = match bytes.as_slice() {
             [b'P', b'K', 3, 4, ..] => {
@@ -112,14 +112,12 @@ impl Table {
             _ => separated::read(&bytes, reading, &wanted, &mut remarks)?,
         };
         let at = wanted.header(&lines).ok_or("it has no header row")?;
-        let Some(((number, header), body)) = lines.get(at..).and_then(<[_]>::split_first) else {
-            return Err("it is empty".into());
-        };
+        let ((number, header), body) = lines.get(at..).and_then(<[_]>::split_first).ok_or("it is empty")?;
         remarks
             .extend((at > 0).then(|| format!("row {number} is taken as the header, and what is above it is left out")));
 
         let rest = wanted.0.iter().find(|input| input.kind == Type::Fields).map(|input| input.name.clone());
-        let columns = columns(header, &wanted, rest.is_some(), &mut remarks)?;
+        let columns = columns(header, &wanted, &mut remarks)?;
         let mut rows = Vec::new();
         for (number, cells) in body {
             if cells == header {
@@ -130,10 +128,8 @@ impl Table {
             let is_unheaded = |at: usize| header.get(at).is_none_or(|it| it.trim().is_empty() && rest.is_some());
             let is_stray = |(at, cell): (usize, &String)| !cell.trim().is_empty() && is_unheaded(at);
             if let Some(at) = cells.iter().enumerate().position(is_stray) {
-                return Err(format!(
-                    "row {number} has a value in column {}, which has no heading; give it one, or put quotes around a value that holds the delimiter",
-                    at + 1
-                ));
+                let advice = "give it one, or put quotes around a value that holds the delimiter";
+                return Err(format!("row {number} has a value in column {}, which has no heading; {advice}", at + 1));
             }
             let cells: Vec<(String, String)> = columns.iter().map(value).collect();
             let is_blank = cells.iter().all(|(_, value)| value.trim().is_empty());
@@ -154,20 +150,12 @@ impl Table {
     }
 }
 
-fn columns(
-    header: &[String],
-    wanted: &Wanted,
-    takes_rest: bool,
-    remarks: &mut Vec<String>,
-) -> Result<Vec<Column>, String> {
+fn columns(header: &[String], wanted: &Wanted, remarks: &mut Vec<String>) -> Result<Vec<Column>, String> {
+    let takes_rest = wanted.0.iter().any(|input| input.kind == Type::Fields);
     let (mut columns, mut unused) = (Vec::<Column>::new(), Vec::new());
-    for (at, heading) in
-        header.iter().map(|heading| heading.trim()).enumerate().filter(|(_, heading)| !heading.is_empty())
-    {
+    for (at, heading) in header.iter().map(|it| it.trim()).enumerate().filter(|(_, it)| !it.is_empty()) {
         let input = wanted.named(heading);
-        let is_same = |other: &&Column| {
-            if input.is_some() { key(&other.heading) == key(heading) } else { other.heading == heading }
-        };
+        let is_same = |it: &&Column| it.heading == heading || (input.is_some() && key(&it.heading) == key(heading));
         if input.is_none() && !takes_rest {
             unused.push(quoted(heading));
         } else if let Some(other) = columns.iter().find(is_same) {
@@ -199,9 +187,8 @@ fn damage((heading, value): &(String, String)) -> Option<String> {
     }
     let is_error = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"].contains(&value.as_str());
     let is_rounded = value.split_once("E+").is_some_and(|(digits, power)| {
-        digits.replace(',', ".").parse::<f64>().is_ok()
-            && power.len() == 2
-            && power.parse().is_ok_and(|power: u8| power > 10)
+        let is_large = power.len() == 2 && power.parse().is_ok_and(|power: u8| power > 10);
+        is_large && digits.replace(',', ".").parse::<f64>().is_ok()
     });
     let rounded = "a number that has lost its last digits; format the column as text";
     let what = if is_error { "an error of the spreadsheet" } else { rounded };

@@ -7,7 +7,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use itertools::Itertools;
 use ssfmt::{DateSystem, FormatOptions};
 
-use super::table::{Line, Reading, Wanted};
+use super::table::{Line, Lines, Reading, Wanted};
 use crate::text::quoted;
 
 type Book<'a> = Xlsx<Cursor<&'a [u8]>>;
@@ -24,7 +24,7 @@ pub(super) fn read(
     reading: &Reading,
     wanted: &Wanted,
     remarks: &mut Vec<String>,
-) -> Result<(Vec<Line>, BTreeSet<u32>), String> {
+) -> Lines<BTreeSet<u32>> {
     let mut book = Xlsx::new(Cursor::new(bytes))
         .map_err(|error| format!("it cannot be read as .xlsx ({error}); save it as that or as CSV"))?;
     let sheets: Vec<_> =
@@ -33,15 +33,14 @@ pub(super) fn read(
         Some(name) => name.eq_ignore_ascii_case(&sheet.name),
         None => sheet.visible == SheetVisible::Visible,
     };
+    let names = || sheets.iter().map(|sheet| quoted(&sheet.name)).join(", ");
     let mut found = Vec::new();
     for sheet in sheets.iter().filter(is_meant) {
         let mut doubts = BTreeSet::new();
         let lines = cells(&mut book, &sheet.name, &mut doubts)
             .map_err(|error| format!("the sheet {} cannot be read: {error}", quoted(&sheet.name)))?;
         let header = wanted.header(&lines).and_then(|at| lines.get(at));
-        found.extend(
-            header.map(|(_, header)| wanted.matches(header)).map(|fitness| (fitness, &sheet.name, lines, doubts)),
-        );
+        found.extend(header.map(|(_, header)| wanted.matches(header)).map(|fit| (fit, &sheet.name, lines, doubts)));
     }
     let (best, count) = (found.iter().map(|(fitness, ..)| *fitness).max(), found.len());
     found.retain(|(fitness, ..)| Some(*fitness) == best);
@@ -57,10 +56,7 @@ pub(super) fn read(
             Ok((lines, hidden))
         }
         None if reading.sheet.is_none() => Err("it is empty".into()),
-        _ => Err(format!(
-            "say with --sheet which sheet has the rows: {}",
-            sheets.iter().map(|it| quoted(&it.name)).join(", ")
-        )),
+        _ => Err(format!("say with --sheet which sheet has the rows: {}", names())),
     }
 }
 

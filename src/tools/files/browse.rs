@@ -8,13 +8,14 @@ use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::json;
 
 use super::place::Place;
 use super::tree::{Go, Visited, walk};
 use super::{Target, in_roots, is_open, stands_out};
 use crate::encoding;
 use crate::gate::Step;
-use crate::outcome::{Block, Reply, Result, Status};
+use crate::outcome::{Block, Reply, Result, invalid};
 use crate::policy::{Finding, Level, Policy};
 use crate::text::{quoted, quoted_path, size, visible};
 use crate::tools::{Effect, Plan, PlanContext};
@@ -68,7 +69,7 @@ fn list(target: &Target, listing: FileList) -> Result<Step<Effect>> {
     let top = Place::at(&target.path)?;
     Ok(target.step("list", target.facts(Finding::look())).doing(move |cx| {
         if !top.existing()?.is_dir() {
-            return Err(Status::InvalidArguments.because(format!("{} is no folder.", quoted_path(&top.path))));
+            return Err(invalid(format!("{} is no folder.", quoted_path(&top.path))));
         }
         let (policy, mut page) = (&cx.settings.policy, Page::starting_at(listing.offset));
         page.unread = walk(&cx.for_plan(), &top, &mut |entry| {
@@ -92,7 +93,7 @@ fn list(target: &Target, listing: FileList) -> Result<Step<Effect>> {
 fn search(target: &Target, search: FileSearch) -> Result<Step<Effect>> {
     let (top, query, names) = (Place::at(&target.path)?, search.pattern()?, search.names(target)?);
     if query.is_none() && names.is_none() {
-        return Err(Status::InvalidArguments.because("Give a `query` to find text, a `glob` to find names, or both."));
+        return Err(invalid("Give a `query` to find text, a `glob` to find names, or both."));
     }
     let mut step = target.step("search", target.facts(Finding::look()));
     step.binding.unseen.extend(search.query);
@@ -137,7 +138,7 @@ impl FileSearch {
         let Some(query) = self.query.as_ref().filter(|query| !query.is_empty()) else { return Ok(None) };
         let mut builder = RegexBuilder::new(&if self.regex { query.clone() } else { regex::escape(query) });
         let built = builder.case_insensitive(!query.contains(char::is_uppercase)).build();
-        built.map(Some).map_err(|error| Status::InvalidArguments.because(format!("`query` is no pattern: {error}")))
+        built.map(Some).map_err(|error| invalid(format!("`query` is no pattern: {error}")))
     }
 
     /// The glob, and whether a file has to match it or must not.
@@ -147,9 +148,7 @@ impl FileSearch {
         let within =
             [&top.path, &top.spelt].into_iter().find_map(|top| Path::new(glob).strip_prefix(top).ok()?.to_str());
         let anchored = within.or(glob.strip_prefix("./")).or(glob.contains('/').then_some(glob));
-        let wrong = |error: globset::Error| {
-            Status::InvalidArguments.because(format!("{} is no glob: {}.", quoted(glob), error.kind()))
-        };
+        let wrong = |error: globset::Error| invalid(format!("{} is no glob: {}.", quoted(glob), error.kind()));
         let pattern = anchored.map_or_else(|| format!("**/{glob}"), str::to_owned);
         Ok(Some((crate::policy::glob(&pattern).map_err(wrong)?.compile_matcher(), !given.starts_with('!'))))
     }
@@ -234,18 +233,10 @@ impl Page {
     }
 
     fn reply(self, top: &Place, noun: &str) -> Reply {
-        let mut reply = Reply::ok();
-        reply.set("path", top.path.to_string_lossy());
-        reply.set(noun, self.text.lines().count());
+        let mut reply = Reply::of(json!({"path": top.path.to_string_lossy(), noun: self.text.lines().count()}));
         let next = if self.is_full { self.seen + 1 } else { 0 };
-        for (name, count) in
-            [("next_offset", next), ("skipped_guarded", self.guarded), ("skipped_unreadable", self.unread)]
-        {
-            if count > 0 {
-                reply.set(name, count);
-            }
-        }
-        reply.blocks.push(Block::Text(self.text));
-        reply
+        let counts = [("next_offset", next), ("skipped_guarded", self.guarded), ("skipped_unreadable", self.unread)];
+        counts.into_iter().filter(|(_, count)| *count > 0).for_each(|(name, count)| reply.set(name, count));
+        reply.with(Block::Text(self.text))
     }
 }

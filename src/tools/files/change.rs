@@ -7,6 +7,7 @@ use encoding_rs::{Encoding, UTF_8};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::json;
 use sha2::{Digest, Sha256};
 use similar::{ChangeTag, TextDiff};
 
@@ -15,7 +16,7 @@ use super::undo::{Keep, Note};
 use super::{Target, in_roots};
 use crate::encoding;
 use crate::gate::Step;
-use crate::outcome::{Reply, Result, Status};
+use crate::outcome::{Reply, Result, Status, invalid};
 use crate::policy::{Finding, Kind, Level};
 use crate::text::{counted, quoted_path, size};
 use crate::tools::{Effect, Plan, PlanContext};
@@ -82,9 +83,7 @@ struct Change {
 
 fn write(cx: &PlanContext, target: &Target, writing: &FileWrite) -> Result<Step<Effect>> {
     if writing.path.ends_with(std::path::is_separator) {
-        return Err(
-            Status::InvalidArguments.because("`path` names a folder. Write a file in it, and the folder is made.")
-        );
+        return Err(invalid("`path` names a folder. Write a file in it, and the folder is made."));
     }
     let (before, content) = (Before::read(target)?, &writing.content);
     let named = writing.encoding.as_deref().map(encoding::named).transpose()?;
@@ -113,7 +112,7 @@ fn edit(cx: &PlanContext, target: &Target, editing: &FileEdit) -> Result<Step<Ef
         let is_text = |text: &String| !text.contains('\0');
         let text = encoding::decode_exactly(&bytes, encoding).filter(is_text).ok_or_else(|| {
             let what = format!("{shown} is no text in {} that can be edited without damage.", encoding.name());
-            Status::InvalidArguments.because(what)
+            invalid(what)
         })?;
         let after = editing.apply(&text, encoding)?;
         let bytes = encoding::encode(&after, encoding)?;
@@ -150,13 +149,14 @@ impl FileEdit {
         let fit = |part: &str| if converts { with_crlf(part) } else { part.to_owned() };
         let (old, new) = (fit(&self.old_text), fit(&self.new_text));
         match text.matches(&old).count() {
-            _ if old.is_empty() => Err(Status::InvalidArguments.because("`old_text` is empty.")),
+            _ if old.is_empty() => Err(invalid("`old_text` is empty.")),
             0 => Err(Status::NotFound.because(format!(
                 "`old_text` is not in the file, with the encoding {}. It has to match exactly, spaces included.",
                 encoding.name()
             ))),
-            count if count > 1 && !self.replace_all => Err(Status::InvalidArguments
-                .because(format!("`old_text` is in the file {count} times. Give more of it, or set replace_all."))),
+            count if count > 1 && !self.replace_all => {
+                Err(invalid(format!("`old_text` is in the file {count} times. Give more of it, or set replace_all.")))
+            }
             count if count.saturating_mul(new.len()) as u64 > LARGEST => Err(too_large()),
             _ => Ok(text.replace(&old, &new)),
         }
@@ -225,10 +225,9 @@ fn step(cx: &PlanContext, target: &Target, before: Before, change: Change) -> Re
         let kept = is_kept.then(|| keep.put(&note, length, |copy| place.copy_to(copy))).transpose()?;
         let written = if appends { place.append(&bytes) } else { place.write(&bytes) };
         written.inspect_err(|_| kept.iter().for_each(|id| keep.forget(id)))?;
-        let mut reply = Reply::ok();
-        reply.set("path", place.path.to_string_lossy());
-        reply.set("bytes", total);
-        reply.set("encoding", encoding.name().to_lowercase());
+        let mut reply = Reply::of(
+            json!({"path": place.path.to_string_lossy(), "bytes": total, "encoding": encoding.name().to_lowercase()}),
+        );
         kept.into_iter().for_each(|id| reply.set("undo", id));
         Ok(reply)
     }))
@@ -250,9 +249,8 @@ impl Before {
 /// For a card. Of a file that holds secrets it only counts the lines.
 fn difference(old: &[u8], new: &[u8], encoding: &'static Encoding, secret: bool) -> String {
     let Some(was) = encoding::guess(old, None) else { return "The file is not text.".into() };
-    let old = encoding::decode_exactly(old, encoding).unwrap_or_else(|| was.decode(old).0.into_owned());
-    let [old, new] =
-        [&old, &*encoding.decode(new).0].map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
+    let old = if encoding == UTF_8 { was } else { encoding }.decode(old).0;
+    let [old, new] = [old, encoding.decode(new).0].map(|text| text.replace("\r\n", "\n"));
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
     let count = |tag| counted(diff.iter_all_changes().filter(|change| change.tag() == tag).count(), "line");
     let summary = || format!("{} removed and {} added", count(ChangeTag::Delete), count(ChangeTag::Insert));

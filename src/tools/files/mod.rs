@@ -15,8 +15,7 @@ pub(super) use self::browse::{FileList, FileSearch};
 pub(super) use self::change::{FileEdit, FileWrite};
 #[cfg(unix)]
 pub(super) use self::place::Place;
-pub(super) use self::read::FileRead;
-pub(super) use self::read::picture;
+pub(super) use self::read::{FileRead, picture};
 pub(super) use self::remove::{FileDelete, FileMove};
 #[cfg(unix)]
 pub(super) use self::tree::Survey;
@@ -24,7 +23,7 @@ pub use self::undo::Keep;
 use super::{Effect, PlanContext};
 use crate::gate::{Step, assess};
 use crate::links;
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, Status, invalid};
 use crate::policy::{Facts, Finding, KNOWN_FILES, Level, Policy, Verdict};
 use crate::text::quoted_path;
 
@@ -57,14 +56,12 @@ impl Target {
     /// A relative path starts at the first root.
     pub fn new(policy: &Policy, given: &str, follow: bool) -> Result<Self> {
         if given.trim().is_empty() || given.contains('\0') || given.len() > LONGEST_PATH {
-            return Err(
-                Status::InvalidArguments.because("A path cannot be empty, hold a NUL or be over 4096 bytes long.")
-            );
+            return Err(invalid("A path cannot be empty, hold a NUL or be over 4096 bytes long."));
         }
         let base = policy.files.roots.first().map_or(Path::new("/"), PathBuf::as_path);
         let spelt: PathBuf = base.join(links::expand(given)).components().collect();
         if let Some(flaw) = links::windows_flaw(given).filter(|_| cfg!(windows)) {
-            return Err(Status::InvalidArguments.because(format!("{} is no usable path: {flaw}.", quoted_path(&spelt))));
+            return Err(invalid(format!("{} is no usable path: {flaw}.", quoted_path(&spelt))));
         }
         // Even looking at a path on another computer would sign in there.
         let share: PathBuf = spelt.components().take(2).collect();

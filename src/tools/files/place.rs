@@ -9,7 +9,7 @@ use cap_std::fs::{Dir, Metadata, OpenOptions};
 
 pub use super::disk::stamp;
 use super::disk::{copy_access, copy_link, creating, rename_new};
-use crate::outcome::{Refusal, Result, Status};
+use crate::outcome::{Refusal, Result, Status, invalid};
 use crate::text::{quoted_path, random, size};
 
 pub struct Place {
@@ -154,16 +154,15 @@ impl Place {
 
     /// Never blocks on a pipe, and never gives anything but a plain file.
     fn open_with(&self, options: &mut OpenOptions) -> Result<std::fs::File> {
-        let opened = self
-            .held()
-            .and_then(|folder| folder.open_with(&self.name, options.follow(FollowSymlinks::No).nonblock(true)));
+        options.follow(FollowSymlinks::No).nonblock(true);
+        let opened = self.held().and_then(|folder| folder.open_with(&self.name, options));
         let file = opened.map_err(failed(&self.path))?.into_std();
         let what = match file.metadata()?.file_type() {
             kind if kind.is_file() => return Ok(file),
             kind if kind.is_dir() => "a folder",
             _ => "no plain file",
         };
-        Err(Status::InvalidArguments.because(format!("{} is {what}.", quoted_path(&self.path))))
+        Err(invalid(format!("{} is {what}.", quoted_path(&self.path))))
     }
 
     fn make_folders(&mut self) -> Result<()> {
@@ -194,7 +193,7 @@ pub fn failed(path: &Path) -> impl Fn(io::Error) -> Refusal {
         ErrorKind::NotFound => Status::NotFound.because(format!("There is no {}.", quoted_path(path))),
         ErrorKind::AlreadyExists => Status::Stale.because(format!("{} has been made meanwhile.", quoted_path(path))),
         ErrorKind::NotADirectory | ErrorKind::InvalidFilename => {
-            Status::InvalidArguments.because(format!("{} is no usable path: {error}.", quoted_path(path)))
+            invalid(format!("{} is no usable path: {error}.", quoted_path(path)))
         }
         _ => Status::Failed.because(format!("{} cannot be used: {error}.", quoted_path(path))),
     }

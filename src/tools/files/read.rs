@@ -3,17 +3,18 @@
 use std::io::{BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::Encoding;
-use image::{ImageDecoder, ImageReader};
+use image::{ImageDecoder, ImageFormat, ImageReader};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::json;
 
 use super::place::{Place, stamp};
 use super::{Target, in_roots};
 use crate::encoding;
 use crate::gate::Step;
 use crate::geometry::Rect;
-use crate::outcome::{Block, Reply, Result, Status};
+use crate::outcome::{Block, Reply, Result, Status, invalid};
 use crate::picture::Frame;
 use crate::policy::{Finding, Level};
 use crate::text::{counted, quoted_path, size};
@@ -56,23 +57,16 @@ fn read(target: &Target, range: FileRead) -> Result<Step<Effect>> {
         let (mut file, mut sample) = (place.open()?, Vec::new());
         let bytes = file.metadata()?.len();
         file.by_ref().take(encoding::SAMPLE as u64).read_to_end(&mut sample)?;
-        let mut reply = match Encoding::for_bom(&sample)
-            .map(|(marked, _)| marked)
-            .or(given)
-            .or_else(|| encoding::guess(&sample, None))
-        {
-            // A text may begin with the two letters that a bitmap does.
-            sniffed
-                if image::guess_format(&sample).is_ok_and(|format| {
-                    format.reading_enabled() && (sniffed.is_none() || format != image::ImageFormat::Bmp)
-                }) =>
-            {
-                picture(&place.read(LARGEST_PICTURE)?)?
-            }
+        let named = Encoding::for_bom(&sample).map(|(marked, _)| marked).or(given);
+        let encoding = named.or_else(|| encoding::guess(&sample, None));
+        // A text may begin with the two letters that a bitmap does.
+        let is_picture = |it: ImageFormat| it.reading_enabled() && (encoding.is_none() || it != ImageFormat::Bmp);
+        let mut reply = match encoding {
+            _ if image::guess_format(&sample).is_ok_and(is_picture) => picture(&place.read(LARGEST_PICTURE)?)?,
             Some(encoding) => lines(cx, Cursor::new(sample).chain(file), encoding, &range)?,
             None => {
                 let what = format!("{} is neither text nor a picture ({}).", quoted_path(&place.path), size(bytes));
-                return Err(Status::InvalidArguments.because(what));
+                return Err(invalid(what));
             }
         };
         reply.set("path", place.path.to_string_lossy());
@@ -88,7 +82,7 @@ fn lines(cx: &Context, file: impl Read, encoding: &'static Encoding, range: &Fil
     let first = range.offset.unwrap_or(1);
     for line in 1..first {
         if reader.skip_until(b'\n')? == 0 {
-            return Err(Status::InvalidArguments.because(format!("The file has only {}.", counted(line - 1, "line"))));
+            return Err(invalid(format!("The file has only {}.", counted(line - 1, "line"))));
         } else if line % 10_000 == 0 {
             cx.check()?;
         }
@@ -113,18 +107,14 @@ fn lines(cx: &Context, file: impl Read, encoding: &'static Encoding, range: &Fil
         }
         count += 1;
     }
-    let mut reply = Reply::ok();
-    reply.set("encoding", encoding.name().to_lowercase());
-    reply.set("offset", first);
-    reply.set("lines", count);
+    let mut reply = Reply::of(json!({"encoding": encoding.name().to_lowercase(), "offset": first, "lines": count}));
     if let Some((offset, column)) = next {
         reply.set("next_offset", offset);
         if column > 0 {
             reply.set("next_column", column);
         }
     }
-    reply.blocks.push(Block::Text(String::from_utf8_lossy(&text).into_owned()));
-    Ok(reply)
+    Ok(reply.with(Block::Text(String::from_utf8_lossy(&text).into_owned())))
 }
 
 /// A picture in any usual format, upright and no larger than a screenshot.
@@ -147,9 +137,5 @@ pub fn picture(bytes: &[u8]) -> Result<Reply> {
     }
     let area = Rect::new(0, 0, image.width() as i32, image.height() as i32);
     let picture = Frame { area, pixels: &mut image }.picture()?;
-    let mut reply = Reply::ok();
-    reply.set("width", picture.width);
-    reply.set("height", picture.height);
-    reply.blocks.push(picture.block);
-    Ok(reply)
+    Ok(Reply::of(json!({"width": picture.width, "height": picture.height})).with(picture.block))
 }

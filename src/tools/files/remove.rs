@@ -1,17 +1,18 @@
 //! `file_delete` and `file_move`. A folder is judged with all that is in it, and a link is not followed.
 
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::json;
 
 use super::place::{Place, stamp};
 use super::tree::Survey;
 use super::undo::{Keep, Note, too_large_to_keep};
 use super::{Target, in_roots, stands_out};
 use crate::gate::Step;
-use crate::outcome::{Reply, Result, Status};
+use crate::outcome::{Reply, Result, Status, invalid};
 use crate::policy::{Facts, Finding, KNOWN_FILES, Kind, Level, Policy};
 use crate::text::quoted_path;
 use crate::tools::{Effect, Plan, PlanContext};
@@ -64,15 +65,11 @@ fn delete(cx: &PlanContext, target: &Target) -> Result<Step<Effect>> {
     step.description.paths.push(target.path.clone());
     step.binding.unseen.push(survey.stamp.clone());
     Ok(step.doing(move |cx| {
-        let (keep, mut reply) = (Keep::open(cx.home(), &cx.settings.undo)?, Reply::ok());
+        let (keep, note) = (Keep::open(cx.home(), &cx.settings.undo)?, Note::new("delete", &place.path));
         place.expect(&was)?;
-        reply.set("path", place.path.to_string_lossy());
-        reply.set("files", survey.files);
+        let mut reply = Reply::of(json!({"path": place.path.to_string_lossy(), "files": survey.files}));
         match is_kept {
-            true => reply.set(
-                "undo",
-                keep.put(&Note::new("delete", &place.path), survey.bytes, |kept| place.move_to(kept, false))?,
-            ),
+            true => reply.set("undo", keep.put(&note, survey.bytes, |kept| place.move_to(kept, false))?),
             false => place.remove()?,
         }
         Ok(reply)
@@ -82,13 +79,9 @@ fn delete(cx: &PlanContext, target: &Target) -> Result<Step<Effect>> {
 /// As with `mv`, a folder that exists is moved into.
 fn destination(policy: &Policy, source: &Target, given: &str) -> Result<Target> {
     let folder = Target::new(policy, given, true)?;
+    let is_folder = given.ends_with(is_separator) || (policy.files.contains(&folder.path) && folder.path.is_dir());
     match source.path.file_name() {
-        Some(name)
-            if given.ends_with(std::path::is_separator)
-                || (policy.files.contains(&folder.path) && folder.path.is_dir()) =>
-        {
-            Ok(Target { spelt: folder.spelt.join(name), path: folder.path.join(name) })
-        }
+        Some(name) if is_folder => Ok(Target { spelt: folder.spelt.join(name), path: folder.path.join(name) }),
         _ => Target::new(policy, given, false),
     }
 }
@@ -98,9 +91,9 @@ fn relocate(cx: &PlanContext, source: &Target, target: &Target) -> Result<Step<E
     refuse_root(policy, &source.path)?;
     let (moved, replaced, shown) = (from.existing()?, to.found()?, quoted_path(&target.path));
     if target.path.starts_with(&source.path) {
-        return Err(Status::InvalidArguments.because("Nothing can be moved onto or into itself."));
+        return Err(invalid("Nothing can be moved onto or into itself."));
     } else if replaced.as_ref().is_some_and(|replaced| replaced.is_dir() || moved.is_dir()) {
-        return Err(Status::InvalidArguments.because(format!("{shown} exists, and only a file can replace a file.")));
+        return Err(invalid(format!("{shown} exists, and only a file can replace a file.")));
     }
 
     let moves = || Finding::new(Level::L2, None, "it moves a file");
@@ -145,10 +138,7 @@ fn relocate(cx: &PlanContext, source: &Target, target: &Target) -> Result<Step<E
                 keep.forget(&id);
             }
         })?;
-        let mut reply = Reply::ok();
-        reply.set("path", to.path.to_string_lossy());
-        reply.set("undo", id);
-        Ok(reply)
+        Ok(Reply::of(json!({"path": to.path.to_string_lossy(), "undo": id})))
     }))
 }
 

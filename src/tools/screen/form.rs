@@ -14,7 +14,7 @@ use super::{Context, Step, keyboard, pointer};
 use crate::a11y::{Node, Nudge, Scope, Tree, Wish};
 use crate::config::Bucket;
 use crate::desktop::{Action, Button};
-use crate::outcome::{Refusal, Reply, Result, Status};
+use crate::outcome::{Refusal, Reply, Result, Status, invalid};
 use crate::policy::{Chord, Modifiers, Role};
 use crate::scene::{Scene, Window};
 use crate::text::{quoted, suggestion};
@@ -62,8 +62,7 @@ impl Form {
             }
             (FOCUSED, role) => {
                 // Most fields select their text as they get the focus. Typing checks again where the focus is.
-                if role.takes_text()
-                    && current(cx, &found, &value).is_some_and(|now| now.is_focused() && now.is_cleared())
+                if role.takes_text() && current(cx, &found, &value).is_some_and(|it| it.is_focused() && it.is_cleared())
                 {
                     place.progress.phase = CLEARED;
                     return self.step(cx, place);
@@ -172,7 +171,7 @@ impl Form {
                 }
             },
             Target::Ref(name) => target::by_ref(cx, &cx.scene()?, name)?,
-            _ => return Err(Status::InvalidArguments.because("A field needs `label` or `ref`.")),
+            _ => return Err(invalid("A field needs `label` or `ref`.")),
         };
         self.found.iter_mut().skip(nth).take(1).for_each(|slot| *slot = Some(found.clone()));
         Ok(found)
@@ -284,13 +283,13 @@ fn check(found: &Found, value: &str) -> Result<()> {
         _ if value.contains('\n') && !control.multiline => "takes a single line",
         _ => return Ok(()),
     };
-    Err(Status::InvalidArguments.because(format!("Nothing more was filled in: {control} {problem}.")))
+    Err(invalid(format!("Nothing more was filled in: {control} {problem}.")))
 }
 
 fn date_keys(cx: &Context, found: &Found, value: &str) -> Result<String> {
     current(cx, found, value).and_then(|now| keys_of_date(&now.date_parts, value)).ok_or_else(|| {
         let (control, form) = (found.tree.control(found.at), "as it shows one, or a date as 2031-12-24");
-        Status::InvalidArguments.because(format!("Nothing more was filled in: {control} takes a value {form}."))
+        invalid(format!("Nothing more was filled in: {control} takes a value {form}."))
     })
 }
 

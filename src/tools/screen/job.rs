@@ -115,9 +115,8 @@ impl ScreenJob {
         };
         if sent > 0 {
             refusal.what = format!("{} The first {sent} of {total} {unit} were sent.", refusal.what);
-            if matches!(refusal.status, Status::AppNotAllowed | Status::Stale | Status::RateLimited)
-                && !refusal.details.contains_key("id")
-            {
+            let is_refused = matches!(refusal.status, Status::AppNotAllowed | Status::Stale | Status::RateLimited);
+            if is_refused && !refusal.details.contains_key("id") {
                 refusal.status = Status::Interrupted;
             }
         }
@@ -231,11 +230,7 @@ impl Job for ScreenJob {
             Then::Sent(count, total) => {
                 if step.hints.presses_button {
                     cx.desktop().expect_button();
-                } else if step
-                    .binding
-                    .role
-                    .is_some_and(|role| matches!(role, Role::Item | Role::List | Role::Group | Role::Window))
-                {
+                } else if matches!(step.binding.role, Some(Role::Item | Role::List | Role::Group | Role::Window)) {
                     cx.desktop().expect_selection();
                 }
                 progress.sent += count;

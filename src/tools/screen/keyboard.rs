@@ -94,9 +94,8 @@ pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeI
     let (reading, control) = (Reading::new(cx, &focus.scene, &focus.aim), focus.control());
     let judge = reading.judge();
     let shell = judge.is_shell(control.as_ref());
-    if first.is_control()
-        || !(shell || control.as_ref().is_none_or(|control| control.role.takes_text() || control.role == Role::Canvas))
-    {
+    let takes_text = control.as_ref().is_none_or(|control| control.role.takes_text() || control.role == Role::Canvas);
+    if first.is_control() || !(shell || takes_text) {
         place.then = Then::Sent(1, text.len());
         return press(cx, &focus, Chord::typing(first), tap(Chord::typing(first)), false).map(Some);
     }
@@ -142,9 +141,8 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
     // The window manager takes Alt+F4 too, but only to close the window in front.
     let closes =
         matches!(&reach, Reach::Known(found) if found.iter().any(|finding| finding.kind == Some(Kind::Discard)));
-    if chord.belongs_to_system()
-        || (chord.character().is_none() && !closes && cx.desktop().is_taken(chord, &aim.window)?)
-    {
+    let may_be_taken = chord.character().is_none() && !closes;
+    if chord.belongs_to_system() || (may_be_taken && cx.desktop().is_taken(chord, &aim.window)?) {
         return Err(Status::AppNotAllowed
             .because(format!("The desktop takes {chord} for itself, so it would not reach the app.")));
     }
@@ -207,9 +205,8 @@ fn press_default(reading: &Reading, step: &mut Step, sight: &Sight, focus: &Cont
     }
     step.surround(&around);
     // Some icon views never say that they have the focus.
-    if !focus.in_dialog
-        && (matches!(focus.role, Role::Window | Role::Group) || sight.tree.within(sight.at(), Role::List).is_some())
-    {
+    let is_in_list = sight.tree.within(sight.at(), Role::List).is_some();
+    if !focus.in_dialog && (matches!(focus.role, Role::Window | Role::Group) || is_in_list) {
         open_selection(reading, step);
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::arguments::{Batch, Computer, FillForm, FormField, ReadUi, Screenshot, Verb, WaitFor, Windows};
 use crate::desktop::{Button, Direction};
-use crate::outcome::{Refusal, Result, Status};
+use crate::outcome::{Refusal, Result, Status, invalid};
 use crate::picture::Spot;
 use crate::policy::{Chord, Modifiers, Role};
 
@@ -139,13 +139,13 @@ impl Operations for FillForm {
 
 fn action(nth: usize, given: &Computer) -> Result<Vec<(usize, Op)>> {
     let target = || target(given.coordinate, &given.r#ref, &given.label, &given.role);
-    let needs = |name: &str| invalid(&format!("{} needs `{name}`.", given.action));
+    let needs = |name: &str| invalid(format!("{} needs `{name}`.", given.action));
     let text = || given.text.as_deref().ok_or_else(|| needs("text"));
-    let chord = || text()?.parse::<Chord>().map_err(|error| invalid(&format!("In `text`, {error}.")));
+    let chord = || text()?.parse::<Chord>().map_err(|error| invalid(format!("In `text`, {error}.")));
     let duration = || given.duration.map(Duration::from_secs_f64).ok_or_else(|| needs("duration"));
     let modifiers = || match given.text.as_deref().filter(|text| !text.is_empty()).map(|_| chord()).transpose()? {
         Some(Chord { key: Some(_), .. }) => {
-            Err(invalid(&format!("For {}, `text` may only name modifiers to hold.", given.action)))
+            Err(invalid(format!("For {}, `text` may only name modifiers to hold.", given.action)))
         }
         chord => Ok(chord.map(|chord| chord.modifiers).unwrap_or_default()),
     };
@@ -228,15 +228,10 @@ fn characters(text: &str) -> Result<Vec<char>> {
             format!("The text has {} characters, and one action types at most {LONGEST_TEXT}.", characters.len());
         return Err(Status::TooLarge.because(what));
     }
-    match characters
-        .iter()
-        .position(|c| matches!(c, '\0' | '\u{80}'..='\u{9f}') || Chord::typing(*c).is(xkeysym::Keysym::NoSymbol))
-    {
-        Some(at) => Err(invalid(&format!("Character {} of the text is on no keyboard.", at + 1))),
+    let is_keyless =
+        |c: &char| matches!(c, '\0' | '\u{80}'..='\u{9f}') || Chord::typing(*c).is(xkeysym::Keysym::NoSymbol);
+    match characters.iter().position(is_keyless) {
+        Some(at) => Err(invalid(format!("Character {} of the text is on no keyboard.", at + 1))),
         None => Ok(characters),
     }
-}
-
-fn invalid(what: &str) -> Refusal {
-    Status::InvalidArguments.because(what)
 }

@@ -12,7 +12,7 @@ use crate::config::Bucket;
 use crate::desktop::{Action, Button, Event};
 use crate::gate::Hints;
 use crate::geometry::Point;
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, Status, invalid};
 use crate::policy::{Control, Finding, Kind, Modifiers, Role, Surroundings};
 use crate::scene::{InputTarget, Scene, WindowKind};
 
@@ -41,7 +41,7 @@ pub fn at(
     let pressed = cx.session().pressed.clone().filter(|_| holding);
     match (gesture, place.progress.from) {
         (Gesture::Up, Some(from)) if !holding => return drag_between(cx, place, scene, from, point, held),
-        (Gesture::Up, _) if !holding => return Err(Status::InvalidArguments.because("The left button is not down.")),
+        (Gesture::Up, _) if !holding => return Err(invalid("The left button is not down.")),
         (Gesture::Click(..) | Gesture::Down, _) if holding => return Err(still_down()),
         _ => {}
     }
@@ -335,5 +335,5 @@ fn refuse_system_keys(held: Modifiers) -> Result<()> {
 }
 
 fn still_down() -> crate::outcome::Refusal {
-    Status::InvalidArguments.because("The left button is still down: send left_mouse_up first.")
+    invalid("The left button is still down: send left_mouse_up first.")
 }

@@ -65,9 +65,8 @@ impl<'a> Reading<'a> {
             (control, judge.press(control, around.as_ref().filter(|_| wanted(control)).unwrap_or(&none)))
         });
         let judged: Vec<(&Control, Vec<Finding>)> = judged.collect();
-        if let Some((gravest, _)) =
-            judged.iter().rev().max_by_key(|(_, findings)| findings.iter().map(|finding| finding.level).max())
-        {
+        let gravest = judged.iter().rev().max_by_key(|(_, findings)| findings.iter().map(|it| it.level).max());
+        if let Some((gravest, _)) = gravest {
             step.name(gravest);
         }
         step.facts.findings.extend(judged.into_iter().flat_map(|(_, findings)| findings));
@@ -131,9 +130,8 @@ impl<'a> Reading<'a> {
     /// A second opinion from the pixels, which counts even where a rule lets the app be driven blind.
     fn read_pixels(&self, step: &mut Step) {
         let Some(point) = self.aim.at.filter(|_| ocr::is_installed()) else { return };
-        let Some(area) =
-            ocr::field_of_view(point).overlap(self.aim.window.outer).and_then(|area| area.overlap(self.scene.screen))
-        else {
+        let area = ocr::field_of_view(point).overlap(self.aim.window.outer);
+        let Some(area) = area.and_then(|area| area.overlap(self.scene.screen)) else {
             return;
         };
         let picture =

@@ -9,7 +9,7 @@ use super::{Context, Step};
 use crate::a11y::{Blind, Node, NodeId, Nudge, Scope, Tree, Wish};
 use crate::desktop::Action;
 use crate::geometry::Point;
-use crate::outcome::{Cause, Refusal, Result, Status};
+use crate::outcome::{Cause, Refusal, Result, Status, invalid};
 use crate::picture::View;
 use crate::policy::{Role, Standing};
 use crate::scene::{Scene, Window, WindowId};
@@ -162,11 +162,8 @@ pub fn by_label(cx: &Context, scene: &Scene, label: &str, role: Option<Role>) ->
     let mut seen = Vec::new();
     for window in scene.popups(front.pid).rev().chain([front]) {
         let scope = if window.is_main() { Scope::Present } else { Scope::Shown };
-        let tree = match cx
-            .desktop()
-            .reader(Some(window))
-            .and_then(|reader| reader.window(scene, window, Wish { contents: true, ..Wish::just(scope) }))
-        {
+        let wish = Wish { contents: true, ..Wish::just(scope) };
+        let tree = match cx.desktop().reader(Some(window)).and_then(|reader| reader.window(scene, window, wish)) {
             Ok(tree) => tree,
             Err(why) if window.is_main() => return Err(unreadable(why)),
             Err(_) => continue,
@@ -179,9 +176,8 @@ pub fn by_label(cx: &Context, scene: &Scene, label: &str, role: Option<Role>) ->
         // A field's label is shown next to it, and both have the name.
         let best = matches.iter().map(|(rank, _)| (rank.1, rank.0)).max();
         matches.retain(|(rank, _)| Some((rank.1, rank.0)) == best);
-        if let Some(at) =
-            one_of(cx, scene, window, &tree, label, &matches.into_iter().map(|(_, at)| at).collect::<Vec<_>>())?
-        {
+        let matches: Vec<usize> = matches.into_iter().map(|(_, at)| at).collect();
+        if let Some(at) = one_of(cx, scene, window, &tree, label, &matches)? {
             return Ok(Found { window: window.clone(), tree: tree.into(), at });
         }
         seen.extend(tree.nodes.into_iter().map(|node| node.name));
@@ -238,7 +234,7 @@ pub fn one_of(
         matches.iter().take(20).map(|at| super::outline::line(cx, scene, window, tree, *at)).collect();
     let (count, lines) = (matches.len(), lines.join("; "));
     let what = format!("{count} controls are labelled {}. Give one by its ref: {lines}.", quoted(label));
-    Err(Status::InvalidArguments.because(what).with("candidates", lines))
+    Err(invalid(what).with("candidates", lines))
 }
 
 pub fn not_found<'a>(label: &str, known: impl IntoIterator<Item = &'a str>) -> Refusal {

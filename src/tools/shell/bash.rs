@@ -64,7 +64,7 @@ fn start(cx: &Context, sandbox: Option<Sandbox>, cwd: &Path, script: &str) -> Re
     // That is where an agent would otherwise look for the cause in vain.
     let failed = layout.filter(|_| reply.fields.get("exit_code").is_none_or(|code| code != 0)).unwrap_or_default();
     for (name, paths) in
-        [("hidden", failed.hidden), ("read_only", failed.read_only)].iter().filter(|(_, paths)| !paths.is_empty())
+        [("hidden", failed.hidden), ("read_only", failed.read_only)].iter().filter(|it| !it.1.is_empty())
     {
         reply.set(name, paths.iter().take(MOST_NAMED).map(|path| path.to_string_lossy()).collect::<Vec<_>>());
     }

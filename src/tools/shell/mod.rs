@@ -28,7 +28,7 @@ pub use self::dialect::try_sandbox;
 pub use self::sandbox::try_sandbox;
 use super::files::Target;
 use crate::gate::Step;
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, Status, invalid};
 use crate::policy::Facts;
 use crate::text::quoted_path;
 use crate::tools::spec::SHELL_EXEC;
@@ -54,7 +54,7 @@ impl Plan for ShellExec {
     fn plan(&self, cx: &PlanContext, _: &Value) -> Result<Step<Effect>> {
         let (command, cwd) = (&self.command, self.cwd.clone());
         if command.trim().is_empty() || command.contains('\0') {
-            return Err(Status::InvalidArguments.because("`command` cannot be empty or hold a NUL."));
+            return Err(invalid("`command` cannot be empty or hold a NUL."));
         } else if command.len() > LONGEST {
             return Err(Status::TooLarge.because("A command has at most 100 kB. Write it to a file, and run that."));
         }

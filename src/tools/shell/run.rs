@@ -78,9 +78,7 @@ struct Printed {
 impl Printed {
     fn read(mut output: impl Read) -> Self {
         let (mut printed, mut buffer) = (Self::default(), [0; 16_384]);
-        while let Some(bytes) =
-            output.read(&mut buffer).ok().filter(|read| *read > 0).and_then(|read| buffer.get(..read))
-        {
+        while let Some(bytes) = output.read(&mut buffer).ok().filter(|it| *it > 0).and_then(|read| buffer.get(..read)) {
             let (head, tail) = bytes.split_at(bytes.len().min(KEPT - printed.head.len()));
             printed.head.extend(head);
             printed.tail.extend(tail);

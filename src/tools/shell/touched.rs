@@ -107,9 +107,8 @@ impl Touched<'_> {
                 "PWD" => Some(self.cwd.display().to_string()),
                 name => environment.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone()),
             };
-            let Some(bare) =
-                with_variables(text, &value).filter(|bare| bare.starts_with('/') || mention.moves.is_empty())
-            else {
+            let bare = with_variables(text, &value);
+            let Some(bare) = bare.filter(|bare| bare.starts_with('/') || mention.moves.is_empty()) else {
                 self.step.binding.selection.push(format!("where {} is, is known only when it runs", quoted(text)));
                 return Ok(());
             };

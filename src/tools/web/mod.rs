@@ -16,7 +16,7 @@ use url::Url;
 use self::get::Answer;
 pub use self::search::WebSearch;
 use crate::gate::Step;
-use crate::outcome::{Block, Reply, Result, Status};
+use crate::outcome::{Block, Reply, Result, Status, invalid};
 use crate::policy::{About, Facts, Finding, Host};
 use crate::text::{counted, quoted};
 use crate::tools::{Effect, Next, Plan, PlanContext};
@@ -56,7 +56,7 @@ impl Plan for WebFetch {
         let (asked, page, hop) = (parse(&self.url)?, self.page, Option::<Hop>::deserialize(progress)?);
         let (url, redirects) =
             hop.map_or(Ok((asked.clone(), 0)), |hop| parse(&hop.url).map(|url| (url, hop.redirects)))?;
-        let host = Host::of(&url).ok_or_else(|| Status::InvalidArguments.because("The URL has no host."))?;
+        let host = Host::of(&url).ok_or_else(|| invalid("The URL has no host."))?;
         let verb = if redirects > 0 { "follow a redirect to" } else { "fetch a page from" };
         let mut step = reaching(verb, &host, url.as_str());
         if let Some(read) = cx.last_page().filter(|read| page > 1 && read.asked == asked && read.at.elapsed() < FRESH) {
@@ -107,7 +107,7 @@ fn parse(given: &str) -> Result<Url> {
     if given.len() > LONGEST_URL {
         return Err(Status::TooLarge.because(format!("A URL has at most {LONGEST_URL} bytes.")));
     }
-    let wrong = || Status::InvalidArguments.because("`url` has to be a whole http:// or https:// address.");
+    let wrong = || invalid("`url` has to be a whole http:// or https:// address.");
     let mut url = Url::parse(given).ok().filter(is_web).ok_or_else(wrong)?;
     url.set_fragment(None);
     Ok(url)
@@ -124,8 +124,7 @@ impl Document {
             pages.push(page);
         }
         pages.push(rest);
-        let beyond =
-            || Status::InvalidArguments.because(format!("The document has only {}.", counted(pages.len(), "page")));
+        let beyond = || invalid(format!("The document has only {}.", counted(pages.len(), "page")));
         let mut reply = Reply::ok();
         reply.blocks.push(Block::Text((*pages.get(wanted.wrapping_sub(1)).ok_or_else(beyond)?).to_owned()));
         reply.set("url", self.found.as_str());

@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::json;
 
 use super::get::{Answer, get};
 use crate::config::Search;
 use crate::gate::Step;
-use crate::outcome::{Block, Refusal, Reply, Result, Status};
+use crate::outcome::{Block, Refusal, Reply, Result, Status, invalid};
 use crate::policy::Host;
 use crate::text::clip;
 use crate::tools::{Effect, Plan, PlanContext};
@@ -38,7 +39,7 @@ impl Plan for WebSearch {
         let none = || Status::NotFound.because("There is no web_search, since the config has no web.search.");
         let Some(Search::Searxng(mut url)) = cx.settings.search.clone() else { return Err(none()) };
         if query.trim().is_empty() || query.len() > 2000 {
-            return Err(Status::InvalidArguments.because("`query` has from 1 to 2000 bytes."));
+            return Err(invalid("`query` has from 1 to 2000 bytes."));
         }
         let host = Host::of(&url).ok_or_else(none)?;
         let folder = url.path().trim_end_matches('/').trim_end_matches("/search").to_owned();
@@ -65,10 +66,7 @@ impl Plan for WebSearch {
                     format!("{nth}. {}\n{}\n{}\n", line(&hit.title, 200), line(&hit.url, 2000), line(&hit.content, 500))
                 })
                 .collect();
-            let mut reply = Reply::ok();
-            reply.set("results", hits.len());
-            reply.blocks.push(Block::Text(hits.join("\n")));
-            Ok(reply)
+            Ok(Reply::of(json!({"results": hits.len()})).with(Block::Text(hits.join("\n"))))
         }))
     }
 }

@@ -153,9 +153,8 @@ fn decode(line: &[u8], encoding: Option<&'static Encoding>) -> Option<Value> {
 
 /// An answer that is no JSON, such as one with `NaN` in it, still has to end its request.
 fn unreadable(text: &str) -> Option<Value> {
-    let why = serde_json::from_str::<Value>(text)
-        .err()
-        .filter(|_| text.contains("\"jsonrpc\"") && text.contains("\"result\""))?;
+    let is_answer = text.contains("\"jsonrpc\"") && text.contains("\"result\"");
+    let why = serde_json::from_str::<Value>(text).err().filter(|_| is_answer)?;
     let is_first = text.find("\"id\"") < text.find("\"result\"");
     let after = if is_first { text.split_once("\"id\"") } else { text.rsplit_once("\"id\"") }?.1;
     let id: u64 = after.trim_start_matches([':', ' ']).split([',', '}', ' ']).next()?.parse().ok()?;

@@ -10,6 +10,7 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use url::Url;
 
+use super::sse::REFUSED;
 use super::{Heard, LARGEST, Wire, wire};
 use crate::outcome::log_failure;
 use crate::policy::Host;
@@ -100,9 +101,7 @@ fn explain(id: serde_json::Value, error: &(dyn std::error::Error + 'static)) -> 
     let said = crate::text::clip(&error.to_string(), 300);
     match error.downcast_ref::<Fault<reqwest::Error>>() {
         Some(Fault::Client(inner)) => Heard::Undelivered(id, crate::http::cause(inner)),
-        Some(Fault::AuthRequired(_) | Fault::InsufficientScope(_)) => {
-            Heard::Undelivered(id, super::sse::REFUSED.into())
-        }
+        Some(Fault::AuthRequired(_) | Fault::InsufficientScope(_)) => Heard::Undelivered(id, REFUSED.into()),
         Some(Fault::HttpStatus(answer)) if answer.status == 429 || answer.status >= 500 => {
             let again =
                 answer.retry_after.as_ref().map(|after| format!(", and to retry after {after}")).unwrap_or_default();

@@ -18,9 +18,8 @@ impl Endpoint {
         let unparsed = Arc::new(AtomicUsize::new(0));
         let counted = Arc::clone(&unparsed);
         let bytes = response.bytes_stream().take_while(move |chunk| {
-            std::future::ready(
-                counted.fetch_add(chunk.as_ref().map_or(0, |chunk| chunk.len()), Ordering::Relaxed) < LARGEST,
-            )
+            let size = chunk.as_ref().map_or(0, |chunk| chunk.len());
+            std::future::ready(counted.fetch_add(size, Ordering::Relaxed) < LARGEST)
         });
         let mut events = Box::pin(SseStream::from_bytes_stream(bytes));
         let target = loop {

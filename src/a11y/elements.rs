@@ -165,8 +165,8 @@ impl<S: System> Reader<S> {
     fn lineage(&self, top: &Top, window: &Window, leaf: S::Element) -> Result<(Tree, usize), Blind> {
         let (deadline, mut nodes, mut next) = (Instant::now() + GLANCE, Vec::<Node>::new(), Some(leaf));
         while let Some(element) = next.take().filter(|_| nodes.first().is_none_or(|last| last.id != top.id)) {
-            let has_room = Instant::now() < deadline && nodes.len() < DEEPEST;
-            let (node, told) = self.node(&element).filter(|_| has_room).ok_or(Blind::Frozen)?;
+            let has_room = || Instant::now() < deadline && nodes.len() < DEEPEST;
+            let (node, told) = self.node(&element).filter(|_| has_room()).ok_or(Blind::Frozen)?;
             next = self.system.parent(&element);
             // Only a menu may hang from something other than the window.
             let is_own_menu = Some(told.pid) == window.pid && matches!(node.role, Role::Menu | Role::MenuBar);

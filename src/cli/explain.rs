@@ -13,6 +13,7 @@ use crate::outcome::Cause;
 use crate::policy::{App, AppName, Chord, Facts, Policy, Rule};
 use crate::process;
 use crate::router::Router;
+use crate::store::Store;
 use crate::text::{quoted, visible};
 use crate::tools::spec::SHELL_EXEC;
 use crate::tools::{Imagined, tool_names};
@@ -78,7 +79,11 @@ pub fn run(question: Question) -> Outcome {
     };
     let runtime = tokio::runtime::Builder::new_current_thread().build()?;
     let _inside = runtime.enter();
-    let judged = Router::new(store()?, source, settings, Seat::host())?.explain(&tool, arguments, &imagined);
+    // Where there is no usable state, only earlier answers and other servers' tools are missing.
+    let scratch = tempfile::tempdir()?;
+    let home = if store().is_ok() { source.home.clone() } else { Home::at(scratch.path().into()) };
+    let judged = Router::new(Store::open(&home.folder("")?)?, Source { home, ..source }, settings, Seat::host())?
+        .explain(&tool, arguments, &imagined);
     // No server is started: its tools are taken as it listed them last.
     let facts = judged.map_err(|refusal| match refusal.cause {
         Some(Cause::ServerDown) => format!("{} is not known yet; run `deskgate mcp list` first", quoted(&tool)),

@@ -49,9 +49,8 @@ enum Client {
 impl Client {
     /// Its config, and the key of the servers in that.
     fn place(self) -> (PathBuf, &'static str) {
-        let folder = |variable, usual| {
-            std::env::var_os(variable).filter(|it| !it.is_empty()).map_or_else(|| links::expand(usual), PathBuf::from)
-        };
+        let given = |variable| std::env::var_os(variable).filter(|it| !it.is_empty());
+        let folder = |variable, usual| given(variable).map_or_else(|| links::expand(usual), PathBuf::from);
         let settings = match std::env::consts::OS {
             "windows" => folder("APPDATA", "~/AppData/Roaming"),
             "macos" => links::expand("~/Library/Application Support"),

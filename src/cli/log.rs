@@ -36,10 +36,9 @@ pub fn show(store: &Store, options: &Options) -> Outcome {
         let page = store.entries(options.task.as_deref(), last)?;
         for entry in &page {
             // When following, a call is printed once, with its ending.
-            if caught_up && entry.status.is_none() {
-                running.push(entry.id)
-            } else {
-                print(entry)?
+            match entry.status {
+                None if caught_up => running.push(entry.id),
+                _ => print(entry)?,
             }
             last = entry.id;
         }

@@ -81,9 +81,7 @@ pub fn run(command: Command) -> Outcome {
     match command {
         Command::List { json, .. } => list(json),
         Command::Check { skill, config } => check(skill.as_deref(), config),
-        Command::Record { task, name, inputs, save, config } => {
-            record(&task, name.as_deref().unwrap_or(&task), inputs, save, config)
-        }
+        Command::Record { task, name, inputs, save, config } => record(&task, name, inputs, save, config),
         Command::Run(running) => start(*running),
     }
 }
@@ -141,8 +139,8 @@ fn check(given: Option<&str>, config: ConfigOptions) -> Outcome {
     })
 }
 
-fn record(task: &str, name: &str, inputs: bool, save: bool, config: ConfigOptions) -> Outcome {
-    let (home, store) = (Home::find()?, store()?);
+fn record(task: &str, name: Option<String>, inputs: bool, save: bool, config: ConfigOptions) -> Outcome {
+    let (home, store, name) = (Home::find()?, store()?, name.as_deref().unwrap_or(task));
     let (settings, entries) = (in_force(&store, &config.source(&home, Vec::new())?)?, store.task(task)?);
     if entries.is_empty() {
         return Err(format!("the record has no task {}; `deskgate log` shows them", quoted(task)).into());
@@ -167,10 +165,9 @@ fn start(Running { skill, input, dry_run, sheet, mut session }: Running) -> Outc
     let (skill, task) = (open(&skill)?, format!("skill-{}", random::<4>()?));
     let pair = |given: &String| -> Outcome<(String, Value)> {
         let unset = || format!("--input {} has no =VALUE, and no such variable is set", quoted(given));
-        let (name, value) = given
-            .split_once('=')
-            .map_or((given.as_str(), std::env::var(given).ok()), |(name, value)| (name, Some(value.into())));
-        Ok((name.into(), value.ok_or_else(unset)?.into()))
+        let (name, value) = given.split_once('=').unzip();
+        let value = value.map(str::to_owned).or_else(|| std::env::var(given).ok());
+        Ok((name.unwrap_or(given).into(), value.ok_or_else(unset)?.into()))
     };
     let given: Object = input.iter().map(pair).collect::<Outcome<_>>()?;
     if !skill.runs() {
@@ -181,10 +178,9 @@ fn start(Running { skill, input, dry_run, sheet, mut session }: Running) -> Outc
     if let Some(table) = sheet.read(&skill, &given)? {
         return session.attend(move |router, clock| {
             start_upstreams(router, skill.capabilities.iter());
-            if dry_run {
-                rows::preview(router, &skill, &table, &sheet)
-            } else {
-                rows::run(router, clock, &skill, &table, &sheet, &task)
+            match dry_run {
+                true => rows::preview(router, &skill, &table, &sheet),
+                false => rows::run(router, clock, &skill, &table, &sheet, &task),
             }
         });
     }

@@ -18,11 +18,15 @@ impl Home {
     pub fn find() -> io::Result<Self> {
         if let Some(home) = std::env::var_os("DESKGATE_HOME").filter(|home| !home.is_empty()) {
             let home = std::path::absolute(expand(&home.to_string_lossy()))?;
-            return Ok(Self { config: home.clone(), state: home });
+            return Ok(Self::at(home));
         }
         let base = etcetera::choose_base_strategy().map_err(io::Error::other)?;
         let state = base.state_dir().unwrap_or_else(|| base.data_dir());
         Ok(Self { config: base.config_dir().join("deskgate"), state: state.join("deskgate") })
+    }
+
+    pub fn at(folder: PathBuf) -> Self {
+        Self { config: folder.clone(), state: folder }
     }
 
     /// The config that is used when none is named.

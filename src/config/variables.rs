@@ -36,11 +36,11 @@ impl Contact {
                 Way::Child { command, args, env: map(env)?, cwd: maybe(cwd)?, encoding: *encoding }
             }
             Way::Web { url, headers, sse, oauth } => {
-                let mut oauth = oauth.clone();
+                let (url, headers, mut oauth) = (text(url)?, map(headers)?, oauth.clone());
                 if let Some(OAuth { client_id, client_secret, .. }) = &mut oauth {
                     (*client_id, *client_secret) = (maybe(client_id)?, maybe(client_secret)?);
                 }
-                Way::Web { url: text(url)?, headers: map(headers)?, sse: *sse, oauth }
+                Way::Web { url, headers, sse: *sse, oauth }
             }
         })
     }

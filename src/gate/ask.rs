@@ -112,10 +112,13 @@ impl CallGate<'_> {
     pub fn join(&mut self, inputs: u64, has_begun: impl Fn(&Value) -> bool) -> Result<()> {
         let requests = self.gate.store.live_requests()?;
         let digest = if requests.is_empty() { String::new() } else { self.digest() };
-        for request in requests.into_iter().filter(|request| request.call_digest == digest) {
+        for request in requests.into_iter().filter(|it| it.call_digest == digest && it.card.via == self.invoked.via) {
             // After other input, the part of the call that has been sent may need sending again.
             let undisturbed = self.gate.parked.lock().get(&request.id).is_none_or(|parked| parked.inputs == inputs);
             match request.state {
+                state if state.is_open() && has_begun(&request.progress) && self.may_own(&request) => {
+                    return Err(half_done());
+                }
                 _ if !self.owns(&request) => {}
                 State::Denied if has_begun(&request.progress) && undisturbed => return Err(closed(Some(&request))),
                 State::Waiting => return self.await_request(request),
@@ -234,6 +237,10 @@ impl CallGate<'_> {
             && (request.server == gate.server() || orphaned())
     }
 
+    fn may_own(&self, request: &ApprovalRequest) -> bool {
+        self.client.anonymous && request.client == self.client.name && !self.owns(request)
+    }
+
     pub(super) fn is_about(&self, request: &ApprovalRequest, target: &str) -> bool {
         request.client == self.client.name && request.tool == self.invoked.tool && request.target_digest == target
     }
@@ -280,6 +287,11 @@ fn card(Step { binding, description, facts, .. }: &Step, decision: &Decision) ->
         via: facts.via.clone(),
         ..Card::default()
     }
+}
+
+/// For an anonymous client that repeats a call. It must neither get the approval nor do the first part again.
+pub fn half_done() -> Refusal {
+    Status::WaitingForPerson.because("The same call is half done, and goes on only through approval_wait with its id.")
 }
 
 fn pending(request: &ApprovalRequest) -> Refusal {

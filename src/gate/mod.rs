@@ -20,8 +20,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub use self::ask::Answer;
 use self::ask::Parked;
+pub use self::ask::{Answer, half_done};
 pub use self::assess::{Decision, assess, findings, weigh};
 use self::authorize::Grant;
 pub use self::call::{Acted, CallGate, Client, Invoked, Judged, Outlook, STATUS, Suspended};

@@ -29,9 +29,10 @@ impl CallGate<'_> {
     /// Only a ticked box approves. A dialog that was closed leaves the request in the queue.
     #[expect(clippy::disallowed_methods, reason = "the person has chosen to answer in the client")]
     pub fn client_answered(&mut self, state: &str, answer: &Value) -> Result<()> {
+        let is_allowed = self.gate.current()?.settings.approval.via_client;
         let (store, all) = (&self.gate.store, self.gate.parked.lock());
         let found = all.iter().find(|(_, parked)| parked.dialog.as_deref() == Some(state));
-        let Some((id, _)) = found.filter(|_| self.settings.approval.via_client) else { return Ok(()) };
+        let Some((id, _)) = found.filter(|_| is_allowed) else { return Ok(()) };
         self.known.push(id.clone());
         match (answer.get("action").and_then(Value::as_str), answer.pointer("/content/allow").and_then(Value::as_bool))
         {

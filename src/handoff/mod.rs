@@ -53,6 +53,7 @@ pub struct HandoffSend {
 }
 
 /// A handoff that has been checked and scrubbed.
+#[derive(Clone)]
 pub struct Handoff {
     pub given: HandoffSend,
     pub recipient: Recipient,
@@ -61,6 +62,7 @@ pub struct Handoff {
 }
 
 /// All that is sent, and what it is a part of.
+#[derive(Clone)]
 pub struct Prepared {
     pub handoff: Handoff,
     pub conversation: Conversation,
@@ -158,9 +160,9 @@ pub fn recipient<'a>(settings: &'a Settings, target: &str) -> Result<&'a Recipie
 }
 
 /// Sends it once. If the answer is lost, it is not tried again.
-pub async fn send(permit: &Permit<Prepared>) -> Result<Answer> {
+pub async fn send(permit: Permit<Prepared>) -> Result<Answer> {
     let failed = |what: String| Status::Failed.because(visible(&clip(&crate::secrets::scrub(&what), 1000)));
-    let sent = permit.action().post.clone().send().await;
+    let sent = permit.into_action().post.send().await;
     let response = sent.map_err(|why| failed(format!("The target did not answer: {why}.")))?;
     let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
     let field = |path: &str| body.pointer(path).and_then(Value::as_str);

@@ -84,8 +84,8 @@ impl Post {
         let ((mut input, output), errors) = pipes.ok_or(std::io::ErrorKind::BrokenPipe)?;
         let (script, mut printed, mut said) = (self.script(), Vec::new(), Vec::new());
         let (mut output, mut errors) = (output.take(LARGEST_ANSWER), errors.take(LARGEST_ANSWER));
-        // Whatever goes wrong shows in what it has said.
         let sending = input.write_all(script.as_bytes());
+        // Whatever goes wrong shows in what it has said.
         let _ = tokio::join!(sending, output.read_to_end(&mut printed), errors.read_to_end(&mut said));
         let said = String::from_utf8_lossy(&said);
         let silent = "nothing; it has to pass its input on, as docker exec does with -i";

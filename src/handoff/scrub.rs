@@ -37,6 +37,7 @@ static SHAPES: LazyLock<Option<Vec<(&str, Regex)>>> = LazyLock::new(|| {
     shapes.into_iter().map(|(kind, shape)| Some((kind, Regex::new(&shape).ok()?))).collect()
 });
 
+#[derive(Clone)]
 pub struct Scrubbed {
     pub text: String,
     /// How many different things of each kind were taken out.

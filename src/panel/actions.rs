@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Amendment, Panel, slot};
 use crate::outcome::Failure;
 use crate::policy::Level;
-use crate::store::State;
+use crate::store::{ApprovalRequest, State};
 use crate::upstream::text;
 
 const TOO_LATE: &str = "That request is no longer waiting.";
@@ -19,9 +19,7 @@ impl Panel {
             "deny" => in_time(store.deny(id, Some(text(given, "reason").trim()).filter(|reason| !reason.is_empty()))?)?,
             // The rules are those on the card, and never what the page sends.
             "always" => {
-                let is_offered = |request: &crate::store::ApprovalRequest| {
-                    request.state == State::Waiting && !request.card.rules.is_empty()
-                };
+                let is_offered = |it: &ApprovalRequest| it.state == State::Waiting && !it.card.rules.is_empty();
                 let card = store.request(id)?.filter(is_offered).ok_or(TOO_LATE)?.card;
                 Amendment::adding(store, &self.source_of(&card.config)?, &card.rules)?.apply(store)?;
                 in_time(store.approve(id)?)?;

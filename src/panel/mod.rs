@@ -145,8 +145,7 @@ fn answer(status: StatusCode, kind: &str, body: Bytes) -> Response<Full<Bytes>> 
         ("referrer-policy", "same-origin"),
         ("cache-control", "no-store"),
     ];
-    let built = headers
-        .into_iter()
-        .fold(Response::builder().status(status), |answer, (name, value)| answer.header(name, value));
+    let start = Response::builder().status(status);
+    let built = headers.into_iter().fold(start, |answer, (name, value)| answer.header(name, value));
     built.body(Full::new(body)).unwrap_or_default()
 }

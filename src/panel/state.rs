@@ -41,9 +41,11 @@ impl Panel {
             || self.store.statuses().iter().any(|server| text(server, "config") == config)
             || self.store.waiting()?.iter().any(|request| request.card.config == config)
             || self.store.suggestions()?.iter().any(|suggestion| suggestion.config == config);
-        is_known
-            .then(|| Source::at(&self.source.home, config.into()))
-            .ok_or_else(|| "That config is not in use.".into())
+        if is_known {
+            Ok(Source::at(&self.source.home, config.into()))
+        } else {
+            Err("That config is not in use.".into())
+        }
     }
 
     fn state(&self, looking: bool) -> Result<Value, Failure> {

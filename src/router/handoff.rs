@@ -38,13 +38,13 @@ pub(super) fn plan(router: &Router, cx: &Context, given: &HandoffSend) -> Result
 }
 
 pub(super) fn send(router: &Router, cx: &Context, permit: Permit<Prepared>) -> Result<Next> {
-    let Prepared { handoff: Handoff { given, recipient, material, .. }, conversation, .. } = permit.action();
+    let Prepared { handoff: Handoff { given, recipient, material, .. }, conversation, .. } = &permit.action().clone();
     let keep =
         |conversation: &Conversation| router.store.keep_conversation(&given.target, &given.conversation, conversation);
     // If the answer is lost, the next message can still ask for it.
     keep(conversation)?;
     let unknown = "The target may still be working on it.";
-    let answer = cx.wait(handoff::send(&permit)).map_err(|refusal| refusal.followed_by(unknown))??;
+    let answer = cx.wait(handoff::send(permit)).map_err(|refusal| refusal.followed_by(unknown))??;
 
     let is_draft = given.mode == Mode::WriteUp || (given.mode == Mode::Message && conversation.draft.is_some());
     let session = answer.session.unwrap_or_else(|| conversation.session.clone());

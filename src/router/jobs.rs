@@ -40,7 +40,7 @@ impl Call<'_> {
                 let strictest = steps.max_by_key(|facts| assess(policy, facts).verdict());
                 self.run_plan(&Known(strictest.unwrap_or_default()), progress)
             }
-            (Request::Resource(_) | Request::Method(_) | Request::Wait(_), Some(_)) => {
+            (Request::Resource(_) | Request::Method(_) | Request::Wait(_), Some(_)) if !uri.starts_with(OWN_URI) => {
                 let same_as = Some(RESOURCE_READ).filter(|_| tool == "resources/read");
                 self.run_plan(&Known(Facts { same_as, ..Facts::of(Finding::look()) }), progress)
             }

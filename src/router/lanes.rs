@@ -101,6 +101,12 @@ impl Place {
         ticket.wait(cx).map(|()| self.tickets.push(ticket))
     }
 
+    /// Gives up all but its place in the order of calls.
+    pub fn step_aside(&mut self) {
+        self.tickets.retain(|ticket| matches!(ticket.lane, Lane::Input(_) | Lane::Changes));
+        self.turn = None;
+    }
+
     /// One call at a time sends input to a display, across all servers.
     pub fn take_turn(&mut self, Router { store, seat, .. }: &Router, cx: &Context) -> Result<()> {
         while self.turn.is_none() {

@@ -229,7 +229,8 @@ impl<'a> Call<'a> {
         let parked = self.gate.ask(judged, &task, resume, |id| {
             let mark = self.router.picture_request(id, judged.step());
             self.trace.name_request(id);
-            self.trace.write(&self.router.store).and_then(|()| self.cx.check()).map(|()| mark)
+            self.trace.write(&self.router.store)?;
+            self.cx.check().and_then(|()| self.router.gate.check()).map(|()| mark)
         })?;
         parked.into_iter().for_each(|id| self.router.alert(Alert::Parked(id)));
         Ok(())

@@ -15,7 +15,7 @@ use crate::gate::Invoked;
 use crate::outcome::{Cause, Refusal, Result, Status};
 use crate::policy::{Facts, Finding, Level};
 use crate::text::{quoted, suggestion};
-use crate::tools::spec::APPROVAL_WAIT;
+use crate::tools::spec::SHELL_EXEC;
 use crate::tools::{Context, METHODS, Request, ToolFamily, adapt, is_storable, tool};
 
 /// How long a call waits for a server that is still starting to say whether it has the tool.
@@ -31,7 +31,9 @@ impl Call<'_> {
                 break Request::parse(&tool, &arguments)?;
             }
             let called = self.router.find(&self.cx, &tool)?;
-            if called.level > Level::L1 && self.cx.settings.policy.observe_only {
+            // `policy explain` names what a command would do, though `observe` refuses them all.
+            let is_explained = self.cx.imagined.is_some() && tool == SHELL_EXEC;
+            if called.level > Level::L1 && self.cx.settings.policy.observe_only && !is_explained {
                 self.refuse_early(Facts { tool: tool.clone(), ..Facts::of(Finding::input()) })?;
             }
             let lane =
@@ -85,7 +87,7 @@ impl Call<'_> {
             Some(tool) if tool.family == ToolFamily::Screen && tool.changes() => {
                 imagined.input(&self.cx.settings, arguments.get("label").and_then(Value::as_str), None)
             }
-            Some(tool) if tool.family == ToolFamily::Skills || tool.name == APPROVAL_WAIT => Facts::of(Finding::look()),
+            Some(tool) if matches!(tool.family, ToolFamily::Skills | ToolFamily::Router) => Facts::of(Finding::look()),
             Some(_) => return request,
         };
         Ok(Request::Planned(Box::new(Known(facts))))

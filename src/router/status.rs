@@ -24,7 +24,7 @@ impl Router {
         let problem = desktop.scene().err().map(|refusal| refusal.what);
         let (backend, private, guarantees) =
             (desktop.backend_name(), self.seat.private.is_some(), desktop.guarantees());
-        let about = json!({"backend": backend, "private": private, "problem": problem, "guarantees": guarantees});
+        let about = json!({"backend": backend, "private": private, "problem": problem});
         drop(desktop);
 
         let registry = self.registry()?;
@@ -42,7 +42,7 @@ impl Router {
         let roots: Vec<_> = settings.policy.files.roots.iter().map(|root| root.to_string_lossy()).collect();
         let mut reply = Reply::of(json!({
             "profile": settings.profile, "task": task, "stopped": self.store.flags()?.stopped,
-            "allowed_apps": settings.policy.apps.allow, "roots": roots, "desktop": about,
+            "allowed_apps": settings.policy.apps.allow, "roots": roots, "desktop": about, "guarantees": guarantees,
             "upstreams": Vec::from_iter(settings.servers.iter().map(report)),
             "capabilities": Vec::from_iter(settings.capabilities.keys()),
             "handoff_targets": Vec::from_iter(settings.handoff.keys()),

@@ -75,7 +75,8 @@ impl Call<'_> {
             self.cx.pause(left.min(POLL)).map_err(|refusal| refusal.about(&id))?;
         }
         *waited += start.elapsed();
-        // Another call that waited for it too may be using it. That one has ended by the time that this is up.
+        // Another call that waited for it too may be using it, and needs room to end before this is up.
+        self.place.step_aside();
         self.place.line_up(&self.router.lanes, &self.cx, Some(Lane::Request(id.clone())))?;
         let unused = "The approval has not been used: approval_wait tries again.";
         self.take_turn(job).map_err(|refusal| refusal.followed_by(unused).about(&id))?;

@@ -19,6 +19,7 @@ use crate::text::random;
 use crate::upstream::Offer;
 
 type Context = RequestContext<RoleServer>;
+type Page = Option<PaginatedRequestParams>;
 type Answer<T> = Result<T, ErrorData>;
 
 /// One for each session, and for each request that has none.
@@ -85,7 +86,7 @@ impl ServerHandler for Handler {
         results::tool(&self.shared.router.registry().ok()?.get(name)?.definition)
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, context: Context) -> Answer<ListToolsResult> {
+    async fn list_tools(&self, _: Page, context: Context) -> Answer<ListToolsResult> {
         let router = &self.shared.router;
         router.upstreams.begin(era(&context));
         let registry = router.settled_registry().await.map_err(|refusal| results::error(&refusal.into(), None))?;
@@ -101,26 +102,18 @@ impl ServerHandler for Handler {
         results::of_tool(reply)
     }
 
-    async fn list_resources(&self, _: Option<PaginatedRequestParams>, context: Context) -> Answer<ListResourcesResult> {
+    async fn list_resources(&self, _: Page, context: Context) -> Answer<ListResourcesResult> {
         Ok(ListResourcesResult::with_all_items(self.offered(Offer::Resources, &context).await))
     }
 
-    async fn list_resource_templates(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        context: Context,
-    ) -> Answer<ListResourceTemplatesResult> {
+    async fn list_resource_templates(&self, _: Page, context: Context) -> Answer<ListResourceTemplatesResult> {
         Ok(ListResourceTemplatesResult::with_all_items(self.offered(Offer::Templates, &context).await))
     }
 
-    async fn read_resource(
-        &self,
-        request: ReadResourceRequestParams,
-        context: Context,
-    ) -> Answer<ReadResourceResponse> {
-        let again = (request.input_responses, request.request_state);
-        let reply = self.call("resources/read", json!({"uri": request.uri}), again, &context).await;
-        results::passed::<ReadResourceResult, _>(reply, Some(&request.uri))
+    async fn read_resource(&self, asked: ReadResourceRequestParams, context: Context) -> Answer<ReadResourceResponse> {
+        let again = (asked.input_responses, asked.request_state);
+        let reply = self.call("resources/read", json!({"uri": asked.uri}), again, &context).await;
+        results::passed::<ReadResourceResult, _>(reply, Some(&asked.uri))
     }
 
     async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Answer<()> {
@@ -137,7 +130,7 @@ impl ServerHandler for Handler {
         Ok(())
     }
 
-    async fn list_prompts(&self, _: Option<PaginatedRequestParams>, context: Context) -> Answer<ListPromptsResult> {
+    async fn list_prompts(&self, _: Page, context: Context) -> Answer<ListPromptsResult> {
         Ok(ListPromptsResult::with_all_items(self.offered(Offer::Prompts, &context).await))
     }
 

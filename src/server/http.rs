@@ -89,9 +89,8 @@ impl Listener {
         });
         let is_same_origin =
             header(ORIGIN).is_none_or(|origin| origin.split_once("://").is_some_and(|(_, from)| from == host));
-        let in_header = header(AUTHORIZATION)
-            .and_then(|value| value.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let in_header = header(AUTHORIZATION).and_then(|value| value.split_once(' '));
+        let in_header = in_header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let mut query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
         let in_url = || query.find(|(key, _)| key == "token").map(|(_, token)| token);
         let given = in_header.map(|(_, token)| token.trim().into()).or_else(in_url).unwrap_or_default();

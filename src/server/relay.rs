@@ -26,6 +26,8 @@ use crate::upstream::{Caller, Era, Relayed, text};
 const MOST_CALLS: usize = 256;
 
 type Context = RequestContext<RoleServer>;
+/// The answers and the state with which a modern client calls again.
+type Again = (Option<InputResponses>, Option<String>);
 
 pub fn era(context: &Context) -> Era {
     if context.protocol_version().is_none_or(|version| version.has_initialize()) { Era::Legacy } else { Era::Modern }
@@ -33,13 +35,7 @@ pub fn era(context: &Context) -> Era {
 
 impl Handler {
     /// The router checks the clock before everything that it does. This answers in its place only if it is stuck.
-    pub(super) async fn call(
-        &self,
-        tool: &str,
-        arguments: Value,
-        again: (Option<InputResponses>, Option<String>),
-        context: &Context,
-    ) -> Reply {
+    pub(super) async fn call(&self, tool: &str, arguments: Value, again: Again, context: &Context) -> Reply {
         if self.shared.calls.len() >= MOST_CALLS {
             let refusal = Status::RateLimited.because(format!("{MOST_CALLS} calls are under way already."));
             return refusal.with("retry_after_ms", 1000).into();
@@ -86,12 +82,7 @@ impl Handler {
         }
     }
 
-    fn caller(
-        &self,
-        context: &Context,
-        (answers, state): (Option<InputResponses>, Option<String>),
-        relay: mpsc::Sender<Relayed>,
-    ) -> Caller {
+    fn caller(&self, context: &Context, (answers, state): Again, relay: mpsc::Sender<Relayed>) -> Caller {
         let (era, name) =
             (era(context), context.client_info().map_or_else(|| "unknown".into(), |client| clip(&client.name, 100)));
         let is_ours =
@@ -100,6 +91,8 @@ impl Handler {
         let label = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Label>());
         let own = self.session.as_ref().filter(|_| era == Era::Legacy).or(label.map(|label| &label.0));
         let anonymous = self.session.is_some() && own.is_none();
+        // A name cannot pass for another client's name and label.
+        let name = if self.session.is_some() { name.replace('#', "%23") } else { name };
         Caller {
             client: Client { name: own.map_or(name.clone(), |own| format!("{name}#{own}")), anonymous },
             era,

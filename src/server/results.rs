@@ -74,9 +74,8 @@ pub fn error(reply: &Reply, uri: Option<&str>) -> ErrorData {
         _ => ErrorCode::INTERNAL_ERROR,
     };
     let mut data = reply.fields.clone();
-    data.extend(
-        [("status".to_owned(), json!(reply.status))].into_iter().chain(uri.map(|uri| ("uri".to_owned(), uri.into()))),
-    );
+    data.insert("status".into(), json!(reply.status));
+    data.extend(uri.map(|uri| ("uri".to_owned(), uri.into())));
     let message = data.shift_remove("message").and_then(|message| message.as_str().map(str::to_owned));
     ErrorData::new(code, message.unwrap_or_default(), Some(data.into()))
 }

@@ -51,11 +51,7 @@ struct Watched<R> {
 }
 
 impl<R: AsyncRead + Unpin> AsyncRead for Watched<R> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<std::io::Result<()>> {
+    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<std::io::Result<()>> {
         let (room, before) = (buffer.remaining(), buffer.filled().len());
         let read = Pin::new(&mut self.input).poll_read(context, buffer);
         if read.is_ready() && room > 0 && buffer.remaining() == room {

@@ -148,7 +148,6 @@ pub fn as_text(value: &Value) -> String {
 
 impl Values {
     pub fn checked(skill: &Skill, mut given: Object) -> Result<Self> {
-        let invalid = |what: String| invalid(what);
         let names = || skill.inputs.iter().map(|input| input.name.as_str());
         if let Some(name) = given.keys().find(|name| !names().any(|known| key(known) == key(name))) {
             return Err(invalid(format!("The skill has no input {}.{}", quoted(name), suggestion(name, names()))));

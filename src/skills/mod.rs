@@ -49,8 +49,10 @@ impl Skills {
 
     pub fn call(&self, mut incoming: Incoming, ticket: Option<Ticket>, clock: &Clock) -> Reply {
         let client = incoming.caller.client.clone();
-        let is_named = |id: &str| incoming.tool == APPROVAL_WAIT && id == text(&incoming.arguments, "id").trim();
-        if let Some((start, mut run)) = self.take(|id, _, run| is_named(id) && run.client.name == client.name) {
+        let is_named = |id: &str, _: &str, run: &Run| {
+            id == text(&incoming.arguments, "id").trim() && run.client.name == client.name
+        };
+        if let Some((start, mut run)) = (incoming.tool == APPROVAL_WAIT).then(|| self.take(is_named)).flatten() {
             let answer = self.router.call(incoming, ticket, clock);
             let reply = run.go_on(&self.router, clock, Some(answer), &mut |_, _| Ok(()));
             return self.keep(start, run, reply);
@@ -101,6 +103,10 @@ impl Skills {
     fn start(&self, client: &Client, routed: &Routed, given: &SkillRun, clock: &Clock) -> Result<Reply> {
         let start = digest([&*client.name, routed.arguments.to_string().as_str()]);
         // Repeating the call joins its request, and does not begin again.
+        let is_open = |id: &str| self.router.store.request(id).is_ok_and(|it| it.is_some_and(|it| it.state.is_open()));
+        if client.anonymous && self.parked.lock().iter().any(|(id, (started, _))| *started == start && is_open(id)) {
+            return Err(crate::gate::half_done());
+        }
         let mut run = match self.take(|_, started, _| started == start && !client.anonymous) {
             Some((_, run)) => run,
             None => {

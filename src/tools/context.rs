@@ -68,6 +68,7 @@ impl<'a> PlanContext<'a> {
         self.call.map_or(Ok(()), Context::check)
     }
 
+    #[cfg(unix)]
     pub fn explains(&self) -> bool {
         self.call.is_some_and(|call| call.imagined.is_some())
     }

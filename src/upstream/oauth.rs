@@ -13,7 +13,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 use url::Url;
 
-use crate::config::{Home, OAuth, Server, Way, edit};
+use crate::config::{Home, OAuth, Server, Way};
 use crate::outcome::{Failure, log_failure};
 use crate::secrets;
 use crate::text::digest;
@@ -106,8 +106,11 @@ impl CredentialStore for Tokens {
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
         remember(&credentials);
-        let stored = serde_json::to_string(&Stored { format: FORMAT, credentials }).map_err(broken)?;
-        edit::replace(&self.0, &stored).map_err(broken)
+        // Only its owner can open such a file.
+        let draft = tempfile::NamedTempFile::new_in(self.0.parent().unwrap_or(&self.0)).map_err(broken)?;
+        serde_json::to_writer(&draft, &Stored { format: FORMAT, credentials }).map_err(broken)?;
+        draft.as_file().sync_all().map_err(broken)?;
+        draft.persist(&self.0).map(drop).map_err(broken)
     }
 
     async fn clear(&self) -> Result<(), AuthError> {

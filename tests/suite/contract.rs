@@ -18,6 +18,7 @@ fn the_configured_back_end_is_the_one_in_use() {
     let expected = if std::env::var_os("PORTABLE").is_some() { "portable" } else { "x11" };
     let status = Desk::new().gate(json!({})).call("status", json!({})).is("ok");
     assert_eq!(status["desktop"], json!({"backend": expected, "private": false, "problem": null}));
+    assert_eq!(status["guarantees"].as_array().unwrap().contains(&"atomic_input".into()), expected == "x11");
 }
 
 #[test]

@@ -83,6 +83,75 @@ fn a_rule_can_refuse_approval_wait_and_one_for_all_tools_asks_once() {
     assert_eq!(gate.approved(parked.is("pending")).is("ok").text(), "x");
 }
 
+#[test]
+fn a_question_about_one_way_to_call_holds_up_no_other_and_a_stop_asks_nothing() {
+    let home = Home::new();
+    home.file("work/a", "x");
+    let asks = ["capability_call", "status"].map(|tool| json!({"match": {"tool": tool}, "then": "ask"}));
+    let mut gate = home.rooted(json!({"rules": asks}));
+    gate.call("capability_call", json!({"capability": "file.read", "arguments": {"path": "a"}})).is("pending");
+    gate.call("file_read", json!({"path": "a"})).ok();
+    home.succeeds(&["stop"]);
+    gate.call("status", json!({})).is("stopped");
+    assert_eq!(home.queue().len(), 1);
+}
+
+#[test]
+fn explain_needs_neither_arguments_nor_a_database() {
+    let home = Home::new();
+    home.file(".deskgate/deskgate.db", "This is no database, and it is long enough for SQLite to see that.".repeat(9));
+    let denied = [json!({"tool": "capability_call"}), json!({"tool": "resource_read", "label": "deskgate://*"})];
+    let config = home.config(json!({"rules": denied.map(|when| json!({"match": when, "then": "deny"}))}));
+    for (words, start) in [
+        (&["--tool", "capability_call"][..], "deny"),
+        (&["--tool", "resources/read", "--arguments", r#"{"uri": "deskgate://context"}"#], "deny"),
+        (&["--shell", "ls", "--profile", "observe"], "deny (L3)"),
+    ] {
+        let said = home.succeeds(&[&["policy", "explain", "--config", &config], words].concat());
+        assert!(said.starts_with(start), "{words:?}: {said}");
+    }
+}
+
+#[test]
+fn two_calls_that_come_for_one_approval_do_not_wait_for_each_other() {
+    let home = Home::new();
+    home.file("work/a", "");
+    let rules =
+        json!([{"match": {"tool": "shell_exec"}, "then": "allow"}, {"match": {"command": "mkdir"}, "then": "ask"}]);
+    let mut gate = home.rooted(json!({"limits": {"parallel": 1}, "rules": rules}));
+    let run = |command: &str| json!({"name": "shell_exec", "arguments": {"command": command}});
+    let blocking = |name: &str| run(&format!("touch in-{name}; until test -e {name}; do sleep .02; done"));
+    let queued = [blocking("one"), run("mkdir b"), blocking("two"), run("mkdir b")].map(|call| {
+        let id = gate.begin("tools/call", call);
+        gate.call("status", json!({})).ok();
+        id
+    });
+    home.file("work/one", "");
+    let parked = gate.finish(queued[1]).is("pending");
+    home.approve(&parked);
+    let waiting = gate.begin("tools/call", json!({"name": "approval_wait", "arguments": {"id": parked.id()}}));
+    gate.call("status", json!({})).ok();
+    home.file("work/two", "");
+    [waiting, queued[3]].into_iter().for_each(|id| gate.finish(id).ok());
+    assert!(home.path("work/b").is_dir());
+}
+
+#[test]
+fn a_clients_dialog_answers_nothing_once_the_config_forbids_that() {
+    let home = Home::new();
+    home.file("work/a", "x");
+    let config =
+        |via_client| json!({"files": {"roots": ["work"]}, "approval": {"wait": "3s", "via_client": via_client}});
+    let mut gate = home.gate_in(false, config(true));
+    let call = gate.begin("tools/call", json!({"name": "file_delete", "arguments": {"path": "a"}}));
+    let question = gate.hear(|message| message["method"] == "elicitation/create");
+    std::fs::rename(home.config(config(false)), home.path(".config-0.json")).unwrap();
+    assert!(home.person(&["policy", "accept", "--config", ".config-0.json"], "y").0);
+    gate.send(json!({"id": question["id"], "result": {"action": "accept", "content": {"allow": true}}}));
+    gate.finish(call).is("pending");
+    assert!(home.path("work/a").exists());
+}
+
 /// A server that follows its config file, and what makes that file say `observe`.
 fn following(home: &Home, mut config: Value) -> (Gate<'_>, impl FnOnce()) {
     let path = home.config(config.clone());

@@ -69,7 +69,8 @@ impl System for Controls {
     type Element = Element;
 
     fn connect() -> Option<Self> {
-        super::prepare().ok().map(|()| Self)
+        // SAFETY: it takes nothing.
+        unsafe { accessibility_sys::AXIsProcessTrusted() }.then_some(Self)
     }
 
     fn of_window(&self, window: &Window) -> Option<Element> {

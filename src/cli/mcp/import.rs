@@ -14,6 +14,7 @@ use crate::secrets::{is_secret_name, scrub};
 use crate::store::Store;
 use crate::text::{quoted, visible};
 use crate::tools::tool_names;
+use crate::upstream::text;
 
 /// A client's config, and its data without the servers that are now behind deskgate.
 struct Original {
@@ -111,13 +112,10 @@ impl Import<'_> {
         let variables = self.without_secrets(name, &mut entry)?;
         let mut config = self.config.clone();
         let servers = config.entry("mcp_servers").or_insert(Value::Null);
-        let listed = servers
-            .as_array()
-            .and_then(|list| list.iter().find(|server| server.get("name").is_some_and(|own| own == name)));
+        let listed = servers.as_array().and_then(|list| list.iter().find(|server| text(server, "name") == name));
         if let Some(known) = listed.or(servers.get(name)) {
-            let is_same = ["command", "args", "env", "cwd", "url", "headers", "tools"]
-                .iter()
-                .all(|key| known.get(key) == entry.get(*key));
+            let keys = ["command", "args", "env", "cwd", "url", "headers", "tools"];
+            let is_same = keys.iter().all(|key| known.get(key) == entry.get(*key));
             return if is_same { Ok(()) } else { Err("another server has that name".into()) };
         }
         match servers {
@@ -125,8 +123,8 @@ impl Import<'_> {
             Value::Object(map) => drop(map.insert(name.into(), entry.into())),
             empty => *empty = json!({name: entry}),
         }
-        let text = Value::from(config.clone()).to_string();
-        let mut read = |path: &Path| if path == self.source.file { Ok(Some(text.clone())) } else { read_text(path) };
+        let saved = Value::from(config.clone()).to_string();
+        let mut read = |path: &Path| if path == self.source.file { Ok(Some(saved.clone())) } else { read_text(path) };
         Settings::load(self.source, &tool_names(), &mut read).map_err(|error| error.message)?;
         (self.config, self.variables) = (config, variables);
         Ok(())

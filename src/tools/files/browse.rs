@@ -116,13 +116,9 @@ fn search(target: &Target, search: FileSearch) -> Result<Step<Effect>> {
                 None if wanted => page.add(if entry.found.is_dir() { name + "/" } else { name }),
                 Some(query) if wanted && entry.found.is_file() && page.may_open(policy, "file_search", entry.path) => {
                     cx.check()?;
-                    match Place::within(entry.folder, entry.path)?.read(LARGEST_SEARCHED) {
-                        Ok(bytes) => page.add_matches(query, &bytes, &name),
-                        Err(_) => {
-                            page.unread += 1;
-                            Go::Past
-                        }
-                    }
+                    let read = Place::within(entry.folder, entry.path)?.read(LARGEST_SEARCHED);
+                    page.unread += usize::from(read.is_err());
+                    read.map_or(Go::Past, |bytes| page.add_matches(query, &bytes, &name))
                 }
                 _ => Go::Into,
             })

@@ -216,8 +216,9 @@ fn step(cx: &PlanContext, target: &Target, before: Before, change: Change) -> Re
     let before = found.as_ref().map(|_| format!("{} becomes ", size(length)));
     step.binding.selection.push(before.unwrap_or_default() + &size(total));
     let old = if appends { Some(Vec::new()) } else { old };
+    let (new, kept_encoding) = (encoding.decode(&bytes).0, (verb == "edit").then_some(encoding));
     step.description.detail =
-        old.map(|old| difference(&old, &bytes, encoding, step.description.secret)).unwrap_or_default();
+        old.map(|old| difference(&old, &new, kept_encoding, step.description.secret)).unwrap_or_default();
     Ok(step.doing(move |cx| {
         let keep = Keep::open(cx.home(), &cx.settings.undo)?;
         place.expect(&was)?;
@@ -247,10 +248,10 @@ impl Before {
 }
 
 /// For a card. Of a file that holds secrets it only counts the lines.
-fn difference(old: &[u8], new: &[u8], encoding: &'static Encoding, secret: bool) -> String {
+fn difference(old: &[u8], new: &str, known: Option<&'static Encoding>, secret: bool) -> String {
     let Some(was) = encoding::guess(old, None) else { return "The file is not text.".into() };
-    let old = if encoding == UTF_8 { was } else { encoding }.decode(old).0;
-    let [old, new] = [old, encoding.decode(new).0].map(|text| text.replace("\r\n", "\n"));
+    let old = known.unwrap_or(was).decode(old).0;
+    let [old, new] = [&old, new].map(|text| text.replace("\r\n", "\n"));
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
     let count = |tag| counted(diff.iter_all_changes().filter(|change| change.tag() == tag).count(), "line");
     let summary = || format!("{} removed and {} added", count(ChangeTag::Delete), count(ChangeTag::Insert));

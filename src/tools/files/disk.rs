@@ -23,11 +23,8 @@ pub fn rename_new(from: &Dir, name: &OsStr, to: &Dir, new_name: &OsStr) -> io::R
         Err(rustix::io::Errno::INVAL | rustix::io::Errno::NOTSUP) => {}
         done => return Ok(done?),
     }
-    if to.symlink_metadata(new_name).is_ok() {
-        Err(io::ErrorKind::AlreadyExists.into())
-    } else {
-        from.rename(name, to, new_name)
-    }
+    let is_taken = to.symlink_metadata(new_name).is_ok();
+    if is_taken { Err(io::ErrorKind::AlreadyExists.into()) } else { from.rename(name, to, new_name) }
 }
 
 #[cfg(unix)]

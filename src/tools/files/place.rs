@@ -75,12 +75,8 @@ impl Place {
     pub fn read(&self, most: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.open()?.take(most + 1).read_to_end(&mut bytes).map_err(failed(&self.path))?;
-        match bytes.len() as u64 > most {
-            true => {
-                Err(Status::TooLarge.because(format!("{} is larger than {}.", quoted_path(&self.path), size(most))))
-            }
-            false => Ok(bytes),
-        }
+        let too_large = || format!("{} is larger than {}.", quoted_path(&self.path), size(most));
+        if bytes.len() as u64 > most { Err(Status::TooLarge.because(too_large())) } else { Ok(bytes) }
     }
 
     /// Puts a whole new file there at once, with the owner and permissions of the one that it replaces.

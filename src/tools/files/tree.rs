@@ -53,18 +53,12 @@ impl Walker<'_> {
         for name in names {
             let Ok(found) = folder.symlink_metadata(&name) else { continue };
             let (path, is_folder) = (path.join(&name), found.is_dir());
-            let goes_on = match (self.visit)(Visited { folder, path: &path, found, depth })? {
-                Go::Into if is_folder => match folder.open_dir_nofollow(&name) {
-                    Ok(inner) => self.folder(&inner, &path, depth + 1)?,
-                    Err(_) => {
-                        self.unread += 1;
-                        true
-                    }
-                },
-                Go::Into | Go::Past => true,
-                Go::Stop => false,
+            let inner = match (self.visit)(Visited { folder, path: &path, found, depth })? {
+                Go::Into if is_folder => folder.open_dir_nofollow(&name).inspect_err(|_| self.unread += 1).ok(),
+                Go::Into | Go::Past => None,
+                Go::Stop => return Ok(false),
             };
-            if !goes_on {
+            if inner.map(|inner| self.folder(&inner, &path, depth + 1)).transpose()? == Some(false) {
                 return Ok(false);
             }
         }

@@ -232,8 +232,8 @@ pub fn one_of(
     }
     let lines: Vec<String> =
         matches.iter().take(20).map(|at| super::outline::line(cx, scene, window, tree, *at)).collect();
-    let (count, lines) = (matches.len(), lines.join("; "));
-    let what = format!("{count} controls are labelled {}. Give one by its ref: {lines}.", quoted(label));
+    let (count, all) = (matches.len(), lines.join("; "));
+    let what = format!("{count} controls are labelled {}. Give one by its ref: {all}.", quoted(label));
     Err(invalid(what).with("candidates", lines))
 }
 

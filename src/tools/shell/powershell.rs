@@ -26,7 +26,8 @@ pub fn plan(_: &PlanContext, ShellExec { command, .. }: ShellExec, cwd: Option<P
     step.facts.findings.push(finding);
     Ok(step.doing(move |cx| {
         let program = ["pwsh.exe", "powershell.exe"].into_iter().find_map(|name| on_path(&cx.settings, name));
-        let program = program.ok_or_else(|| Status::Unavailable.because("PowerShell is not installed."))?; let mut reaper = reaper::attached(program, false);
+        let program = program.ok_or_else(|| Status::Unavailable.because("PowerShell is not installed."))?;
+        let mut reaper = reaper::attached(program, false);
         // Encoded, no quote in it can mean something else on the way.
         let script = format!(
             "$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n{command}"

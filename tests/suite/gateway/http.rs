@@ -86,6 +86,17 @@ fn nor_can_two_that_have_no_session() {
             if first == second { call(first, "approval_wait", &wait) } else { call(first, "file_delete", &delete) };
         assert!(done["status"] == "ok" && !home.path("work/a").exists(), "{done}");
     }
+
+    // Nobody can tell whose repeat this is, and the first step must not be done twice.
+    let steps = json!([
+        {"step": "Note", "capability": "file.write", "with": {"path": "log", "content": "row", "append": true}},
+        {"step": "Delete", "capability": "file.delete", "with": {"path": "log"}},
+    ]);
+    let needs = ["file.write", "file.delete"];
+    let skill = json!({"name": "s", "capabilities": needs, "permission_level": "L3", "workflow": steps});
+    home.file(".deskgate/skills/s.yaml", skill.to_string());
+    let statuses = [(); 2].map(|()| call("", "skill_run", &json!({"name": "s"}))["status"].take());
+    assert_eq!((statuses, home.read("work/log")), ([json!("pending"), json!("waiting_for_person")], "row".into()));
 }
 
 /// The scenarios that a revision requires and that pass, and the suite's report.

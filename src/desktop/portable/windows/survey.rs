@@ -166,7 +166,7 @@ fn owner(window: HWND) -> u32 {
         is_frame.then(|| FindWindowExW(Some(window), None, w!("Windows.UI.Core.CoreWindow"), None).ok()).flatten()
     };
     pid(inner
-        .filter(|_| super::app(pid(window)).is_some_and(|host| host.name == "applicationframehost"))
+        .filter(|_| crate::process::os::app(pid(window)).is_some_and(|host| host.name == "applicationframehost"))
         .unwrap_or(window))
 }
 

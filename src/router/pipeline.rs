@@ -257,10 +257,12 @@ impl<'a> Call<'a> {
         let start = Instant::now();
         while self.router.person.is_active() {
             job.hand_over(&self.cx);
+            // Their input may have been the stop key.
+            self.cx.check()?;
             if start.elapsed() > GIVING_WAY {
                 return Err(Status::HumanActive.because("The person is using the mouse or the keyboard."));
             }
-            self.cx.pause(Duration::from_millis(20))?;
+            self.cx.pause(Duration::from_millis(5))?;
         }
         self.place.take_turn(self.router, &self.cx)
     }

@@ -43,8 +43,11 @@ commands:
   google-chrome: chrome
   google-chrome-stable: chrome
   libreoffice: soffice.bin
+  lobase: soffice.bin
   localc: soffice.bin
+  lodraw: soffice.bin
   loimpress: soffice.bin
+  lomath: soffice.bin
   lowriter: soffice.bin
   microsoft-edge: msedge
   soffice: soffice.bin
@@ -52,6 +55,12 @@ commands:
 
 # Browsers that show their controls only when started with a switch. Electron apps are known by their files.
 chromium: [brave, chrome, chromium, msedge, opera, vivaldi-bin, Brave Browser, Google Chrome, Microsoft Edge]
+
+# What stands in the command line of a process that runs an app's web pages. Input has to get through these too.
+page_processes: ["--type=", "-contentproc", WebKitWebProcess]
+
+# In these, a card for a deletion says so if there is no trash.
+file_managers: [caja, dolphin, nautilus, nemo, pcmanfm, pcmanfm-qt, thunar]
 
 # Allowing one of these, a terminal or one of the above comes with a warning.
 browsers: [epiphany, falkon, firefox, firefox-bin, konqueror, librewolf, qutebrowser, safari, zen]

@@ -15,5 +15,7 @@ desktop.windows: windows
 desktop.computer: computer
 desktop.computer_batch: computer_batch
 desktop.read_ui: read_ui
+desktop.read_text: read_text
+desktop.write_cells: write_cells
 desktop.fill_form: fill_form
 desktop.wait_for: wait_for

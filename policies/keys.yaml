@@ -13,6 +13,12 @@ outside_text:
 edits: [BackSpace, shift+BackSpace, ctrl+BackSpace, Delete, shift+Delete, ctrl+Delete, ctrl+v, ctrl+shift+v, ctrl+x,
         shift+Insert]
 
+# Those of them that paste.
+pastes: [ctrl+v, ctrl+shift+v, ctrl+alt+shift+v, shift+Insert]
+
+# In a sheet, these write into every selected cell.
+fills: [ctrl+d, alt+Return, alt+shift+Return, ctrl+shift+Return]
+
 # Never worth a look at the menus.
 harmless: [ctrl+a, ctrl+c, ctrl+f, ctrl+l, ctrl+n, ctrl+o, ctrl+s, ctrl+shift+s, ctrl+t, ctrl+y, ctrl+z, ctrl+shift+z,
            ctrl+Insert, ctrl+plus, ctrl+minus, ctrl+equal, ctrl+0, F10, shift+F10, Menu]

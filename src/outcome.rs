@@ -176,11 +176,20 @@ pub struct Reply {
     pub blocks: Vec<Block>,
     /// In place of those two: an upstream server's own result, or its JSON-RPC error.
     pub passed: Option<Result<Value, Value>>,
+    /// The call is known to have done nothing that must not be done twice.
+    pub submitted_nothing: bool,
 }
 
 impl Reply {
     pub fn ok() -> Self {
-        Self { status: Status::Ok, cause: None, fields: Object::new(), blocks: Vec::new(), passed: None }
+        Self {
+            status: Status::Ok,
+            cause: None,
+            fields: Object::new(),
+            blocks: Vec::new(),
+            passed: None,
+            submitted_nothing: false,
+        }
     }
 
     /// `ok`, with these fields.

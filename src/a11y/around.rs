@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::roles::{self, State};
 use super::tree::{Node, Tree};
 use super::{Reader, Scope, Sight, Wish};
 use crate::policy::{Control, Dialog, Role, Surroundings};
 use crate::text::{clip, digest};
 
-const MOST_SELECTED: usize = 200;
-const QUOTES: [char; 5] = ['"', '“', '„', '«', '»'];
 const PROMPT_NODES: usize = 20;
 
 /// The dialog, form, page or window around a control, read whole.
@@ -19,6 +19,8 @@ pub struct Region {
     at: Option<usize>,
     is_dialog: bool,
     is_web: bool,
+    /// Of its page.
+    address: Option<String>,
 }
 
 impl Reader {
@@ -26,14 +28,16 @@ impl Reader {
     pub fn region(&self, sight: &Sight, keys: bool) -> Region {
         let (tree, at) = (&sight.tree, sight.at());
         let dialog = tree.dialog(at);
-        let form =
-            || tree.within(at, Role::Form).or_else(|| tree.within(at, Role::Document).filter(|_| tree.is_web(at)));
+        let page = tree.upwards(at).find(|(_, node)| node.number == roles::WEB_DOCUMENT).map(|(at, _)| at);
+        let form = || tree.within(at, Role::Form).max(page);
         let root = dialog.or_else(|| form().filter(|_| !keys)).and_then(|root| tree.nodes.get(root));
         let scope = if keys { Scope::Shown } else { Scope::Present };
-        let wish = Wish { scope, keys, contents: !keys, pages: keys || tree.is_web(at) };
+        let wish = Wish { keys, contents: !keys, pages: keys || tree.is_web(at), ..Wish::just(scope) };
         let whole = self.part(tree, root.map_or(&tree.top.id, |root| &root.id), wish);
         let (is_dialog, is_web) = (dialog.is_some(), tree.is_web(at));
-        Region { at: sight.node().and_then(|node| whole.find(&node.id)), tree: whole, is_dialog, is_web }
+        let address =
+            page.and_then(|page| tree.nodes.get(page)).filter(|_| !keys).and_then(|page| self.address(&page.id));
+        Region { address, at: sight.node().and_then(|node| whole.find(&node.id)), tree: whole, is_dialog, is_web }
     }
 
     /// The items of the window's menus, open or not. `None` if they could not all be read.
@@ -42,50 +46,6 @@ impl Reader {
         let menus =
             bars.map(|(_, bar)| self.part(&region.tree, &bar.id, Wish { keys: true, ..Wish::just(Scope::Folded) }));
         menus.map(|menus| menus.complete.then(|| menus.commands(0))).collect::<Option<Vec<_>>>().map(|all| all.concat())
-    }
-
-    /// What is selected in the focused or else the largest list. Where the list does not say, its status bar usually does.
-    pub fn selection(&self, window: &Tree) -> Vec<String> {
-        let lists =
-            window.all().filter(|(at, node)| node.role == Role::List && window.within(*at, Role::ComboBox).is_none());
-        let has_focus =
-            |at: usize, list: &Node| list.is_focused() || window.below(at).any(|(_, node)| node.is_focused());
-        let best = lists.max_by_key(|(at, list)| (has_focus(*at, list), list.bounds.map_or(0, |it| it.area())));
-        let Some((at, list)) = best else {
-            return Vec::new();
-        };
-        // Rows that are scrolled away are not in the tree, but may be selected.
-        if (window.below(at).filter(|(_, node)| node.parent == Some(at)).count() as i32) < list.child_count
-            && let Some(names) = self.selected_names(list, MOST_SELECTED).filter(|names| !names.is_empty())
-        {
-            return names;
-        }
-        let mut rows: Vec<(i32, String)> = Vec::new();
-        for (item, node) in window.below(at).filter(|(_, node)| node.role == Role::Item && node.is_selected()) {
-            let (row, label) = (node.bounds.map_or(0, |bounds| bounds.y), window.control(item).label().to_owned());
-            // The cells of one row are one thing, while icons side by side are several.
-            let same_row =
-                rows.last().is_some_and(|(last, _)| *last == row) && node.bounds.is_some_and(|bounds| bounds.h < 48);
-            if !label.is_empty() && !same_row && rows.last().is_none_or(|(_, last)| *last != label) {
-                rows.push((row, clip(&label, 200)));
-            }
-        }
-        let bar = window.all().find(|(_, node)| node.role == Role::StatusBar);
-        let texts =
-            bar.into_iter().flat_map(|(at, bar)| [bar].into_iter().chain(window.below(at).map(|(_, node)| node)));
-        let status = texts.map(|node| node.name.clone()).find(|text| !text.is_empty());
-        match rows.as_slice() {
-            [] if !window.below(at).any(|(_, node)| node.role == Role::Item) => status.into_iter().collect(),
-            // A GTK 3 row can keep its old name when the list is sorted again.
-            [(_, row)]
-                if status
-                    .as_ref()
-                    .is_some_and(|text| text.starts_with(QUOTES) && !text.contains(row.trim_end_matches('…'))) =>
-            {
-                vec![format!("{} (the list calls it {row})", status.unwrap_or_default())]
-            }
-            _ => rows.into_iter().map(|(_, label)| label).take(MOST_SELECTED).collect(),
-        }
     }
 }
 
@@ -135,9 +95,9 @@ impl Region {
         let fields =
             || tree.all().filter(|(_, node)| matches!(node.role, Role::Field | Role::Password | Role::ComboBox));
         let ticks = tree.nodes.iter().filter(|node| matches!(node.role, Role::CheckBox | Role::Radio));
-        let values = fields()
-            .map(|(_, node)| node.text.as_str())
-            .chain(ticks.map(|node| if node.is_checked() { "x" } else { "" }));
+        let attached = tree.nodes.iter().filter_map(|node| node.attached.as_deref());
+        let values = fields().map(|(_, node)| node.text.as_str()).chain(attached);
+        let values = values.chain(ticks.map(|node| if node.is_checked() { "x" } else { "" }));
         Surroundings {
             dialog: self.is_dialog.then(|| self.dialog()),
             prompt: self.prompt(),
@@ -145,7 +105,24 @@ impl Region {
             selection: self.row().into_iter().collect(),
             fingerprint: digest(values).chars().take(4).collect(),
             incomplete: !tree.complete,
+            address: self.address.clone(),
+            entries: self.entries(),
         }
+    }
+
+    /// Each control that has a value, with that value.
+    fn entries(&self) -> Vec<(Control, String)> {
+        let tree = &self.tree;
+        let value = |(at, node): (usize, &Node)| {
+            let value = match node.role {
+                Role::Field | Role::ComboBox if tree.date_around(at).is_none_or(|date| date == at) => node.own_text(),
+                Role::CheckBox | Role::Radio if node.is_checked() => "yes".into(),
+                Role::Item if node.is_selected() && self.is_web => "yes".into(),
+                _ => node.attached.clone()?,
+            };
+            (!value.is_empty()).then(|| (tree.control(at), value))
+        };
+        tree.all().filter_map(value).collect()
     }
 
     /// The text of the row or card that holds the control, which says what its "Delete" is about.
@@ -154,16 +131,19 @@ impl Region {
         let in_table = above.clone().find(|(_, node)| node.number == roles::TABLE_ROW);
         let (row, _) = in_table.or_else(|| above.find(|(_, node)| node.role == Role::Item))?;
         let is_free = |at| self.tree.upwards(at).all(|(_, node)| !node.role.is_command());
-        let texts = self.tree.below(row).filter(|(at, node)| node.role == Role::Label && is_free(*at));
-        Some(clip(&texts.map(|(_, node)| node.name.as_str()).collect::<Vec<_>>().join(" "), 200))
-            .filter(|text| !text.is_empty())
+        // In Firefox a cell holds its text itself.
+        let says = |node: &Node| node.role == Role::Label || (node.role == Role::Item && !node.own_text().is_empty());
+        let parts = self.tree.all().skip(row).take(1).chain(self.tree.below(row));
+        let texts = parts.filter(|(at, node)| says(node) && is_free(*at));
+        let mut texts = texts.map(|(_, node)| if node.text.is_empty() { node.name.clone() } else { node.own_text() });
+        Some(clip(texts.join(" ").trim(), 200)).filter(|text| !text.is_empty())
     }
 
     /// The words above a row of buttons, from their heading on. A browser leaves out the plain boxes that hold them.
     fn prompt(&self) -> Option<Dialog> {
         let (tree, at) = (&self.tree, self.at.filter(|_| self.is_web && !self.is_dialog)?);
         let is_button = |at: usize| tree.within(at, Role::Button).is_some();
-        let is_in_row = |(at, node): &(usize, &Node)| is_button(*at) || node.name.is_empty();
+        let is_in_row = |(at, node): &(usize, &Node)| is_button(*at) || node.words().is_empty();
         let before = || tree.all().rev().skip_while(|(other, _)| *other >= at);
         let mut row = before().take_while(is_in_row).chain(tree.all().skip(at + 1).take_while(is_in_row));
         row.find(|(_, node)| node.role == Role::Button)?;
@@ -191,7 +171,11 @@ impl Region {
             _ => *at == 0,
         };
         let nodes = nodes.filter(says).map(|(_, node)| node);
-        let mut lines: Vec<&str> = nodes.map(|it| if it.name.is_empty() { it.text.trim() } else { &it.name }).collect();
+        // In Firefox a dialog may have both a name and a text of its own.
+        let both = |it: &Node| {
+            [it.name.clone(), if it.role == Role::Dialog || it.name.is_empty() { it.own_text() } else { String::new() }]
+        };
+        let mut lines: Vec<String> = nodes.flat_map(both).collect();
         lines.retain(|line| !line.is_empty());
         lines.dedup();
         clip(&lines.join("\n"), 4000)

@@ -7,10 +7,12 @@ use std::time::{Duration, Instant};
 use super::roles::{self, State, States};
 use super::sight::holder;
 use super::top::{Toolkit, Top};
-use super::{Blind, DEEPEST, GLANCE, MANY, MOST_NODES, Node, NodeId, Nudge, SURVEY, Scope, Sight, Tree, Wish};
+use super::{
+    Blind, Cell, DEEPEST, GLANCE, MANY, MOST_NODES, Node, NodeId, Nudge, Range, SURVEY, Scope, Sight, Tree, Wish,
+};
 use crate::gate::Permit;
 use crate::geometry::{Point, Rect};
-use crate::policy::{Chord, KNOWN_APPS, Role};
+use crate::policy::{Chord, Control, KNOWN_APPS, Role};
 use crate::scene::{Scene, Window};
 
 /// Beyond this many, all that have been seen are forgotten, and their refs are stale.
@@ -69,11 +71,6 @@ impl<S: System> Reader<S> {
         false
     }
 
-    /// Whether the app's tree trails behind its input, as a page's does.
-    pub fn lags(&self, window: &Window) -> bool {
-        KNOWN_APPS.is_chromium(&window.app.name)
-    }
-
     /// The controls of a window or an open menu.
     pub fn window(&mut self, _: &Scene, window: &Window, wish: Wish) -> Result<Tree, Blind> {
         let top = self.top(window)?;
@@ -118,6 +115,44 @@ impl<S: System> Reader<S> {
         Some(node)
     }
 
+    pub fn largest_selection(&self, window: &Tree) -> Option<Control> {
+        let largest = window.all().max_by_key(|(_, node)| node.selection.0);
+        Some(largest.map(|(at, _)| window.control(at)).unwrap_or_default())
+    }
+
+    /// No control has the role of a sheet here.
+    pub fn cells(&self, _: &NodeId, _: Range) -> Result<Vec<String>, Blind> {
+        Err(Blind::NotOnBus)
+    }
+
+    pub fn cells_in_view(&self, _: &Tree, _: &Node) -> Option<Range> {
+        None
+    }
+
+    pub fn selected_cells(&self, _: &Tree, _: &Node) -> Option<(Range, usize)> {
+        None
+    }
+
+    pub fn number(&self, _: &NodeId, _: Cell) -> Option<f64> {
+        None
+    }
+
+    pub fn paragraphs(&self, _: &NodeId) -> (String, bool) {
+        (String::new(), false)
+    }
+
+    pub fn is_cursor_on(&self, _: &NodeId, _: Cell) -> bool {
+        false
+    }
+
+    pub(super) fn selected_rows(&self, _: &Node) -> Option<usize> {
+        None
+    }
+
+    pub(super) fn address(&self, _: &NodeId) -> Option<String> {
+        None
+    }
+
     /// A walk has the rows that say that they are selected.
     pub(super) fn selected_names(&self, _: &Node, _: usize) -> Option<Vec<String>> {
         None
@@ -128,7 +163,7 @@ impl<S: System> Reader<S> {
         match nudge {
             Nudge::Focus(id) => self.element(id).is_some_and(|element| self.system.focus(&element)),
             Nudge::Reveal(id) => self.element(id).is_some_and(|element| self.system.reveal(&element)),
-            Nudge::Choose { .. } => false,
+            Nudge::Choose { .. } | Nudge::Slide(..) | Nudge::Cursor(..) => false,
         }
     }
 
@@ -140,8 +175,19 @@ impl<S: System> Reader<S> {
             self.system.of_window(window).and_then(|element| self.node(&element)).ok_or(Blind::NotOnBus)?;
         self.menu_bar = self.system.menu_bar(window).filter(|_| window.is_main()).map(|bar| (id.clone(), bar));
         let (kind, bounds, title, offset) = (window.kind, window.bounds, window.title.clone(), Point::default());
-        let toolkit = Toolkit::System;
-        Ok(Top { id, toolkit, kind, bounds, title, own_title: true, scale: 1.0, offset, behind_dialog: false })
+        let (toolkit, of_browser) = (Toolkit::System, KNOWN_APPS.is_browser(&window.app));
+        Ok(Top {
+            id,
+            toolkit,
+            kind,
+            bounds,
+            title,
+            own_title: true,
+            scale: 1.0,
+            offset,
+            behind_dialog: false,
+            of_browser,
+        })
     }
 
     fn element(&self, id: &NodeId) -> Option<S::Element> {

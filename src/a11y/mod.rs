@@ -5,6 +5,8 @@
 mod around;
 #[cfg(target_os = "linux")]
 mod atspi;
+mod cell;
+mod date;
 #[cfg(any(test, not(target_os = "linux")))]
 #[cfg_attr(target_os = "linux", allow(dead_code, reason = "there it is only tested"))]
 mod elements;
@@ -14,15 +16,21 @@ mod elements;
 #[expect(unsafe_code, reason = "the system is asked through a C API")]
 pub mod os;
 mod roles;
+mod selection;
 mod sight;
+mod text;
 mod top;
 mod tree;
+mod unread;
 
 use std::fmt;
 use std::time::Duration;
 
 #[cfg(target_os = "linux")]
 pub use self::atspi::Reader;
+pub use self::cell::{Cell, Range};
+pub use self::date::{DatePart, Unit};
+pub use self::selection::Selection;
 pub use self::sight::Sight;
 pub use self::tree::{Node, NodeId, Tree};
 use crate::geometry::Point;
@@ -40,6 +48,8 @@ const DEEPEST: usize = 80;
 const MANY: i32 = 200;
 /// The most characters that are read of any one text.
 const LONGEST: i32 = 2000;
+/// The same where a text is wanted whole.
+const WHOLE_TEXT: i32 = 2_000_000;
 
 /// Why something cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +82,10 @@ impl fmt::Display for Blind {
 pub enum Nudge {
     Focus(NodeId),
     Reveal(NodeId),
+    /// Moves a slider to a value.
+    Slide(NodeId, f64),
+    /// Puts a sheet's cursor on a cell, with nothing selected.
+    Cursor(NodeId, Cell),
     /// Picks the nth of a drop-down's options, which is `option`.
     Choose {
         list: NodeId,
@@ -101,10 +115,14 @@ pub struct Wish {
     pub contents: bool,
     /// What is inside web pages.
     pub pages: bool,
+    /// Long texts to their end, and what terminals show.
+    pub whole_texts: bool,
+    /// A cell of a sheet that is wanted even if it is empty.
+    pub cell: Option<Cell>,
 }
 
 impl Wish {
     pub const fn just(scope: Scope) -> Self {
-        Self { scope, keys: false, contents: false, pages: true }
+        Self { scope, keys: false, contents: false, pages: true, whole_texts: false, cell: None }
     }
 }

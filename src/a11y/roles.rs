@@ -11,7 +11,7 @@ pub mod common {
     pub const DIALOG: u32 = 16;
     pub const FRAME: u32 = 23;
     pub const IMAGE: u32 = 27;
-    pub const LABEL: u32 = 29;
+    pub const LABEL: u32 = super::LABEL;
     pub const LIST: u32 = 31;
     pub const MENU: u32 = 33;
     pub const MENU_BAR: u32 = 34;
@@ -20,7 +20,8 @@ pub mod common {
     pub const PASSWORD: u32 = 40;
     pub const BUTTON: u32 = 43;
     pub const RADIO: u32 = 44;
-    pub const SLIDER: u32 = 51;
+
+    pub const SLIDER: u32 = super::SLIDER;
     pub const STATUS_BAR: u32 = 54;
     pub const CELL: u32 = 56;
     pub const TEXT: u32 = 61;
@@ -30,10 +31,13 @@ pub mod common {
 }
 
 pub const DATE_EDITOR: u32 = 12;
+pub const DIRECTORY_PANE: u32 = 17;
 pub const FILLER: u32 = 20;
+pub const LABEL: u32 = 29;
 pub const LIST_ITEM: u32 = 32;
 pub const PANEL: u32 = 39;
 pub const ROOT_PANE: u32 = 46;
+pub const SLIDER: u32 = 51;
 pub const TAB_LIST: u32 = 38;
 pub const UNKNOWN: u32 = 67;
 pub const TOGGLE_BUTTON: u32 = 62;
@@ -42,7 +46,9 @@ pub const FILE_CHOOSER: u32 = 19;
 pub const PARAGRAPH: u32 = 73;
 pub const HEADING: u32 = 83;
 pub const TABLE_ROW: u32 = 90;
+pub const TEXT_DOCUMENT: u32 = 94;
 pub const WEB_DOCUMENT: u32 = 95;
+pub const LIST_BOX: u32 = 98;
 
 #[derive(Clone, Copy)]
 pub enum State {
@@ -55,6 +61,7 @@ pub enum State {
     Focused = 12,
     Modal = 16,
     MultiLine = 17,
+    MultiSelectable = 18,
     Pressed = 20,
     Selected = 23,
     Sensitive = 24,

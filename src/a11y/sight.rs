@@ -29,7 +29,13 @@ impl Sight {
     pub fn reaches(&self, id: &NodeId) -> bool {
         let Some(wanted) = self.tree.find(id) else { return false };
         let is_below = |at: usize, above: usize| self.tree.upwards(at).any(|(at, _)| at == above);
-        self.targets.iter().any(|target| is_below(*target, wanted) || is_below(wanted, *target))
+        // A menu holds its items, and a row may hold a button, but a click on those is no click on it.
+        let is_other = |at: usize| {
+            let (inner, outer) = (self.tree.control(at), self.tree.control(wanted));
+            (inner.role.is_command() || inner.role == Role::Menu) && inner.label() != outer.label()
+        };
+        let reaches = |target: usize| is_below(wanted, target) || (is_below(target, wanted) && !is_other(target));
+        self.targets.iter().copied().any(reaches)
     }
 }
 

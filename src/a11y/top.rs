@@ -11,6 +11,8 @@ pub enum Toolkit {
     Gtk4,
     Qt,
     Chromium,
+    /// Firefox and its kin.
+    Gecko,
     /// Any app on Windows or macOS, where the system stands between.
     #[cfg(any(test, not(target_os = "linux")))]
     System,
@@ -30,6 +32,8 @@ pub struct Top {
     pub offset: Point,
     /// The app has a modal dialog open that is not this window.
     pub behind_dialog: bool,
+    /// The app is a browser, whichever toolkit shows this window.
+    pub of_browser: bool,
 }
 
 impl Top {
@@ -70,6 +74,10 @@ impl Top {
 }
 
 impl Toolkit {
+    pub fn shows_pages(self) -> bool {
+        matches!(self, Self::Chromium | Self::Gecko)
+    }
+
     /// GTK 4 knows positions only within its window.
     pub fn coordinates(self) -> u32 {
         u32::from(self == Self::Gtk4)

@@ -1,5 +1,8 @@
 //! A part of an app's controls as it was read, and what the policy needs to know about each.
 
+use itertools::Itertools;
+
+use super::DatePart;
 use super::roles::{self, State, States};
 use super::top::{Toolkit, Top};
 use crate::geometry::{Point, Rect};
@@ -36,10 +39,11 @@ pub struct Node {
     /// How much of it is selected, and whether that is all.
     pub(super) selection: (usize, bool),
     pub caret: i32,
-    /// Of a date or a time: the highest number that each part takes.
-    pub date_parts: Vec<u32>,
-    /// The first of them. Focusing the field itself would leave the focus in whichever has it.
-    pub first_part: Option<NodeId>,
+    pub date_parts: Vec<DatePart>,
+    /// It is a page's field for a colour.
+    pub is_swatch: bool,
+    /// Of a file field: what it says that it holds.
+    pub attached: Option<String>,
 }
 
 impl Node {
@@ -60,12 +64,36 @@ impl Node {
         self.number == roles::DATE_EDITOR
     }
 
+    /// Whether it is a list of options, and not of things.
+    pub fn is_list_box(&self) -> bool {
+        self.number == roles::LIST_BOX
+    }
+
+    pub fn takes_several(&self) -> bool {
+        self.states.has(State::MultiSelectable)
+    }
+
+    /// Whether it is a slider for a value, and no scroll bar.
+    pub fn is_scale(&self) -> bool {
+        self.number == roles::SLIDER
+    }
+
     pub fn is_selected(&self) -> bool {
         self.states.has(State::Selected)
     }
 
     pub fn is_enabled(&self) -> bool {
         self.states.has(State::Sensitive) || self.states.has(State::Enabled)
+    }
+
+    /// Its text, without the marks that stand for its children.
+    pub(super) fn own_text(&self) -> String {
+        self.text.replace('\u{fffc}', " ").trim().to_owned()
+    }
+
+    /// What a label says.
+    pub(super) fn words(&self) -> String {
+        if self.name.is_empty() { self.own_text() } else { self.name.clone() }
     }
 
     pub(super) fn contains(&self, point: Point) -> bool {
@@ -111,6 +139,11 @@ impl Tree {
             || (self.top.toolkit == Toolkit::Gtk4 && node.bounds.is_some_and(|b| !b.is_empty()))
     }
 
+    /// Firefox says that it has chosen from a closed drop-down, and does not.
+    pub fn chooses_unopened(&self) -> bool {
+        self.top.toolkit != Toolkit::Gecko
+    }
+
     /// Until the pointer has entered it, LibreOffice places its own widgets a menu bar's height too high.
     pub fn is_skewed(&self) -> bool {
         self.nodes.iter().filter(|node| node.number == roles::ROOT_PANE).any(|pane| {
@@ -123,6 +156,29 @@ impl Tree {
 
     pub fn is_web(&self, at: usize) -> bool {
         self.upwards(at).any(|(_, node)| node.number == roles::WEB_DOCUMENT)
+    }
+
+    /// Whether it is a row whose name may be another's. Thunar does not tell GTK when it sorts its list again.
+    pub fn is_doubtful(&self, at: usize) -> bool {
+        self.within(at, Role::Item).is_some() && self.upwards(at).any(|(_, node)| node.number == roles::DIRECTORY_PANE)
+    }
+
+    pub fn in_chooser(&self, at: usize) -> bool {
+        self.upwards(at).any(|(_, node)| node.number == roles::FILE_CHOOSER)
+    }
+
+    /// The buttons that answer a dialog, the default last: not those of a chooser inside it, nor toggles.
+    pub fn answers(&self) -> Vec<usize> {
+        let is_inside = |at| self.upwards(at).any(|(above, node)| above > 0 && node.number == roles::FILE_CHOOSER);
+        let buttons = self
+            .all()
+            .filter(|(at, node)| node.role == Role::Button && node.number != roles::TOGGLE_BUTTON && !is_inside(*at));
+        buttons.sorted_by_key(|(_, node)| node.states.has(State::IsDefault)).map(|(at, _)| at).collect()
+    }
+
+    /// The date or time that a node is, or is a part of.
+    pub fn date_around(&self, at: usize) -> Option<usize> {
+        self.upwards(at).find(|(_, node)| node.is_date()).map(|(at, _)| at)
     }
 
     /// The dialog that a node is in: a part of the window, or all of it.
@@ -140,7 +196,13 @@ impl Tree {
         // A page's listener on a whole region says nothing about this spot in it.
         let small = |node: &Node| node.bounds.is_some_and(|bounds| bounds.h <= 80);
         let listening = || self.upwards(leaf).find(|(_, node)| node.listens && small(node)).map(|(at, _)| at);
-        self.within(leaf, Role::Sheet).or(operable).or_else(listening).unwrap_or(leaf)
+        // Firefox lays a closed drop-down's list over it.
+        let list = self
+            .nodes
+            .get(leaf)
+            .filter(|it| it.role == Role::Menu && self.is_web(leaf))
+            .and_then(|_| self.within(leaf, Role::ComboBox));
+        self.within(leaf, Role::Sheet).or(list).or(operable).or_else(listening).unwrap_or(leaf)
     }
 
     pub fn control(&self, at: usize) -> Control {
@@ -150,6 +212,7 @@ impl Tree {
             // Choosing from a drop-down list sets a value, whatever the words.
             Role::MenuItem if in_list => Role::Item,
             Role::Button if in_list => Role::ComboBox,
+            Role::Slider if self.date_around(at).is_some() => Role::Field,
             _ if self.is_opaque(at, node) => Role::Canvas,
             role => role,
         };
@@ -163,7 +226,7 @@ impl Tree {
             mnemonic: node.mnemonic,
             mnemonic_unknown: node.mnemonic.is_none()
                 && match self.top.toolkit {
-                    Toolkit::Atk => false,
+                    Toolkit::Atk | Toolkit::Gecko => false,
                     // Qt gives an item's shortcut in place of its mnemonic.
                     Toolkit::Qt => node.shortcut.is_some(),
                     Toolkit::Gtk4 => node.role == Role::MenuItem,
@@ -172,8 +235,15 @@ impl Tree {
             shortcut: node.shortcut,
             is_default: node.states.has(State::IsDefault),
             disabled: !node.is_enabled(),
-            multiline: node.states.has(State::MultiLine) || role == Role::Sheet || node.number == roles::PARAGRAPH,
+            multiline: (node.states.has(State::MultiLine) && !node.is_date())
+                || role == Role::Sheet
+                || node.number == roles::PARAGRAPH,
             in_dialog: self.dialog(at).is_some(),
+            in_page: self.is_web(at),
+            is_doubtful: self.is_doubtful(at),
+            opens_picker: node.attached.is_some() || node.is_swatch,
+            in_chooser: self.top.of_browser && self.in_chooser(at),
+            in_browser: self.top.of_browser,
             may_be_chat: node.states.has(State::MultiLine)
                 && self.is_web(at)
                 && node.bounds.is_some_and(|b| b.h <= 100),
@@ -212,7 +282,7 @@ impl Tree {
     }
 
     /// A large area without children or an unnamed icon: something is painted there, and the tree does not say what.
-    fn is_opaque(&self, at: usize, node: &Node) -> bool {
+    pub(super) fn is_opaque(&self, at: usize, node: &Node) -> bool {
         // Without its switch, Chromium lists its own toolbars and leaves a hole where the page is.
         let is_hole = self.top.toolkit == Toolkit::Chromium
             && self.top.kind == WindowKind::Normal
@@ -240,12 +310,13 @@ impl Tree {
         if node.role.takes_text() || matches!(node.role, Role::Terminal | Role::ComboBox | Role::Menu | Role::List) {
             return String::new();
         }
-        let own = node.text.replace('\u{fffc}', " ").trim().to_owned();
+        let own = node.own_text();
         if !own.is_empty() || !(node.role.is_operable() || node.listens) {
             return own;
         }
-        let says = |(_, part): &(usize, &Node)| !part.name.is_empty() && (part.role != Role::Image || !self.is_web(at));
-        let mut parts: Vec<&str> = self.below(at).filter(says).map(|(_, part)| part.name.trim()).take(8).collect();
+        let says =
+            |(_, part): &(usize, &Node)| !part.words().is_empty() && (part.role != Role::Image || !self.is_web(at));
+        let mut parts: Vec<String> = self.below(at).filter(says).map(|(_, part)| part.words()).take(8).collect();
         parts.dedup();
         // After a GTK 4 menu item's label comes its shortcut, which may well be "Delete".
         parts.truncate(if node.role == Role::MenuItem { 1 } else { parts.len() });

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use tokio::runtime::Handle;
 use xkeysym::Keysym;
 
+use super::barrier::{Barrier, Fresh};
 use super::{Backend, Event, Guarantee, Seat, guarantees};
 use crate::a11y::{Blind, Reader};
 use crate::config::BackendChoice;
@@ -15,15 +16,10 @@ use crate::policy::{Apps, Chord};
 use crate::process::reaper::Kept;
 use crate::scene::{InputTarget, Scene, Window};
 
-/// How long a browser's tree, or any app's status bar, may trail behind a key or click.
-const TREE_LAG: Duration = Duration::from_millis(120);
-
 /// Keys that have been sent cannot be stopped, so a run is as long as the app takes in about this time.
 const RUN_TIME: Duration = Duration::from_millis(35);
 const FIRST_RUN: usize = 20;
 const SHORTEST_RUN: usize = 8;
-
-const BUTTON_FLASH: Duration = Duration::from_millis(280);
 
 const USUAL: BackendChoice = if cfg!(target_os = "linux") { BackendChoice::X11 } else { BackendChoice::Portable };
 
@@ -36,16 +32,11 @@ pub struct Desktop {
     /// What would let go of everything that is down.
     pub(super) undo: Vec<Event>,
     pub(super) held_since: Option<Instant>,
-    /// The window that got input and may not have handled it yet.
-    pub(super) busy: Option<Window>,
-    /// How many keys went to it, and when.
+    pub(super) barrier: Option<Barrier>,
+    /// How many keys the last input had, and when it was sent.
     pub(super) last_run: Option<(usize, Instant)>,
     next_run: usize,
-    pub(super) last_input: Option<Instant>,
-    /// When input last could have moved the focus or changed a page.
-    pub(super) stirred: Option<Instant>,
-    /// When the app will have acted on the last input, if it is known to take its time.
-    due: Option<Instant>,
+
     pub(super) launched: Vec<Kept>,
 }
 
@@ -60,12 +51,11 @@ impl Desktop {
             reader: None,
             undo,
             held_since: None,
-            busy: None,
+            barrier: None,
             last_run: None,
-            last_input: None,
+
             next_run: FIRST_RUN,
-            stirred: None,
-            due: None,
+
             launched,
         }
     }
@@ -83,45 +73,39 @@ impl Desktop {
         }
     }
 
-    /// Toolkits show a button that a key has pressed as down for a moment, and only then act.
+    /// Notes that the last input was a key that works a button.
     pub fn expect_button(&mut self) {
-        self.due = Some(Instant::now() + BUTTON_FLASH);
+        self.barrier.iter_mut().for_each(|barrier| barrier.presses_button = true);
     }
 
     pub fn has_sent_within(&self, span: Duration) -> bool {
-        self.last_input.is_some_and(|sent| sent.elapsed() < span)
+        self.barrier.as_ref().is_some_and(|barrier| barrier.age() < span)
     }
 
-    /// In a list, even a letter can select something else.
-    pub fn expect_selection(&mut self) {
-        self.stirred = Some(Instant::now());
-    }
-
-    /// The windows, once the last input has taken effect.
-    pub fn scene(&mut self) -> Result<Scene> {
-        if let Some(due) = self.due.take() {
-            std::thread::sleep(due.saturating_duration_since(Instant::now()));
-        }
-        let (busy, mut next_run) = (self.busy.take(), self.next_run);
+    /// Waits for the app that got the last input. If that takes too long, its controls cannot be read for now.
+    pub fn catch_up(&mut self, fresh: Fresh, goes_on: &dyn Fn() -> bool) {
+        let Some(mut barrier) = self.barrier.take() else { return };
         let run = self.last_run.take().map(|(keys, sent)| (keys, sent, sent.elapsed() < RUN_TIME));
-        let look = |backend: &mut dyn Backend| {
-            busy.iter().try_for_each(|window| backend.drain(window))?;
-            next_run = match run {
-                Some((keys, sent, true)) if keys >= SHORTEST_RUN => {
-                    (keys as f64 * RUN_TIME.div_duration_f64(sent.elapsed())) as usize
-                }
-                Some(_) => FIRST_RUN,
-                None => next_run,
-            };
-            backend.scene()
+        // A display that has gone has taken the app with it.
+        let is_there = self.with(|backend| barrier.wait(backend, fresh, goes_on)).is_ok();
+        self.barrier = is_there.then_some(barrier);
+        self.next_run = match run {
+            Some((keys, sent, true)) if keys >= SHORTEST_RUN => {
+                SHORTEST_RUN.max((keys as f64 * RUN_TIME.div_duration_f64(sent.elapsed())) as usize)
+            }
+            Some(_) => FIRST_RUN,
+            None => self.next_run,
         };
+    }
+
+    pub fn scene(&mut self) -> Result<Scene> {
         let was_connected = self.is_connected();
-        let scene = match self.with(look) {
+        let scene = match self.with(|backend| backend.scene()) {
             // The display may have been restarted since the last call.
             Err(_) if was_connected && self.backend.is_none() => self.with(|backend| backend.scene()),
             scene => scene,
         }?;
-        self.next_run = next_run.max(SHORTEST_RUN);
+
         if scene.is_locked() { Err(Status::Unavailable.because("The screen is locked.")) } else { Ok(scene) }
     }
 
@@ -171,7 +155,7 @@ impl Desktop {
         }
     }
 
-    /// The reader of controls, once `window`'s tree has had time to catch up.
+    /// The reader of controls, unless `window`'s app has yet to handle its input.
     pub fn reader(&mut self, window: Option<&Window>) -> Result<&mut Reader, Blind> {
         if self.reader.as_ref().is_none_or(Reader::is_closed) {
             let session = self.seat.private.as_ref().map(|private| private.bus());
@@ -179,14 +163,11 @@ impl Desktop {
             let known = known.or_else(|| self.backend.as_mut()?.accessibility_bus());
             self.reader = Reader::open(&self.runtime, known, session).ok();
         }
-        if self.reader.as_ref().zip(window).is_some_and(|(reader, window)| reader.lags(window)) {
-            self.let_tree_catch_up();
+        let is_behind = |(barrier, window): (&Barrier, &Window)| barrier.is_late && barrier.window.pid == window.pid;
+        if self.barrier.as_ref().zip(window).is_some_and(is_behind) {
+            return Err(Blind::Frozen);
         }
         self.reader.as_mut().ok_or(Blind::NoBus)
-    }
-
-    pub fn let_tree_catch_up(&self) {
-        self.stirred.iter().for_each(|stirred| std::thread::sleep(TREE_LAG.saturating_sub(stirred.elapsed())));
     }
 
     pub(super) fn is_connected(&self) -> bool {

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use xkeysym::Keysym;
-
+use super::barrier::Barrier;
+use super::clipboard::{Formats, Holder};
 use super::{Button, Desktop, Event, Guard, Program};
 use crate::a11y::Nudge;
 use crate::gate::Permit;
-use crate::geometry::Point;
+use crate::geometry::{Point, Rect};
 use crate::outcome::{Result, Status, log_failure};
 use crate::scene::{InputTarget, Window, WindowKind};
 use crate::text::quoted;
@@ -34,11 +34,26 @@ pub enum Action {
         onto: Option<Box<InputTarget>>,
     },
     Nudge(InputTarget, Nudge),
+    /// Gives a window these bounds, or with none maximises it.
+    Place(Window, Option<Rect>),
+    /// Reads the copy that has been judged.
+    ReadClipboard(Option<Holder>),
+    WriteClipboard(String),
+    /// Sends the keys that paste, while the clipboard holds this.
+    Paste(InputTarget, Vec<Event>, Formats),
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Done {
+    Sent,
+    /// The app has declined a nudge.
+    Declined,
+    Read(String),
 }
 
 impl Desktop {
-    /// The only way to change anything on the desktop. False if the app declined a nudge.
-    pub fn act(&mut self, permit: Permit<Action>) -> Result<bool> {
+    /// The only way to change anything on the desktop.
+    pub fn act(&mut self, permit: Permit<Action>) -> Result<Done> {
         match permit.action() {
             Action::Look => {}
             Action::Activate(window) => drop(self.bring_forward(window, true)?),
@@ -56,10 +71,19 @@ impl Desktop {
             }
             Action::Nudge(aim, nudge) => {
                 self.deliver(aim, &[])?;
-                return Ok(self.reader(None).is_ok_and(|reader| reader.nudge(nudge, &permit)));
+                if !self.reader(None).is_ok_and(|reader| reader.nudge(nudge, &permit)) {
+                    return Ok(Done::Declined);
+                }
             }
+            Action::Place(window, bounds) => {
+                self.with(|backend| backend.place(window, *bounds))?;
+                self.barrier = Some(Barrier::after_input(window.clone()));
+            }
+            Action::ReadClipboard(judged) => return self.read_clipboard(*judged).map(Done::Read),
+            Action::WriteClipboard(text) => self.write_clipboard(text)?,
+            Action::Paste(aim, keys, formats) => self.pasting(formats.clone(), |desktop| desktop.deliver(aim, keys))?,
         }
-        Ok(true)
+        Ok(Done::Sent)
     }
 
     /// Brings the panel to the front, which is the one window that no agent can. False if it is not open.
@@ -150,17 +174,10 @@ impl Desktop {
         }
         self.held_since = self.held_since.or_else(|| Some(Instant::now())).filter(|_| self.is_holding());
         if let Some(guard) = guard {
-            self.busy = Some(guard.aim.window.clone());
+            self.barrier = Some(Barrier::after_input(guard.aim.window.clone()));
         }
-        // Characters and editing keys leave the focus where it is.
-        let down = || events.iter().filter_map(|event| if let Event::KeyDown(key) = event { Some(*key) } else { None });
-        (self.last_run, self.last_input) = (Some((down().count(), Instant::now())), Some(Instant::now()));
-        let edits =
-            |key: Keysym| key == Keysym::Shift_L || key.key_char().is_some_and(|c| !c.is_control() || c == '\x08');
-        let only_keys = events.iter().all(|event| matches!(event, Event::KeyDown(_) | Event::KeyUp(_)));
-        if !only_keys || !down().all(edits) {
-            self.stirred = Some(Instant::now());
-        }
+        let keys = events.iter().filter(|event| matches!(event, Event::KeyDown(_))).count();
+        self.last_run = Some((keys, Instant::now()));
         Ok(())
     }
 
@@ -177,7 +194,7 @@ impl Desktop {
                 |front: &Window| front.id == window.id || (front.kind == WindowKind::Dialog && (settled || !insist));
             if let Some(front) = front.filter(arrived) {
                 if asked {
-                    (self.busy, self.stirred) = (Some(front.clone()), Some(Instant::now()));
+                    self.barrier = Some(Barrier::after_input(front.clone()));
                 }
                 return Ok(front);
             }

@@ -1,5 +1,7 @@
 //! The desktop: its windows, its pixels, and input. Back ends report and send; they decide nothing.
 
+mod barrier;
+mod clipboard;
 mod connection;
 mod guarantees;
 mod input;
@@ -13,13 +15,19 @@ mod seat;
 #[cfg(target_os = "linux")]
 mod x11;
 
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use xkeysym::Keysym;
 
+pub use self::barrier::Fresh;
+pub use self::clipboard::Holder;
+use self::clipboard::{Formats, lacking};
 pub use self::connection::Desktop;
 pub use self::guarantees::Guarantee;
-pub use self::input::Action;
+pub use self::input::{Action, Done};
 pub use self::launch::{Program, needs_switch, root_switch};
 pub use self::person::{Person, Stops};
 pub use self::private::PrivateDesktop;
@@ -86,14 +94,33 @@ trait Backend: Send {
     /// Asks for the window to come to the front, without waiting for it.
     fn activate(&mut self, window: &Window) -> Result<()>;
 
-    /// Waits, for a bounded time, until the window's app has handled what it was sent.
-    fn drain(&mut self, window: &Window) -> Result<()>;
+    /// Whether the window's own process has taken all of its input from the queue within `limit`.
+    fn drain(&mut self, window: &Window, limit: Duration) -> Result<bool>;
 
     /// How many of these keys, from the first, one `send` can take.
     fn room(&mut self, keys: &[Keysym]) -> Result<usize>;
 
     /// Sends all of the events, or none and `stale` if the guard no longer holds.
     fn send(&mut self, guard: Option<Guard>, events: &[Event]) -> Result<()>;
+
+    /// Asks for the window to have these bounds, or with none to be maximised, without waiting for it.
+    fn place(&mut self, _: &Window, _: Option<Rect>) -> Result<()> {
+        Err(lacking("move windows"))
+    }
+
+    fn clipboard_holder(&mut self, _is_primary: bool) -> Result<Option<Holder>> {
+        Ok(None)
+    }
+
+    /// What the clipboard has in each of these formats.
+    fn read_clipboard(&mut self, _: &[&str]) -> Result<Formats> {
+        Err(lacking("use the clipboard"))
+    }
+
+    /// What it returns hears of each paste.
+    fn offer_clipboard(&mut self, _: Formats, _is_agents: bool) -> Result<Receiver<()>> {
+        Err(lacking("use the clipboard"))
+    }
 
     /// Undoes what typing changed about the keyboard.
     fn tidy(&mut self) -> Result<()> {

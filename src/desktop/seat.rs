@@ -78,7 +78,7 @@ impl Seat {
     /// Points a program at this desktop, with its accessibility switched on.
     pub fn seat(&self, command: &mut std::process::Command) {
         command.env("ACCESSIBILITY_ENABLED", "1").env("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1");
-        command.env_remove("NO_AT_BRIDGE").env_remove("GTK_A11Y");
+        command.env("GNOME_ACCESSIBILITY", "1").env_remove("NO_AT_BRIDGE").env_remove("GTK_A11Y");
         let Some(private) = &self.private else { return };
         for inherited in
             "WAYLAND_DISPLAY WAYLAND_SOCKET AT_SPI_BUS_ADDRESS SESSION_MANAGER XDG_CURRENT_DESKTOP".split(' ')

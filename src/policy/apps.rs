@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,8 @@ pub struct KnownApps {
     chromium: Vec<String>,
     browsers: Vec<AppName>,
     ides: Vec<AppName>,
+    file_managers: Vec<AppName>,
+    page_processes: Vec<String>,
 }
 
 pub static KNOWN_APPS: LazyLock<KnownApps> =
@@ -46,7 +49,7 @@ impl KnownApps {
             Some("A terminal is a shell outside the sandbox. Each line asks, and then runs with all your rights.")
         } else if is_in(&self.ides) {
             Some("An IDE can run any program and open any file, and deskgate does not recognise every way to.")
-        } else if is_in(&self.browsers) || self.is_chromium(&app.name) {
+        } else if self.is_browser(&app) {
             Some("A browser reaches every site where you are signed in, and its saved passwords.")
         } else if is_in(&self.hidden) {
             Some("It holds passwords, and is hidden from agents until you allow it.")
@@ -54,6 +57,33 @@ impl KnownApps {
             self.is_interpreter(&app.name)
                 .then_some("It runs other programs. Allow the script by its own name instead.")
         }
+    }
+
+    /// The executable that a command's windows belong to, if that has another name.
+    pub fn executable(&self, command: &str) -> Option<&str> {
+        self.commands.get(command).map(String::as_str)
+    }
+
+    /// What else the app with this command or executable may be called on the `PATH`.
+    pub fn other_names(&self, name: &str) -> Vec<String> {
+        let name = name.trim().to_lowercase();
+        let executable = self.executable(&name).unwrap_or(&name);
+        let commands = self.commands.iter().filter(|(_, it)| *it == executable).map(|(command, _)| command.clone());
+        [name.clone(), executable.into()].into_iter().chain(commands.sorted()).collect()
+    }
+
+    pub fn is_browser(&self, app: &App) -> bool {
+        self.browsers.iter().any(|name| name.may_be(app)) || self.is_chromium(&app.name)
+    }
+
+    pub fn is_file_manager(&self, app: &App) -> bool {
+        self.file_managers.iter().any(|name| name.may_be(app))
+    }
+
+    /// Whether a child process with this command line runs an app's web pages.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux says what a process is doing"))]
+    pub fn runs_pages(&self, command: &str) -> bool {
+        self.page_processes.iter().any(|mark| command.contains(mark))
     }
 
     pub fn is_locker(&self, app: &App) -> bool {

@@ -84,6 +84,14 @@ pub struct Control {
     /// It is a web page's text box of a few lines, in which Enter may send.
     pub may_be_chat: bool,
     pub in_dialog: bool,
+    pub in_page: bool,
+    /// It is anywhere in a browser, and in one of a browser's file choosers.
+    pub in_browser: bool,
+    pub in_chooser: bool,
+    /// It is a page's field for a file or a colour.
+    pub opens_picker: bool,
+    /// Its list is known to keep old names on its rows.
+    pub is_doubtful: bool,
     /// It is no button by role, yet a click on it does something: a web page's `div`, an action row.
     pub acts: bool,
     /// It sits where a window's close button does.
@@ -135,6 +143,10 @@ pub struct Surroundings {
     pub prompt: Option<Dialog>,
     /// The labels of the fields in the control's form.
     pub fields: Vec<String>,
+    /// Those of its controls that have a value, with that value.
+    pub entries: Vec<(Control, String)>,
+    /// Of its web page.
+    pub address: Option<String>,
     /// What is selected in the window, or the row that the control is in.
     pub selection: Vec<String>,
     /// Changes with the values in the form, and is too short to reveal any.

@@ -8,8 +8,8 @@ use super::{App, Chord, Host, Invocation, Kind, Level};
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub tool: String,
-    /// Another tool that does the same. What tightens that one tightens this one.
-    pub same_as: Option<&'static str>,
+    /// Other tools that do the same. What tightens those tightens this one.
+    pub same_as: Vec<&'static str>,
     /// The tools through which it was called, such as `capability_call`.
     pub via: Vec<String>,
     /// The apps that would get input.
@@ -38,7 +38,7 @@ impl Facts {
     }
 
     pub fn tools(&self) -> impl Iterator<Item = &str> {
-        [self.tool.as_str()].into_iter().chain(self.same_as)
+        [self.tool.as_str()].into_iter().chain(self.same_as.iter().copied())
     }
 }
 

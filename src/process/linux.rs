@@ -4,6 +4,11 @@ use std::path::{Path, PathBuf};
 
 use crate::policy::App;
 
+/// Fields of `stat`, counted from the one after the name.
+const PARENT: usize = 1;
+const START_TICKS: usize = 19;
+const STARTING_SECONDS: u64 = 15;
+
 /// The program that `pid` runs. Without a `path` if the OS will not say, as for a process that guards its memory.
 pub fn identify(pid: u32) -> App {
     let Ok(executable) = std::fs::read_link(entry(pid, "exe")) else {
@@ -35,18 +40,25 @@ pub fn locale(pid: Option<u32>) -> String {
 pub fn children(parent: u32) -> Vec<u32> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let parent_of = |pid| {
-        let stat = std::fs::read(entry(pid, "stat")).ok()?;
-        String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse::<u32>().ok()
-    };
-    pids.filter(|pid| parent_of(*pid) == Some(parent)).collect()
+    pids.filter(|pid| stat(*pid, PARENT) == Some(parent.into())).collect()
 }
 
-fn entry(pid: u32, name: &str) -> PathBuf {
+/// Whether the process is so young that its window may not be ready.
+pub fn is_starting(pid: u32) -> bool {
+    let uptime = std::fs::read_to_string("/proc/uptime").unwrap_or_default();
+    let now = uptime.split('.').next().and_then(|seconds| seconds.parse::<u64>().ok());
+    now.zip(stat(pid, START_TICKS)).is_some_and(|(now, started)| now < started / 100 + STARTING_SECONDS)
+}
+
+fn stat(pid: u32, field: usize) -> Option<u64> {
+    strings(pid, "stat").pop()?.rsplit_once(')')?.1.split_whitespace().nth(field)?.parse().ok()
+}
+
+pub(super) fn entry(pid: u32, name: &str) -> PathBuf {
     format!("/proc/{pid}/{name}").into()
 }
 
-fn strings(pid: u32, name: &str) -> Vec<String> {
+pub(super) fn strings(pid: u32, name: &str) -> Vec<String> {
     let bytes = std::fs::read(entry(pid, name)).unwrap_or_default();
     String::from_utf8_lossy(&bytes).split('\0').filter(|part| !part.is_empty()).map(str::to_owned).collect()
 }

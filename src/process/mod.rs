@@ -9,11 +9,17 @@ mod linux;
 #[expect(unsafe_code, reason = "the system is asked through a C API")]
 pub mod os;
 pub mod reaper;
+#[cfg_attr(not(target_os = "linux"), path = "no_threads.rs")]
+mod threads;
 
 pub use self::find::find_program;
 #[cfg(target_os = "linux")]
-pub use self::linux::{children, identify, locale};
+pub use self::linux::{children, identify, is_starting, locale};
+pub use self::threads::Threads;
 use crate::policy::{App, KNOWN_APPS};
+
+/// Apps draw, lay out and report at most this often.
+pub const FRAME: std::time::Duration = std::time::Duration::from_millis(17);
 
 /// The program that `pid` runs. Without a `path` if the OS will not say.
 #[cfg(not(target_os = "linux"))]
@@ -25,6 +31,11 @@ pub fn identify(pid: u32) -> App {
 #[cfg(not(target_os = "linux"))]
 pub fn locale(_: Option<u32>) -> String {
     sys_locale::get_locale().unwrap_or_default().replace('-', "_")
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_starting(_: u32) -> bool {
+    false
 }
 
 /// An interpreter is named by what it runs. `folder` is where it runs, as far as that is known.

@@ -47,7 +47,7 @@ pub(super) fn method_call(
     let (upstream, own_name) = found.ok_or_else(unknown)?;
     named.insert(key.into(), own_name.into());
 
-    let same_as = (method == "resources/read").then_some(RESOURCE_READ);
+    let same_as = Vec::from_iter((method == "resources/read").then_some(RESOURCE_READ));
     let mut step = step("read", &name, &upstream.name, Facts { same_as, ..Facts::of(Finding::look()) });
     (step.binding.unseen, step.description.label) = (vec![upstream.identity.clone(), params.to_string()], name);
     Ok(step.with(Exchange { upstream, method, params, encoding: None, caller: caller.clone() }))

@@ -41,7 +41,7 @@ impl Call<'_> {
                 self.run_plan(&Known(strictest.unwrap_or_default()), progress)
             }
             (Request::Resource(_) | Request::Method(_) | Request::Wait(_), Some(_)) if !uri.starts_with(OWN_URI) => {
-                let same_as = Some(RESOURCE_READ).filter(|_| tool == "resources/read");
+                let same_as = Vec::from_iter((tool == "resources/read").then_some(RESOURCE_READ));
                 self.run_plan(&Known(Facts { same_as, ..Facts::of(Finding::look()) }), progress)
             }
             (Request::Screen(script), None) => self.run_job(ScreenJob::new(script, &progress)?),
@@ -71,7 +71,7 @@ impl Call<'_> {
             (request @ (Request::Resource(_) | Request::Method(_)), _) if uri.starts_with(OWN_URI) => {
                 let (mut step, is_prompt) =
                     (own("read", uri, arguments), matches!(request, Request::Method("prompts/get")));
-                step.facts.same_as = Some(RESOURCE_READ).filter(|_| !is_prompt);
+                step.facts.same_as.extend((!is_prompt).then_some(RESOURCE_READ));
                 let reply = self.run_look(step, |_| Ok(Reply::ok()));
                 return Ok((reply, Some(if is_prompt { Own::Prompt } else { Own::Resource })));
             }

@@ -17,7 +17,7 @@ use crate::text::{clip, visible};
 use crate::upstream::text;
 
 /// An agent needs these to find its way, and a skill does not.
-const LOOKS: &str = "screenshot zoom cursor_position windows read_ui status skill_run approval_wait resource_read";
+const LOOKS: &str = "screenshot zoom cursor_position windows read_ui read_text clipboard_read status skill_run approval_wait resource_read";
 
 /// Their label does not say where in them a click went.
 const AREAS: [&str; 7] = ["window", "dialog", "document", "form", "list", "sheet", "slider"];
@@ -77,8 +77,10 @@ impl Recorder<'_> {
             tool if !entry.arguments.is_object() => {
                 self.warnings.push(format!("A {tool} was too long for the record, and is left out."))
             }
-            "computer" => self.action(&entry.arguments, &of_part(0)),
-            "computer_batch" => list("actions").for_each(|(nth, action)| self.action(action, &of_part(nth))),
+            "computer" if entry.arguments.get("actions").is_none() => self.action(&entry.arguments, &of_part(0)),
+            "computer" | "computer_batch" => {
+                list("actions").for_each(|(nth, action)| self.action(action, &of_part(nth)))
+            }
             "fill_form" => {
                 let first = entry.steps.iter().find(|step| !step.app.is_empty());
                 first.into_iter().for_each(|step| self.arrive(step, true));
@@ -99,27 +101,40 @@ impl Recorder<'_> {
 
     fn action(&mut self, given: &Value, steps: &[&RecordedStep]) {
         let (action, mut with) = (text(given, "action"), given.as_object().cloned().unwrap_or_default());
-        with.shift_remove("screenshot_after");
+        with.retain(|name, _| !name.ends_with("_after"));
         let Some(step) = steps.first().filter(|_| !LOOKS.split(' ').contains(&action)) else { return };
         let what = sentence(&step.action, &step.label);
         match action {
             "wait" => return self.add("Wait", "computer", with.into()),
-            "launch" | "focus" => {
+            "launch" => {
+                self.last = Some(((*step).clone(), false));
+                let with = with.iter().map(|(name, value)| (name.clone(), self.portable(name, value))).collect();
+                return self.add(&sentence(action, text(given, "app")), "computer", Value::Object(with));
+            }
+            "move_window" | "maximize" => {
+                self.arrive(step, false);
+                with.retain(|name, value| name != "window" || text_is_no_id(value));
+            }
+            "focus" => {
                 let last = self.last.as_ref().map(|(last, _)| last);
                 let is_another = last.is_some_and(|last| last.app == step.app && last.window_id != step.window_id);
-                let by_title = action == "focus" && is_another;
-                let (key, name) = if by_title { ("window", escaped(&step.window)) } else { ("app", step.app.clone()) };
+                let (key, name) =
+                    if is_another { ("window", escaped(&step.window)) } else { ("app", step.app.clone()) };
                 self.windows.extend(step.window_id);
                 self.last = Some(((*step).clone(), false));
                 return self.add(&sentence(action, &name), "computer", json!({"action": action, key: name}));
             }
-            "type" | "key" | "hold_key" => {
+            "type" | "key" | "hold_key" | "clipboard_write" => {
+                let opener =
+                    self.last.as_ref().filter(|(last, _)| last.window_id != step.window_id && last.role == "button");
+                let opener =
+                    opener.map(|(last, _)| last.label.clone()).filter(|_| text(given, "text").starts_with(['/', '~']));
                 self.arrive(step, action == "type");
                 let words = text(given, "text");
                 if action != "type" && !words.contains(REMOVED) {
                     return self.add(&sentence("press", words), "computer", with.into());
                 }
-                let (typed, rest) = self.typed(words, steps);
+                let (typed, rest) = self.typed(words, steps, opener);
                 with.insert("text".into(), (typed + &rest).into());
             }
             // A click by label scrolls and moves by itself.
@@ -129,7 +144,9 @@ impl Recorder<'_> {
                 let is_named = (!step.label.is_empty() && !AREAS.contains(&step.role.as_str()))
                     || ["field", "password"].contains(&step.role.as_str());
                 if is_named && !["left_click_drag", "left_mouse_down", "left_mouse_up"].contains(&action) {
-                    with.retain(|name, _| !["coordinate", "ref", "label", "role"].contains(&name.as_str()));
+                    with.retain(|name, _| {
+                        !["coordinate", "thousandths", "ref", "label", "role"].contains(&name.as_str())
+                    });
                     with.insert("role".into(), step.role.as_str().into());
                     with.extend((!step.label.is_empty()).then(|| ("label".into(), escaped(&step.label).into())));
                 } else if !with.contains_key("label") {
@@ -154,8 +171,8 @@ impl Recorder<'_> {
         Some(json!({"label": escaped(label), "value": value}))
     }
 
-    /// The text or its placeholder, and the key that ended it.
-    fn typed(&mut self, words: &str, steps: &[&RecordedStep]) -> (String, String) {
+    /// The text or its placeholder, and the key that ended it. A path is named after the button that asked for it.
+    fn typed(&mut self, words: &str, steps: &[&RecordedStep], opener: Option<String>) -> (String, String) {
         let is_line = !words.trim_end_matches(['\n', '\t']).contains(char::is_control);
         if !(words.contains(REMOVED) || (self.all_inputs && is_line)) {
             return (escaped(words), String::new());
@@ -167,7 +184,7 @@ impl Recorder<'_> {
             self.warnings
                 .push(format!("Step {nth} typed into several places, and the record lacks its text: split it."));
         }
-        let label = steps.first().map_or("", |step| &step.label);
+        let label = opener.as_deref().unwrap_or(steps.first().map_or("", |step| &step.label));
         (self.input(label, steps.iter().any(|step| step.secret)), end.into())
     }
 
@@ -175,7 +192,8 @@ impl Recorder<'_> {
     fn portable(&mut self, name: &str, value: &Value) -> Value {
         match value {
             Value::String(text) => {
-                let root = self.settings.policy.files.roots.first().filter(|_| ["path", "to", "cwd"].contains(&name));
+                let root =
+                    self.settings.policy.files.roots.first().filter(|_| ["path", "to", "cwd", "open"].contains(&name));
                 let inside = root.and_then(|root| std::path::Path::new(text).strip_prefix(root).ok()?.to_str());
                 let text = escaped(inside.map_or(text, |inside| if inside.is_empty() { "." } else { inside }));
                 let is_secret = text != REMOVED || crate::secrets::is_secret_name(name);

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::inputs::Values;
+use super::skill::Stage;
 use super::{Skill, template, tools_for};
 use crate::clock::Clock;
 use crate::gate::Client;
@@ -12,13 +13,15 @@ use crate::outcome::{Block, Cause, Reply, Result, Status, invalid, log_failure};
 use crate::policy::{Ceiling, Level};
 use crate::router::{Incoming, Router};
 use crate::text::{clip, quoted};
-use crate::tools::spec::{APPROVAL_WAIT, CAPABILITY_CALL};
+use crate::tools::spec::{APPROVAL_WAIT, CAPABILITY_CALL, COMPUTER};
 use crate::upstream::{Caller, text};
 
 /// How long a window or a control may take to appear.
 const APPEARING: Duration = Duration::from_secs(5);
 const SETTLING: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(200);
+/// A dialog may have a list of completions open, or another dialog.
+const MOST_ESCAPES: usize = 4;
 
 pub struct Run {
     pub skill: Skill,
@@ -31,9 +34,11 @@ pub struct Run {
     pub next: usize,
     /// The open request of that step.
     pub waits_for: Option<String>,
+    /// Something has been done that must not be done twice, or that is not known.
+    pub may_have_submitted: bool,
 }
 
-/// It is told the number of a step, from 1, and whether that may submit something, before the step begins.
+/// It is told before each step its number, from 1, and whether something may have been submitted once it has begun.
 pub type Before<'a> = dyn FnMut(usize, bool) -> Result<()> + 'a;
 
 impl Run {
@@ -56,7 +61,16 @@ impl Run {
                 return Err(refusal);
             }
         }
-        Ok(Self { skill, values, client: client.clone(), task: task.into(), patience, next: 0, waits_for: None })
+        Ok(Self {
+            skill,
+            values,
+            client: client.clone(),
+            task: task.into(),
+            patience,
+            next: 0,
+            waits_for: None,
+            may_have_submitted: false,
+        })
     }
 
     fn ceiling(&self) -> Ceiling {
@@ -72,6 +86,12 @@ impl Run {
                 (None, Some(id)) => self.call(router, clock, APPROVAL_WAIT, json!({"id": id})),
                 (None, None) => self.step(router, clock, before).unwrap_or_else(Reply::from),
             };
+            let is_unsure = matches!(
+                reply.status,
+                Status::Stopped | Status::Interrupted | Status::Timeout | Status::Unavailable | Status::Failed
+            );
+            let has_acted = reply.status == Status::Ok || has_sent(&reply) || is_unsure;
+            self.may_have_submitted |= has_acted && !reply.submitted_nothing && self.could_submit(router);
             if reply.status != Status::Ok {
                 return self.halt(router, reply);
             }
@@ -107,17 +127,15 @@ impl Run {
 
     fn step(&self, router: &Router, clock: &Clock, before: &mut Before) -> Result<Reply> {
         let capability = self.skill.workflow.get(self.next).map_or("", |stage| &stage.capability);
-        let (arguments, tools) =
-            (arguments(&self.skill, self.next, &self.values)?, router.settings().capabilities.get(capability).cloned());
-        let submits = tools.iter().flatten().any(|tool| may_submit(router, tool, &arguments));
-        before(self.next + 1, submits)?;
+        let arguments = arguments(&self.skill, self.next, &self.values)?;
+        before(self.next + 1, self.may_have_submitted || self.could_submit(router))?;
         let start = Instant::now();
         loop {
             let reply =
                 self.call(router, clock, CAPABILITY_CALL, json!({"capability": capability, "arguments": arguments}));
             let limit = match reply.status {
                 // An app that is starting cannot be read yet. Any other outage may have come after the input was sent.
-                Status::Unavailable if reply.cause == Some(Cause::Unreadable) => APPEARING,
+                Status::Unavailable | Status::Timeout if reply.cause == Some(Cause::Unreadable) => APPEARING,
                 Status::NotFound | Status::Stale if capability.starts_with("desktop.") && reply.request().is_none() => {
                     APPEARING
                 }
@@ -133,15 +151,58 @@ impl Run {
         }
     }
 
+    /// Whether the step at hand could submit something, by its arguments alone. Steps that only find their way to a
+    /// form, before any input has been used, cannot.
+    fn could_submit(&self, router: &Router) -> bool {
+        let uses_input = |stage: &Stage| !template::names_in(&json!(stage.with)).is_ok_and(|names| names.is_empty());
+        let Some(stage) = self.skill.workflow.get(self.next) else { return false };
+        let (tools, given) = (
+            router.settings().capabilities.get(&stage.capability).cloned(),
+            arguments(&self.skill, self.next, &self.values),
+        );
+        self.skill.workflow.iter().take(self.next + 1).any(uses_input)
+            && given.is_ok_and(|given| tools.iter().flatten().any(|tool| may_submit(router, tool, &given)))
+    }
+
+    /// The windows that are open, and the one in front. `None` for a skill that does not use the desktop.
+    pub fn windows(&self, router: &Router, clock: &Clock) -> Option<(Vec<Value>, Value)> {
+        self.skill.capabilities.iter().find(|capability| capability.starts_with("desktop."))?;
+        let reply = self.unasked(router, clock, "windows", json!({}));
+        let all = reply.fields.get("windows")?.as_array()?;
+        let id = |window: &Value| window.get("id").cloned();
+        let front = all.iter().find(|window| window.get("focused") == Some(&Value::Bool(true))).and_then(id);
+        Some((all.iter().filter_map(id).collect(), front.unwrap_or_default()))
+    }
+
+    /// Leaves the dialogs that are in front and were not open `before`, so that the next run starts clean.
+    pub fn dismiss(&self, router: &Router, clock: &Clock, before: &[Value]) {
+        for _ in 0..MOST_ESCAPES {
+            self.let_settle(router, clock);
+            let is_new = self.windows(router, clock).is_some_and(|(_, front)| !before.contains(&front));
+            if !is_new
+                || self.unasked(router, clock, COMPUTER, json!({"action": "key", "text": "Escape"})).status
+                    != Status::Ok
+            {
+                return;
+            }
+        }
+    }
+
+    /// A call that is not worth a person's time.
+    fn unasked(&self, router: &Router, clock: &Clock, tool: &str, arguments: Value) -> Reply {
+        let reply = self.call(router, clock, tool, arguments);
+        if reply.status == Status::Pending {
+            log_failure("withdrawing a request", router.store.withdraw(reply.request().unwrap_or_default()));
+        }
+        reply
+    }
+
     /// The next row, or the end of a private desktop, must not overtake the last input.
     fn let_settle(&self, router: &Router, clock: &Clock) {
         let (settings, last) = (router.settings(), self.skill.workflow.last());
         let mut tools = last.and_then(|stage| settings.capabilities.get(&stage.capability)).into_iter().flatten();
         if tools.any(|tool| tool.starts_with("computer")) {
-            let reply = self.call(router, clock, "wait_for", json!({"settled": true, "timeout": SETTLING.as_secs()}));
-            if reply.status == Status::Pending {
-                log_failure("withdrawing a request", router.store.withdraw(reply.request().unwrap_or_default()));
-            }
+            self.unasked(router, clock, "wait_for", json!({"settled": true, "timeout": SETTLING.as_secs()}));
         }
     }
 
@@ -206,11 +267,12 @@ fn arguments(skill: &Skill, nth: usize, values: &Values) -> Result<Value> {
 fn may_submit(router: &Router, tool: &str, arguments: &Value) -> bool {
     let (words, role) = (text(arguments, "text"), text(arguments, "role"));
     match (tool, text(arguments, "action")) {
-        ("computer_batch", _) => arguments
+        ("computer" | "computer_batch", "") => arguments
             .get("actions")
             .and_then(Value::as_array)
             .is_none_or(|all| all.iter().any(|one| may_submit(router, "computer", one))),
-        ("fill_form", _) | ("computer", "screenshot" | "zoom" | "wait" | "focus" | "mouse_move" | "scroll") => false,
+        ("fill_form", _)
+        | ("computer", "screenshot" | "zoom" | "wait" | "focus" | "launch" | "mouse_move" | "scroll") => false,
         ("computer", "type") => words.contains(char::is_control),
         ("computer", "key") => !["tab", "shift+tab", "ctrl+a"].contains(&words.to_lowercase().as_str()),
         ("computer", "left_click" | "double_click" | "triple_click") => {

@@ -1,8 +1,9 @@
 //! Fits arguments to a tool's schema before anything judges them: models send numbers and lists as strings.
 
 use itertools::Itertools;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::aliases::translate;
 use super::spec::COMPUTER;
 use super::{ToolSpec, tool};
 use crate::outcome::{Object, Refusal, Result, invalid};
@@ -13,11 +14,21 @@ pub(super) const IGNORED: &str = "wait_for_previous";
 
 /// The arguments with the schema's types and defaults, or what is wrong with them. No error repeats a free text.
 pub fn adapt(called: &ToolSpec, arguments: Value) -> Result<Value> {
-    let mut arguments = fit(called.schema(), with_chord_joined(arguments), "")?;
-    if let Some((actions, computer)) = arguments.get_mut("actions").and_then(Value::as_array_mut).zip(tool(COMPUTER)) {
-        for (nth, action) in actions.iter_mut().enumerate() {
-            *action = fit(computer.schema(), with_chord_joined(action.take()), &format!("actions[{nth}]"))?;
-        }
+    let Some(computer) = tool(COMPUTER).map(ToolSpec::schema) else { return fit(called.schema(), arguments, "") };
+    let own = |action: Value, path: &str| -> Result<Vec<Value>> {
+        translate(action).into_iter().map(|action| fit(computer, with_chord_joined(action), path)).collect()
+    };
+    if called.name == COMPUTER {
+        // An alias that stands for several actions makes a batch of the call.
+        return Ok(own(arguments, "")?
+            .into_iter()
+            .exactly_one()
+            .unwrap_or_else(|all| json!({"actions": all.collect_vec()})));
+    }
+    let mut arguments = fit(called.schema(), arguments, "")?;
+    if let Some(actions) = arguments.get_mut("actions").and_then(Value::as_array_mut) {
+        let each = actions.drain(..).enumerate().map(|(nth, action)| own(action, &format!("actions[{nth}]")));
+        *actions = each.flatten_ok().collect::<Result<_>>()?;
     }
     Ok(arguments)
 }
@@ -42,6 +53,8 @@ fn fit(schema: &Value, value: Value, path: &str) -> Result<Value> {
     let limit = |name: &str| schema.get(name).and_then(Value::as_f64);
     match (kind, value) {
         ("string", Value::Number(number)) => fit(schema, number.to_string().into(), path),
+        // An empty cell.
+        ("string", Value::Null) => Ok("".into()),
         ("string", Value::Bool(flag)) => fit(schema, flag.to_string().into(), path),
         // Some clients parse a text that is JSON before they send it.
         ("string", json @ (Value::Object(_) | Value::Array(_))) if path == "content" => {

@@ -1,5 +1,6 @@
 //! What a job works with: the desktop, the settings, and what its client has seen and done.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,12 +11,12 @@ use super::screen::Refs;
 use super::{Imagined, web};
 use crate::clock::Clock;
 use crate::config::{Home, Settings};
-use crate::desktop::{Desktop, Person};
+use crate::desktop::{Desktop, Fresh, Person};
 use crate::gate::Gate;
 use crate::geometry::Point;
 use crate::outcome::{Result, Status};
 use crate::policy::{App, Standing};
-use crate::scene::{InputTarget, Scene, Window, WindowKind};
+use crate::scene::{InputTarget, Scene, Window, WindowId, WindowKind};
 
 /// How long the focus may be nowhere, or a window manager may hold a grab, in passing.
 const PASSING: Duration = Duration::from_millis(400);
@@ -26,6 +27,8 @@ pub struct Session {
     /// The app that it last focused, clicked or saw in front. Its keys go to no other.
     pub(super) front: Option<String>,
     pub(super) refs: Refs,
+    /// The last outline that it was given of each window.
+    pub(super) outlines: HashMap<WindowId, String>,
     pub(super) last_click: Option<(Point, Instant)>,
     /// Where it put the button down, and on which control.
     pub(super) pressed: Option<(Point, Vec<String>)>,
@@ -91,8 +94,18 @@ impl Context<'_> {
         &self.gate.source().home
     }
 
+    /// The windows, once the last input has taken effect.
     pub fn scene(&self) -> Result<Scene> {
+        self.scene_with(Fresh::Layout)
+    }
+
+    pub(super) fn scene_with(&self, fresh: Fresh) -> Result<Scene> {
+        self.catch_up(fresh);
         self.desktop().scene()
+    }
+
+    pub(super) fn catch_up(&self, fresh: Fresh) {
+        self.desktop().catch_up(fresh, &|| self.check().is_ok());
     }
 
     pub fn for_plan(&self) -> PlanContext<'_> {

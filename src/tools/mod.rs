@@ -1,6 +1,7 @@
 //! The built-in tools. A call becomes a [`Job`], which observes one [`Step`] at a time and acts only with a permit.
 
 mod adapt;
+mod aliases;
 mod coerce;
 mod context;
 pub mod files;

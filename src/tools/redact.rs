@@ -9,7 +9,8 @@ use crate::policy::{Chord, KNOWN_FILES};
 use crate::secrets::{REMOVED, scrub_value};
 
 /// Arguments that say where and how, and never carry what is typed.
-const HARMLESS: &str = "action app append capability conversation coordinate duration encoding id label mode monitor new \
+const HARMLESS: &str = "action app append capability changes changes_after conversation coordinate duration encoding \
+                        formulas id label mode monitor new offset range start thousandths \
     path ref region repeat replace_all role screenshot_after scroll_amount scroll_direction settled start_coordinate \
     target timeout window withdraw";
 

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::screen::Script;
+use super::spec::{COMPUTER, COMPUTER_BATCH};
 use super::web::WebSearch;
 use super::{Plan, tool};
 use crate::handoff::HandoffSend;
@@ -33,6 +34,7 @@ pub enum Request {
 impl Request {
     pub fn parse(name: &str, arguments: &Value) -> Result<Self> {
         let other = || METHODS.into_iter().find(|method| *method == name).map_or(Self::Upstream, Self::Method);
+        let name = if name == COMPUTER && arguments.get("actions").is_some() { COMPUTER_BATCH } else { name };
         tool(name).map_or_else(|| Ok(other()), |tool| (tool.parse)(arguments))
     }
 }

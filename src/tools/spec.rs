@@ -18,6 +18,8 @@ use crate::policy::Level;
 pub const APPROVAL_WAIT: &str = "approval_wait";
 pub const CAPABILITY_CALL: &str = "capability_call";
 pub const COMPUTER: &str = "computer";
+pub const COMPUTER_BATCH: &str = "computer_batch";
+pub const FILE_READ: &str = "file_read";
 pub const HANDOFF_SEND: &str = "handoff_send";
 pub const RESOURCE_READ: &str = "resource_read";
 pub const SCREENSHOT: &str = "screenshot";
@@ -30,11 +32,13 @@ static TOOLS: LazyLock<Vec<ToolSpec>> = LazyLock::new(|| {
         ToolSpec::new(SCREENSHOT, Screen, L1, on_screen::<screen::Screenshot>),
         ToolSpec::new("windows", Screen, L1, on_screen::<screen::Windows>),
         ToolSpec::new(COMPUTER, Screen, L2, on_screen::<screen::Computer>),
-        ToolSpec::new("computer_batch", Screen, L2, on_screen::<screen::Batch>),
+        ToolSpec::new(COMPUTER_BATCH, Screen, L2, on_screen::<screen::Batch>),
         ToolSpec::new("read_ui", Screen, L1, on_screen::<screen::ReadUi>),
+        ToolSpec::new("read_text", Screen, L1, on_screen::<screen::ReadText>),
+        ToolSpec::new("write_cells", Screen, L2, on_screen::<screen::WriteCells>),
         ToolSpec::new("fill_form", Screen, L2, on_screen::<screen::FillForm>),
         ToolSpec::new("wait_for", Screen, L1, on_screen::<screen::WaitFor>),
-        ToolSpec::new("file_read", Files, L1, planned::<files::FileRead>),
+        ToolSpec::new(FILE_READ, Files, L1, planned::<files::FileRead>),
         ToolSpec::new("file_list", Files, L1, planned::<files::FileList>),
         ToolSpec::new("file_search", Files, L1, planned::<files::FileSearch>),
         ToolSpec::new("file_write", Files, L2, planned::<files::FileWrite>).carrying_text(),

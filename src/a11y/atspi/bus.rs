@@ -21,6 +21,7 @@ pub const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
 pub const ACTION: &str = "org.a11y.atspi.Action";
 pub const APPLICATION: &str = "org.a11y.atspi.Application";
 pub const COMPONENT: &str = "org.a11y.atspi.Component";
+pub const DOCUMENT: &str = "org.a11y.atspi.Document";
 pub const SELECTION: &str = "org.a11y.atspi.Selection";
 pub const TABLE: &str = "org.a11y.atspi.Table";
 pub const TEXT: &str = "org.a11y.atspi.Text";
@@ -41,6 +42,8 @@ pub struct Hints {
     pub focused: Vec<NodeId>,
     /// Qt's context menus are in no tree, and are found only here.
     pub shown: Vec<NodeId>,
+    /// A dialog that was found through them, which later events must not push out.
+    pub dialog: Option<NodeId>,
 }
 
 pub struct Bus {
@@ -91,6 +94,10 @@ impl Bus {
 
     pub fn hints(&self, owner: &str) -> Hints {
         self.hints.lock().get(owner).cloned().unwrap_or_default()
+    }
+
+    pub fn note_dialog(&self, owner: &str, dialog: Option<NodeId>) {
+        self.hints.lock().entry(owner.into()).or_default().dialog = dialog;
     }
 
     pub fn asker(&self, limit: Duration) -> Asker<'_> {
@@ -189,6 +196,16 @@ impl Asker<'_> {
     pub async fn children(&self, node: &NodeId) -> Vec<NodeId> {
         let children: Option<Vec<Reference>> = self.call(node, ACCESSIBLE, "GetChildren", &()).await;
         children.into_iter().flatten().filter_map(node_id).collect()
+    }
+
+    /// The first node to which this one has a relation of this kind.
+    pub async fn related(&self, node: &NodeId, wanted: u32) -> Option<NodeId> {
+        let relations: Vec<(u32, Vec<Reference>)> = self.call(node, ACCESSIBLE, "GetRelationSet", &()).await?;
+        relations.into_iter().filter(|(kind, _)| *kind == wanted).flat_map(|(_, targets)| targets).find_map(node_id)
+    }
+
+    pub async fn attributes(&self, node: &NodeId) -> HashMap<String, String> {
+        self.call(node, ACCESSIBLE, "GetAttributes", &()).await.unwrap_or_default()
     }
 
     pub async fn parent(&self, node: &NodeId) -> Option<NodeId> {

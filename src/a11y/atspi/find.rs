@@ -1,22 +1,17 @@
 //! Finds the control under a point, the one with the focus, and the contents of an open menu.
 
-use std::time::Duration;
-
 use futures_util::future::join_all;
 
-use super::bus::{Asker, COMPONENT};
+use super::bus::Asker;
 use super::roles::{self, State};
 use super::sight::{Sight, holder, under};
 use super::top::{Toolkit, Top};
 use super::tree::{Node, NodeId, Tree};
-use super::{Blind, Reader, SURVEY};
+use super::{Blind, Reader, SURVEY, let_answer};
 use crate::a11y::{Scope, Wish};
 use crate::geometry::{Point, Rect};
 use crate::policy::Role;
 use crate::scene::{Scene, Window, WindowKind};
-
-/// Chromium answers a hit-test with a guess, and asks the page meanwhile. This is the wait before asking again.
-const PAGE_HIT_TEST: Duration = Duration::from_millis(45);
 
 impl Reader {
     pub fn at(&mut self, scene: &Scene, window: &Window, point: Point) -> Result<Sight, Blind> {
@@ -24,13 +19,15 @@ impl Reader {
         let sight = self.glance(async |ask| {
             if window.kind == WindowKind::Popup {
                 // Menus are small, and a submenu's items lie outside their parent.
-                return Ok(under(ask.rooted(&top, &root, Wish::just(Scope::Shown)).await, point, None, Some(&root)));
+                let wish = Wish { keys: true, ..Wish::just(Scope::Shown) };
+                return Ok(under(ask.rooted(&top, &root, wish).await, point, None, Some(&root)));
             }
             // In a page, boxes overflow and overlap freely, and only the browser knows what is on top.
-            let wish = Wish { pages: top.toolkit != Toolkit::Chromium, ..Wish::just(Scope::At(point)) };
+            let wish = Wish { pages: !top.toolkit.shows_pages(), ..Wish::just(Scope::At(point)) };
             let tree = ask.walk(&top, &root, wish).await;
             if !wish.pages && tree.nodes.iter().any(|node| node.number == roles::WEB_DOCUMENT) {
-                let leaf = ask.page_hit(&top, point).await.filter(|leaf| *leaf != root).ok_or(Blind::NoMatch)?;
+                let leaf =
+                    ask.page_hit(&top, point, window.pid).await.filter(|leaf| *leaf != root).ok_or(Blind::NoMatch)?;
                 let tree = ask.lineage(&top, &leaf).await;
                 // When the leaf was inside a control, the tree now ends with that control's parts.
                 let leaf = tree.find(&leaf).unwrap_or(tree.nodes.len().saturating_sub(1));
@@ -41,7 +38,7 @@ impl Reader {
             }
             // GTK 4's own hit-test is exact, but knows only the widgets that a walk has touched.
             let picked = match top.toolkit {
-                Toolkit::Gtk4 => ask.node(&root, COMPONENT, "GetAccessibleAtPoint", &top.to_app(point)).await,
+                Toolkit::Gtk4 => ask.hit(&top, &root, point).await,
                 _ => None,
             };
             Ok(under(tree, point, picked.filter(|picked| *picked != root), None))
@@ -162,7 +159,7 @@ impl Asker<'_> {
             Role::Menu if top.toolkit == Toolkit::Atk => {
                 node.is_selected() || tree.within(at, Role::ComboBox).is_some()
             }
-            Role::Menu if top.toolkit == Toolkit::Qt => true,
+            Role::Menu if matches!(top.toolkit, Toolkit::Qt | Toolkit::Gecko) => true,
             Role::Menu | Role::List => {
                 tree.upwards(at).any(|(_, above)| above.role == Role::ComboBox || above.states.has(State::Expanded))
             }
@@ -176,25 +173,26 @@ impl Asker<'_> {
         tree.all().rfind(|(at, node)| opened(*at, node) && fills(*at)).map(|(_, menu)| (top.clone(), menu.id.clone()))
     }
 
-    /// The innermost node at a point, once Chromium has given the same answer twice after its first guess.
-    async fn page_hit(&self, top: &Top, point: Point) -> Option<NodeId> {
+    /// The innermost node at a point. Chromium answers with a guess and asks the page meanwhile, so it is asked again.
+    async fn page_hit(&self, top: &Top, point: Point, pid: Option<u32>) -> Option<NodeId> {
         let descend = async || {
             let mut node = top.id.clone();
             for _ in 0..32 {
-                match self.node(&node, COMPONENT, "GetAccessibleAtPoint", &top.to_app(point)).await {
+                match self.hit(top, &node, point).await {
                     Some(inner) if inner != node => node = inner,
                     _ => break,
                 }
             }
             node
         };
-        descend().await;
-        let mut last = None;
+        let mut last = descend().await;
         for _ in 0..10 {
-            tokio::time::sleep(PAGE_HIT_TEST).await;
+            if top.toolkit == Toolkit::Chromium {
+                let_answer(pid, 0);
+            }
             let node = descend().await;
-            if last.replace(node.clone()).as_ref() == Some(&node) {
-                return Some(node);
+            if std::mem::replace(&mut last, node) == last {
+                return Some(last);
             }
         }
         None
@@ -241,7 +239,7 @@ impl Asker<'_> {
     }
 
     async fn focus_by_search(&self, top: &Top) -> Option<Sight> {
-        let scope = if top.toolkit == Toolkit::Chromium { Scope::Present } else { Scope::Shown };
+        let scope = if top.toolkit.shows_pages() { Scope::Present } else { Scope::Shown };
         let all = self.walk(top, &top.id, Wish::just(scope)).await;
         // Pages, their fields, tabs and containers all claim the focus while something else has it.
         let rank = |node: &Node| match node.role {

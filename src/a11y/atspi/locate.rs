@@ -1,19 +1,24 @@
 //! Finds the accessible top-level that is a given window. Wrong answers come without an error, so any doubt is `Blind`.
 
 use futures_util::future::join_all;
+use itertools::Itertools;
 
 use super::Blind;
-use super::bus::{ACCESSIBLE, APPLICATION, Asker, COMPONENT};
+use super::bus::{ACCESSIBLE, ACTION, APPLICATION, Asker, COMPONENT, Hints};
 use super::roles::{self, State, States};
 use super::top::{Toolkit, Top, scaled};
-use super::tree::NodeId;
+use super::tree::{Node, NodeId};
+use crate::a11y::{DEEPEST, Scope, Wish};
 use crate::geometry::{Point, Rect};
+use crate::policy::KNOWN_APPS;
 use crate::scene::{Window, WindowKind};
 
 #[derive(Clone, Debug)]
 pub struct Application {
     pub root: NodeId,
     pub toolkit: Toolkit,
+    /// Firefox has been asked about a page, and so keeps its facts.
+    pub is_primed: bool,
 }
 
 impl Asker<'_> {
@@ -22,19 +27,25 @@ impl Asker<'_> {
             "GTK" => Toolkit::Gtk4,
             "Qt" => Toolkit::Qt,
             "Chromium" => Toolkit::Chromium,
+            "Gecko" => Toolkit::Gecko,
             _ => Toolkit::Atk,
         };
         if toolkit == Toolkit::Chromium {
             // Chromium fills its tree only once somebody asks this.
-            self.call::<std::collections::HashMap<String, String>>(&root, ACCESSIBLE, "GetAttributes", &()).await;
+            self.attributes(&root).await;
         }
-        Some(Application { root, toolkit })
+        Some(Application { root, toolkit, is_primed: toolkit != Toolkit::Gecko })
     }
 
     pub async fn extents(&self, node: &NodeId, toolkit: Toolkit) -> Option<Rect> {
         let (x, y, w, h): (i32, i32, i32, i32) =
             self.call(node, COMPONENT, "GetExtents", &toolkit.coordinates()).await?;
         Some(Rect::new(x, y, w, h))
+    }
+
+    /// What `node` says that it has at a point.
+    pub async fn hit(&self, top: &Top, node: &NodeId, point: Point) -> Option<NodeId> {
+        self.node(node, COMPONENT, "GetAccessibleAtPoint", &top.to_app(point)).await
     }
 
     pub async fn states(&self, node: &NodeId) -> Option<States> {
@@ -49,8 +60,11 @@ impl Asker<'_> {
             let (extents, states) = tokio::join!(self.extents(&id, toolkit), self.states(&id));
             Some((id, extents?, states.filter(|states| toolkit == Toolkit::Gtk4 || states.has(State::Showing))?))
         };
-        let all: Vec<_> =
-            join_all(self.children(&app.root).await.into_iter().map(read)).await.into_iter().flatten().collect();
+        let mut ids = self.children(&app.root).await;
+        if toolkit == Toolkit::Chromium && window.kind == WindowKind::Dialog {
+            ids.extend(self.unlisted_tops(app).await);
+        }
+        let all: Vec<_> = join_all(ids.into_iter().unique().map(read)).await.into_iter().flatten().collect();
         let fitting =
             all.iter().filter_map(|(id, extents, states)| Some((id, *states, fit(toolkit, *extents, window)?)));
         let mut fitting = fitting.collect::<Vec<_>>();
@@ -76,7 +90,55 @@ impl Asker<'_> {
         let (id, kind, bounds, title) = (id.clone(), window.kind, window.bounds, window.title.clone());
         let own_title = bounds.y - window.outer.y < 10 || window.frame == window.id || toolkit == Toolkit::Gtk4;
         let behind_dialog = modal && !states.has(State::Modal) && kind == WindowKind::Normal;
-        Ok(Top { id, toolkit, kind, bounds, title, own_title, scale, offset, behind_dialog })
+        // A browser leaves choosing files and colours to GTK.
+        let is_gtk = toolkit.shows_pages() && kind == WindowKind::Dialog && {
+            let attributes = self.attributes(&id).await;
+            attributes.get("toolkit").is_some_and(|name| name == "gtk")
+        };
+        let (toolkit, of_browser) = (if is_gtk { Toolkit::Atk } else { toolkit }, KNOWN_APPS.is_browser(&window.app));
+        Ok(Top { id, toolkit, kind, bounds, title, own_title, scale, offset, behind_dialog, of_browser })
+    }
+
+    /// Chromium does not list the dialogs that it leaves to GTK, but their parts announce themselves.
+    async fn unlisted_tops(&self, app: &Application) -> Vec<NodeId> {
+        let Hints { focused, shown, dialog } = self.bus.hints(&app.root.owner);
+        if let Some(known) = dialog
+            && self.states(&known).await.is_some_and(|states| states.has(State::Showing))
+        {
+            return vec![known];
+        }
+        let climb = async |mut node: NodeId| {
+            let mut outermost = None;
+            for _ in 0..DEEPEST {
+                if self.call(&node, ACCESSIBLE, "GetRole", &()).await == Some(roles::FILE_CHOOSER) {
+                    outermost = Some(node.clone());
+                }
+                let Some(parent) = self.parent(&node).await else { break };
+                node = parent;
+            }
+            outermost
+        };
+        let found: Vec<_> = join_all(focused.into_iter().chain(shown).map(climb)).await.into_iter().flatten().collect();
+        self.bus.note_dialog(&app.root.owner, found.last().cloned());
+        found
+    }
+
+    /// Firefox starts to keep each kind of fact about pages only once it is asked for it, and until then answers that
+    /// there is none. False if the window has no page yet.
+    pub async fn prime(&self, top: &Top) -> bool {
+        let tree = self.walk(top, &top.id, Wish { pages: false, ..Wish::just(Scope::Shown) }).await;
+        let Some(Node { id: page, .. }) = tree.nodes.iter().find(|node| node.number == roles::WEB_DOCUMENT) else {
+            return false;
+        };
+        tokio::join!(
+            self.attributes(page),
+            self.text(page, 0, 1),
+            self.call::<String>(page, ACTION, "GetName", &0i32),
+            self.call::<String>(page, ACTION, "GetKeyBinding", &0i32),
+            self.related(page, 0),
+            self.hit(top, page, top.bounds.centre()),
+        );
+        true
     }
 }
 

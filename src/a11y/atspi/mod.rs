@@ -1,27 +1,31 @@
 //! The reader of controls on Linux, which speaks AT-SPI.
 
 mod bus;
-mod dates;
+mod cells;
 mod find;
+mod inputs;
 mod locate;
 mod node;
 mod walk;
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use itertools::Itertools;
 use tokio::runtime::{Handle, Runtime};
 
-use self::bus::{ACCESSIBLE, ACTION, Asker, Bus, COMPONENT, SELECTION};
+use self::bus::{ACCESSIBLE, ACTION, Asker, Bus, COMPONENT, DOCUMENT, PROPERTIES, SELECTION, TABLE, VALUE};
 use self::locate::Application;
 use super::top::{Toolkit, Top};
-use super::{Blind, GLANCE, Node, NodeId, Nudge, SURVEY, Tree, Wish, roles, sight, top, tree};
+use super::{Blind, GLANCE, Node, NodeId, Nudge, SURVEY, Scope, Tree, WHOLE_TEXT, Wish, roles, sight, top, tree};
 use crate::gate::Permit;
-use crate::policy::Role;
+use crate::policy::{Control, Role};
+use crate::process::{FRAME, Threads};
 use crate::scene::{Scene, Window};
 
 const LIBREOFFICE: &str = "soffice.bin";
+const PRIMING_FRAMES: u32 = 4;
 
 pub struct Reader {
     bus: Bus,
@@ -54,12 +58,6 @@ impl Reader {
 
     pub fn is_closed(&self) -> bool {
         self.bus.is_closed()
-    }
-
-    /// Whether the app's tree trails behind its input: pages run in other processes, and LibreOffice queues commands.
-    pub fn lags(&self, window: &Window) -> bool {
-        window.app.name == LIBREOFFICE
-            || window.pid.and_then(|pid| self.apps.get(&pid)).is_some_and(|app| app.toolkit == Toolkit::Chromium)
     }
 
     /// The controls of a window or an open menu.
@@ -95,6 +93,12 @@ impl Reader {
             }
             node.text = match node.role {
                 Role::ComboBox => ask.choice(&of.top, &node).await,
+                Role::Slider => ask.position(id).await,
+                Role::List => {
+                    let options = ask.walk(&of.top, id, Wish::just(Scope::Folded)).await.nodes.into_iter();
+                    options.filter(|it| it.role == Role::Item && it.is_selected()).map(|it| it.name).join("\n")
+                }
+                Role::Button => node.attached.clone().unwrap_or_default(),
                 // Toolkits answer with one dot for each character.
                 _ => ask.text(id, 0, i32::try_from(limit).unwrap_or(i32::MAX)).await,
             };
@@ -114,6 +118,14 @@ impl Reader {
         let done = self.glance(async |ask| match nudge {
             Nudge::Focus(id) => ask.call(id, COMPONENT, "GrabFocus", &()).await,
             Nudge::Reveal(id) => ask.call(id, COMPONENT, "ScrollTo", &ANYWHERE).await,
+            Nudge::Cursor(sheet, cell) => {
+                ask.call::<bool>(sheet, SELECTION, "ClearSelection", &()).await?;
+                ask.call(&ask.cell(sheet, *cell).await?, COMPONENT, "GrabFocus", &()).await
+            }
+            Nudge::Slide(id, to) => {
+                let value = (VALUE, "CurrentValue", zbus::Variant::from(*to));
+                ask.call::<()>(id, PROPERTIES, "Set", &value).await.map(|()| true)
+            }
             Nudge::Choose { list, nth, option } => match ask.call(list, SELECTION, "SelectChild", &(*nth as i32)).await
             {
                 Some(true) => Some(true),
@@ -124,6 +136,50 @@ impl Reader {
             },
         });
         done == Ok(Some(true))
+    }
+
+    /// The field or sheet of a window in which the most is selected, whatever has the focus.
+    pub fn largest_selection(&self, window: &Tree) -> Option<Control> {
+        let holds_text = |node: &Node| node.role == Role::Sheet || (node.role == Role::Field && !node.is_date());
+        let mut tree = window.clone();
+        let reading = async |ask: &Asker<'_>| {
+            join_all(tree.nodes.iter_mut().filter(|node| holds_text(node)).map(|node| ask.read_caret(node))).await
+        };
+        self.glance(reading).ok()?;
+        let largest = tree.all().filter(|(_, node)| holds_text(node)).max_by_key(|(_, node)| node.selection.0);
+        Some(largest.map(|(at, _)| tree.control(at)).unwrap_or_default())
+    }
+
+    /// The text of all the paragraphs that run on from and to this one, and whether that is all of them.
+    pub fn paragraphs(&self, one: &NodeId) -> (String, bool) {
+        const FLOWS_TO: u32 = 10;
+        const FLOWS_FROM: u32 = 11;
+        self.ask(SURVEY * 3, async |ask| {
+            let (mut next, mut lines) = (one.clone(), Vec::new());
+            while let Some(before) = ask.related(&next, FLOWS_FROM).await {
+                next = before;
+            }
+            loop {
+                let (line, after) = tokio::join!(ask.text(&next, 0, WHOLE_TEXT), ask.related(&next, FLOWS_TO));
+                lines.push(line);
+                let Some(after) = after else { return (lines.join("\n"), !ask.is_late()) };
+                next = after;
+            }
+        })
+    }
+
+    /// How many rows of a list are selected, shown or not.
+    pub(super) fn selected_rows(&self, list: &Node) -> Option<usize> {
+        self.ask(GLANCE, async |ask| ask.get::<i32>(&list.id, TABLE, "NSelectedRows").await)?.try_into().ok()
+    }
+
+    /// The address of the page that this is.
+    pub(super) fn address(&self, page: &NodeId) -> Option<String> {
+        let named = async |ask: &Asker<'_>, name| ask.call::<String>(page, DOCUMENT, "GetAttributeValue", &name).await;
+        self.ask(GLANCE, async |ask| [named(ask, "DocURL").await, named(ask, "URI").await])
+            .into_iter()
+            .flatten()
+            .find(|address| !address.is_empty())
     }
 
     /// The names of what is selected in a list, shown or not.
@@ -148,11 +204,11 @@ impl Reader {
                 let root = roots.get(&pid).ok_or(Blind::NotOnBus)?;
                 let app = self.glance(async |ask| ask.application(root.clone()).await)?.ok_or(Blind::NotOnBus)?;
                 let needs_events =
-                    matches!(app.toolkit, Toolkit::Qt | Toolkit::Chromium) || window.app.name == LIBREOFFICE;
+                    !matches!(app.toolkit, Toolkit::Atk | Toolkit::Gtk4) || window.app.name == LIBREOFFICE;
                 if needs_events && !self.subscribed {
                     self.subscribed = self.glance(async |ask| ask.subscribe().await).is_ok();
                 }
-                if matches!(app.toolkit, Toolkit::Atk | Toolkit::Chromium) {
+                if !matches!(app.toolkit, Toolkit::Gtk4 | Toolkit::Qt) {
                     self.ask(GLANCE, async |ask| ask.go_direct(&app.root, pid).await);
                 }
                 if app.toolkit == Toolkit::Chromium {
@@ -165,6 +221,11 @@ impl Reader {
         if top.is_err() && window.is_main() {
             // The pid may belong to a new process by now.
             self.apps.remove(&pid);
+        } else if let Some(top) = top.as_ref().ok().filter(|top| !app.is_primed && top.toolkit == Toolkit::Gecko)
+            && self.ask(SURVEY, async |ask| ask.prime(top).await)
+        {
+            let_answer(Some(pid), PRIMING_FRAMES);
+            self.apps.insert(pid, Application { is_primed: true, ..app });
         }
         top
     }
@@ -180,5 +241,16 @@ impl Reader {
     /// As `ask`, for readings that are worth nothing unless they are whole.
     fn glance<T>(&self, work: impl AsyncFnOnce(&Asker) -> T) -> Result<T, Blind> {
         self.ask(GLANCE, async |ask| Some(work(ask).await).filter(|_| !ask.is_late()).ok_or(Blind::Frozen))
+    }
+}
+
+/// Waits for a browser that has passed a question on to its pages.
+fn let_answer(pid: Option<u32>, frames: u32) {
+    let (mut threads, start) = (pid.map(Threads::of).unwrap_or_default(), Instant::now());
+    let mut await_idle = || threads.await_idle(&|| start.elapsed() < GLANCE);
+    await_idle();
+    for _ in 0..frames {
+        std::thread::sleep(FRAME);
+        await_idle();
     }
 }

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use futures_util::future::join_all;
 use zbus::OwnedVariant;
 
-use super::bus::{ACCESSIBLE, ACTION, Asker, PROPERTIES, Reference, SELECTION, TABLE, TEXT, node_id};
+use super::bus::{ACCESSIBLE, ACTION, Asker, PROPERTIES, SELECTION, TABLE, TEXT, VALUE};
 use super::roles::{self, State};
 use super::top::{Toolkit, Top};
 use super::tree::{Node, NodeId};
-use crate::a11y::{LONGEST, MANY, Scope, Wish};
+use crate::a11y::{LONGEST, MANY, Scope, WHOLE_TEXT, Wish};
 use crate::policy::Role;
 use crate::text::clip;
 
@@ -44,6 +44,14 @@ impl Asker<'_> {
         let (number, basics) = tokio::join!(self.call::<u32>(id, ACCESSIBLE, "GetRole", &()), basics);
         let (name, description, child_count): (String, String, i32) = basics?;
         (node.number, node.child_count) = (number?, child_count);
+        // Firefox has no role for a time.
+        if top.toolkit == Toolkit::Gecko
+            && node.number == roles::PANEL
+            && node.states.has(State::Editable)
+            && self.attributes(id).await.contains_key("text-input-type")
+        {
+            node.number = roles::DATE_EDITOR;
+        }
         node.role = roles::role(node.number, node.states, child_count);
         (node.name, node.description) =
             (clip(name.trim(), LONGEST as usize), clip(without_tags(&description).trim(), 300));
@@ -68,7 +76,7 @@ impl Asker<'_> {
             node.text = self.choice(top, node).await;
         }
         // Outside browsers, a drop-down's name is its value.
-        let name_is_value = node.role == Role::ComboBox && top.toolkit != Toolkit::Chromium;
+        let name_is_value = node.role == Role::ComboBox && !top.toolkit.shows_pages();
         if is_field && (node.name.is_empty() || name_is_value) {
             match self.label(top, &id).await {
                 Some(label) => node.name = label,
@@ -76,17 +84,37 @@ impl Asker<'_> {
                 None => {}
             }
         }
+        // In Firefox, plain text is no node of its own, but part of what holds it.
+        let may_hold_text = top.toolkit == Toolkit::Gecko
+            && matches!(node.role, Role::Group | Role::Form | Role::Document | Role::Dialog);
         let has_text = match node.role {
             Role::Field => wish.contents,
+            Role::Terminal => wish.whole_texts,
+            Role::Item if top.toolkit == Toolkit::Gecko => true,
             Role::Item => wish.contents && top.toolkit == Toolkit::Atk && node.states.has(State::Editable),
-            Role::Label => node.name.is_empty() && top.toolkit != Toolkit::Chromium,
+            Role::Label => {
+                wish.whole_texts
+                    || top.toolkit == Toolkit::Gecko
+                    || (node.name.is_empty() && top.toolkit != Toolkit::Chromium)
+            }
             // An `aria-label` replaces the name, and the text inside a button is no node of its own.
-            role => role.is_command() && top.toolkit == Toolkit::Chromium,
+            role => may_hold_text || (role.is_command() && top.toolkit.shows_pages()),
         };
         if has_text && node.is_date() {
             self.read_date(top, node).await;
         } else if has_text {
-            node.text = self.text(&id, 0, LONGEST).await;
+            node.text = self.text(&id, 0, if wish.whole_texts { WHOLE_TEXT } else { LONGEST }).await;
+        }
+        // Firefox names a label after the value of the field in it too, which may be a password.
+        if top.toolkit == Toolkit::Gecko && node.number == roles::LABEL && node.text.contains('\u{fffc}') {
+            node.name = node.own_text();
+        }
+        if node.role == Role::Button && top.toolkit.shows_pages() {
+            self.read_picker(top, node).await;
+        } else if node.is_scale() && wish.contents {
+            node.text = self.position(&id).await;
+        } else if may_hold_text && node.role == Role::Group && !node.own_text().is_empty() {
+            node.role = Role::Label;
         }
         let pressable = node.role.is_command() || matches!(node.role, Role::Menu | Role::CheckBox | Role::Radio);
         if wish.keys && pressable && top.toolkit != Toolkit::Gtk4 {
@@ -123,7 +151,7 @@ impl Asker<'_> {
                 let ((selected, length), caret) = tokio::join!(self.selected(&id), self.get(&id, TEXT, "CaretOffset"));
                 (node.selection, node.caret) = ((selected, selected > 0 && selected == length), caret.unwrap_or(0));
                 // In a word processor each paragraph knows only its own part of the selection.
-                if node.number == roles::PARAGRAPH && (selected > 0 || length == 0) {
+                if node.number == roles::PARAGRAPH && (selected > 0 || node.caret == 0) {
                     let Some(page) = self.parent(&id).await else { return };
                     if self.get::<i32>(&page, ACCESSIBLE, "ChildCount").await.is_some_and(|count| count <= MANY) {
                         let parts =
@@ -146,9 +174,14 @@ impl Asker<'_> {
         self.call(id, TEXT, "GetText", &(from, to.min(length))).await.unwrap_or_default()
     }
 
+    /// The value of a slider.
+    pub(super) async fn position(&self, id: &NodeId) -> String {
+        self.get::<f64>(id, VALUE, "CurrentValue").await.map(|value| value.to_string()).unwrap_or_default()
+    }
+
     /// The value of a drop-down.
     pub(super) async fn choice(&self, top: &Top, list: &Node) -> String {
-        if top.toolkit == Toolkit::Chromium {
+        if top.toolkit.shows_pages() {
             // The options are the children of a menu inside it.
             for menu in self.children(&list.id).await {
                 if let Some(option) = self.node(&menu, SELECTION, "GetSelectedChild", &0i32).await {
@@ -184,17 +217,10 @@ impl Asker<'_> {
 
     /// The text of the label that is tied to a field, or else its placeholder.
     async fn label(&self, top: &Top, id: &NodeId) -> Option<String> {
-        let relations: Vec<(u32, Vec<Reference>)> =
-            self.call(id, ACCESSIBLE, "GetRelationSet", &()).await.unwrap_or_default();
-        let labels = relations.into_iter().filter(|(kind, _)| *kind == LABELLED_BY);
-        let tied = labels.flat_map(|(_, targets)| targets).find_map(node_id);
-        let label = match tied {
+        let label = match self.related(id, LABELLED_BY).await {
             Some(label) => self.get::<String>(&label, ACCESSIBLE, "Name").await,
             None if top.toolkit == Toolkit::Qt => None,
-            None => self
-                .call::<HashMap<String, String>>(id, ACCESSIBLE, "GetAttributes", &())
-                .await?
-                .remove("placeholder-text"),
+            None => self.attributes(id).await.remove("placeholder-text"),
         };
         label.map(|label| clip(label.trim(), 300)).filter(|label| !label.is_empty())
     }

@@ -5,12 +5,12 @@ use std::cell::Cell;
 use futures_util::future::{LocalBoxFuture, join_all};
 use tokio::sync::Semaphore;
 
-use super::bus::{ACCESSIBLE, Asker, COMPONENT, TABLE};
+use super::bus::{ACCESSIBLE, Asker};
 use super::roles::{self, State};
 use super::top::{Toolkit, Top};
 use super::tree::{Node, NodeId, Tree};
 use crate::a11y::{DEEPEST, MANY, MOST_NODES, Scope, Wish};
-use crate::geometry::{Point, Rect};
+use crate::geometry::Rect;
 use crate::policy::Role;
 
 /// Nodes being read at once. It bounds what an app still has to answer after we have given up.
@@ -127,12 +127,12 @@ impl Walk<'_> {
                 (states, if is_placed { bounds().await } else { None })
             }
         };
-        let flat = bounds.is_some_and(Rect::is_empty) && !exempt && toolkit != Toolkit::Chromium;
+        let flat = bounds.is_some_and(Rect::is_empty) && !exempt && !toolkit.shows_pages();
         let wanted = match scope {
             _ if above.is_none() => true,
             Scope::Folded => true,
             _ if toolkit == Toolkit::Gtk4 => !flat,
-            Scope::Present if toolkit == Toolkit::Chromium => states.has(State::Visible),
+            Scope::Present if toolkit.shows_pages() => states.has(State::Visible),
             Scope::Present if !states.has(State::Showing) => {
                 states.has(State::Visible) && above.is_some_and(holds_widgets)
             }
@@ -143,17 +143,24 @@ impl Walk<'_> {
 
     async fn children(&self, node: &Node, wish: Wish) -> Vec<NodeId> {
         let (ask, id) = (self.ask, &node.id);
-        let at = async |point: Point| ask.node(id, COMPONENT, "GetAccessibleAtPoint", &self.top.to_app(point)).await;
         let is_table = node.states.has(State::ManagesDescendants) && matches!(node.role, Role::List | Role::Sheet);
-        let many = node.child_count > if self.top.toolkit == Toolkit::Chromium { MOST_NODES as i32 } else { MANY };
+        let is_closed_list =
+            self.top.toolkit == Toolkit::Gecko && node.role == Role::ComboBox && !node.states.has(State::Expanded);
+        let many = node.child_count > if self.top.toolkit.shows_pages() { MOST_NODES as i32 } else { MANY };
         match wish.scope {
             _ if node.child_count <= 0 || matches!(node.role, Role::Password | Role::Terminal) => Vec::new(),
             _ if node.number == roles::WEB_DOCUMENT && !wish.pages => Vec::new(),
+            // Firefox says that a closed list's options are there to be seen.
+            scope if scope != Scope::Folded && is_closed_list => Vec::new(),
             Scope::At(_) if node.role == Role::Sheet => Vec::new(),
-            Scope::At(point) if is_table || many => at(point).await.into_iter().collect(),
+            Scope::At(point) if is_table || many => ask.hit(self.top, id, point).await.into_iter().collect(),
             _ if is_table && !wish.contents => Vec::new(),
             _ if !many => ask.children(id).await,
-            _ if is_table => self.visible_cells(node).await,
+            _ if is_table => {
+                let (cells, is_whole) = ask.visible_cells(self.top, node, wish.cell).await;
+                self.cut.set(self.cut.get() || !is_whole);
+                cells
+            }
             _ => {
                 self.cut.set(true);
                 let some = (0..(MOST_NODES as i32 / 4).min(node.child_count))
@@ -161,27 +168,6 @@ impl Walk<'_> {
                 join_all(some).await.into_iter().flatten().collect()
             }
         }
-    }
-
-    /// The top left part of what a large table shows.
-    async fn visible_cells(&self, table: &Node) -> Vec<NodeId> {
-        let (ask, id) = (self.ask, &table.id);
-        let corner = async {
-            let bounds = table.bounds?;
-            // Far enough down to be below a row of headings.
-            let inside = Point { x: bounds.x + 12, y: bounds.y + if table.role == Role::Sheet { 4 } else { 36 } };
-            let cell = ask.node(id, COMPONENT, "GetAccessibleAtPoint", &self.top.to_app(inside)).await?;
-            let index: i32 = ask.call(&cell, ACCESSIBLE, "GetIndexInParent", &()).await?;
-            let row = ask.call::<i32>(id, TABLE, "GetRowAtIndex", &index).await?;
-            Some((row, ask.call::<i32>(id, TABLE, "GetColumnAtIndex", &index).await?))
-        };
-        let (row, column) =
-            corner.await.map_or((0, 0), |(row, column)| (row.clamp(0, 1 << 30), column.clamp(0, 1 << 30)));
-        let columns = ask.get::<i32>(id, TABLE, "NColumns").await.unwrap_or(1).saturating_sub(column).clamp(1, 8);
-        let places =
-            (row..row + MANY / columns).flat_map(|row| (column..column + columns).map(move |column| (row, column)));
-        let cells = join_all(places.map(async |place| ask.node(id, TABLE, "GetAccessibleAt", &place).await));
-        cells.await.into_iter().flatten().collect()
     }
 }
 

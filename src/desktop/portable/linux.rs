@@ -3,11 +3,15 @@
 //! The three cannot see menus, grabs or who really owns a window, so those facts come from the OS, through the
 //! same code as in `x11`. That code also picks the keycodes, because enigo's own text entry loses characters.
 
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
 use enigo::{Coordinate, Enigo, Keyboard, Mouse};
 use x11rb::protocol::xproto::{BUTTON_PRESS_EVENT, KEY_PRESS_EVENT, KEY_RELEASE_EVENT};
 use xkeysym::Keysym;
 
 use super::{broken, paint};
+use crate::desktop::clipboard::{Formats, Holder};
 use crate::desktop::x11::{X11, XRequest};
 use crate::desktop::{Backend, Event, Guard, Seat};
 use crate::geometry::{Point, Rect};
@@ -73,13 +77,13 @@ impl Backend for Portable {
         self.os.activate(window)
     }
 
-    fn drain(&mut self, window: &Window) -> Result<()> {
-        self.os.drain(window)
+    fn drain(&mut self, window: &Window, limit: Duration) -> Result<bool> {
+        self.os.drain(window, limit)
     }
 
     /// Without a grab, each key needs a check of its own.
-    fn room(&mut self, _keys: &[Keysym]) -> Result<usize> {
-        Ok(1)
+    fn room(&mut self, keys: &[Keysym]) -> Result<usize> {
+        self.os.room(keys).map(|_| 1)
     }
 
     fn send(&mut self, guard: Option<Guard>, events: &[Event]) -> Result<()> {
@@ -99,6 +103,22 @@ impl Backend for Portable {
                 }
             })
         })
+    }
+
+    fn place(&mut self, window: &Window, bounds: Option<Rect>) -> Result<()> {
+        self.os.place(window, bounds)
+    }
+
+    fn clipboard_holder(&mut self, is_primary: bool) -> Result<Option<Holder>> {
+        self.os.clipboard_holder(is_primary)
+    }
+
+    fn read_clipboard(&mut self, wanted: &[&str]) -> Result<Formats> {
+        self.os.read_clipboard(wanted)
+    }
+
+    fn offer_clipboard(&mut self, formats: Formats, is_agents: bool) -> Result<Receiver<()>> {
+        self.os.offer_clipboard(formats, is_agents)
     }
 
     fn tidy(&mut self) -> Result<()> {

@@ -1,6 +1,8 @@
 //! The `portable` back end on Windows and macOS. Neither lets a check and an input be one step, so the check comes
 //! right before, and runs of text are short.
 
+use std::time::Duration;
+
 use enigo::{Axis, Enigo, Key, Keyboard, Mouse};
 use xkeysym::Keysym;
 
@@ -132,9 +134,9 @@ impl Backend for Portable {
         Ok(())
     }
 
-    fn drain(&mut self, window: &Window) -> Result<()> {
+    fn drain(&mut self, window: &Window, _: Duration) -> Result<bool> {
         os::drain(window);
-        Ok(())
+        Ok(true)
     }
 
     fn room(&mut self, keys: &[Keysym]) -> Result<usize> {

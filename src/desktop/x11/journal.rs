@@ -8,6 +8,7 @@ use x11rb::protocol::xproto::{self, AtomEnum, ConnectionExt as _, PropMode};
 use x11rb::wrapper::ConnectionExt as _;
 use x11rb::{CURRENT_TIME, NONE};
 
+use super::keymap;
 use super::link::{Link, numbers};
 use crate::geometry::Point;
 use crate::outcome::Result;
@@ -65,6 +66,7 @@ pub fn repair(link: &Link) -> Result<()> {
 }
 
 pub fn undo(link: &Link, changes: impl IntoIterator<Item = Change>) -> Result<()> {
+    let mut borrowed = Vec::new();
     for change in changes {
         match change {
             Change::Key(keycode) => link.fake(xproto::KEY_RELEASE_EVENT, keycode)?,
@@ -73,15 +75,14 @@ pub fn undo(link: &Link, changes: impl IntoIterator<Item = Change>) -> Result<()
                 link.move_to(origin)?;
                 link.fake(xproto::BUTTON_RELEASE_EVENT, button)?;
             }
-            Change::Borrowed(keycode, symbol) => {
-                // The person may have loaded another layout since.
-                if link.x.get_keyboard_mapping(keycode, 1)?.reply()?.keysyms.first() == Some(&symbol) {
-                    link.x.change_keyboard_mapping(1, keycode, 1, &[0])?;
-                }
-            }
+            Change::Borrowed(keycode, symbol) => borrowed.push((keycode, symbol)),
         }
     }
-    Ok(())
+    if borrowed.is_empty() {
+        return Ok(());
+    }
+    // The person may have loaded another layout since.
+    keymap::rebind(link, |keycode, first| borrowed.contains(&(keycode, first)).then(Vec::new))
 }
 
 fn encode(change: &Change) -> [u32; 4] {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use x11rb::protocol::xinput::{self, DeviceType};
-use x11rb::protocol::xkb::{self, MapPart};
+use x11rb::protocol::xkb::{self, GetMapReply, KeySymMap, KeyType, MapPart, SetMapAux};
 use x11rb::protocol::xproto::{ConnectionExt as _, ModMask};
 use xkeysym::Keysym;
 
@@ -24,21 +24,13 @@ pub struct Keymap {
     strokes: HashMap<u32, Vec<Stroke>>,
     /// Keycodes that have no symbol.
     pub spare: Vec<u8>,
+    /// How many symbols each of them can be given.
+    pub levels: usize,
 }
 
 impl Keymap {
     pub fn read(link: &Link) -> Result<Self> {
-        // Injected keys come from the XTEST keyboard, whose layout can differ from the physical one's.
-        let devices = xinput::xi_query_device(&link.x, 0u16)?.reply()?.infos;
-        let injecting =
-            devices.iter().find(|d| d.type_ == DeviceType::SLAVE_KEYBOARD && d.name.ends_with(b"XTEST keyboard"));
-        let device = injecting.map_or(xkb::ID::USE_CORE_KBD.into(), |device| device.deviceid);
-        let parts = MapPart::KEY_TYPES | MapPart::KEY_SYMS;
-        let map =
-            xkb::get_map(&link.x, device, parts, 0u16.into(), 0, 0, 0, 0, 0, 0, 0, 0, 0u16.into(), 0, 0, 0, 0, 0, 0)?;
-        let modifier_keys = link.x.get_modifier_mapping()?;
-        let (map, modifier_keys) = (map.reply()?, modifier_keys.reply()?.keycodes);
-
+        let (map, modifier_keys) = (fetch(link)?, link.x.get_modifier_mapping()?.reply()?.keycodes);
         let (types, keys) = (map.map.types_rtrn.unwrap_or_default(), map.map.syms_rtrn.unwrap_or_default());
         let (mut strokes, mut spare) = (HashMap::<u32, Vec<Stroke>>::new(), Vec::new());
         for (key, keycode) in keys.iter().zip(map.first_key_sym..=u8::MAX) {
@@ -62,7 +54,7 @@ impl Keymap {
                 }
             }
         }
-        Ok(Self { strokes, spare })
+        Ok(Self { strokes, spare, levels: widest(&types).1 })
     }
 
     /// The plainest way to get `key` while `group` is the active one.
@@ -72,4 +64,52 @@ impl Keymap {
             |stroke: &&Stroke| (stroke.keycode > 135, stroke.group.is_some_and(|own| own != group), stroke.modifiers);
         self.strokes.get(&key.raw())?.iter().min_by_key(effort).copied()
     }
+}
+
+/// Gives keycodes new symbols, or takes them away if there are none. `wanted` is told each keycode and its first symbol.
+///
+/// It is one request, since a window manager reads the whole keymap again for each, and is frozen meanwhile.
+pub fn rebind(link: &Link, wanted: impl Fn(u8, u32) -> Option<Vec<u32>>) -> Result<()> {
+    let map = fetch(link)?;
+    let (wide, levels) = widest(&map.map.types_rtrn.unwrap_or_default());
+    let (mut keys, mut changed) = (map.map.syms_rtrn.unwrap_or_default(), false);
+    for (key, keycode) in keys.iter_mut().zip(map.first_key_sym..=u8::MAX) {
+        let Some(mut syms) = wanted(keycode, key.syms.first().copied().unwrap_or(0)) else { continue };
+        *key = match syms.first().copied() {
+            None => KeySymMap { kt_index: [0; 4], group_info: 0, width: 0, syms },
+            Some(first) => {
+                syms.resize(levels, first);
+                KeySymMap { kt_index: [wide, 0, 0, 0], group_info: 1, width: levels as u8, syms }
+            }
+        };
+        changed = true;
+    }
+    if changed {
+        let (count, total) = (keys.len() as u8, keys.iter().map(|key| key.syms.len() as u16).sum());
+        let (device, flags, values) = (map.device_id.into(), 0u16.into(), SetMapAux::new().syms(keys));
+        let (least, most, first) = (map.min_key_code, map.max_key_code, map.first_key_sym);
+        #[rustfmt::skip]
+        xkb::set_map(
+            &link.x, device, flags, least, most, 0, 0, first, count, total,
+            0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0u16.into(), &values,
+        )?.check()?;
+    }
+    Ok(())
+}
+
+/// Injected keys come from the XTEST keyboard, whose layout can differ from the physical one's.
+fn fetch(link: &Link) -> Result<GetMapReply> {
+    let devices = xinput::xi_query_device(&link.x, 0u16)?.reply()?.infos;
+    let injecting =
+        devices.iter().find(|d| d.type_ == DeviceType::SLAVE_KEYBOARD && d.name.ends_with(b"XTEST keyboard"));
+    let device = injecting.map_or(xkb::ID::USE_CORE_KBD.into(), |device| device.deviceid);
+    let parts = MapPart::KEY_TYPES | MapPart::KEY_SYMS;
+    let map = xkb::get_map(&link.x, device, parts, 0u16.into(), 0, 0, 0, 0, 0, 0, 0, 0, 0u16.into(), 0, 0, 0, 0, 0, 0)?;
+    Ok(map.reply()?)
+}
+
+/// The key type with a level for Shift, for AltGr and for both, or else the one with two that every keymap has.
+fn widest(types: &[KeyType]) -> (u8, usize) {
+    let four = types.iter().position(|kind| kind.num_levels == 4 && kind.mods_mask == ModMask::SHIFT | ModMask::M5);
+    four.map_or((1, 2), |at| (at as u8, 4))
 }

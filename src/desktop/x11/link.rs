@@ -22,15 +22,22 @@ const PATIENCE: Duration = Duration::from_secs(4);
 x11rb::atom_manager! {
     pub Atoms: AtomsCookie {
         AT_SPI_BUS,
+        CLIPBOARD,
+        INCR,
+        TARGETS,
         WM_PROTOCOLS,
         _GTK_FRAME_EXTENTS,
         _NET_ACTIVE_WINDOW,
         _NET_CLIENT_LIST,
+        _NET_MOVERESIZE_WINDOW,
         _NET_SUPPORTING_WM_CHECK,
         _NET_WM_CM_S0,
         _NET_WM_NAME,
         _NET_WM_OPAQUE_REGION,
         _NET_WM_PING,
+        _NET_WM_STATE,
+        _NET_WM_STATE_MAXIMIZED_HORZ,
+        _NET_WM_STATE_MAXIMIZED_VERT,
         _NET_WM_WINDOW_OPACITY,
         _NET_WM_WINDOW_TYPE,
         _NET_WM_WINDOW_TYPE_DESKTOP,
@@ -65,7 +72,7 @@ impl Link {
         if seat.private.is_none() && is_xwayland(&x)? {
             return Err(Seat::wayland());
         }
-        for extension in ["XTEST", "X-Resource", "XKEYBOARD", "XInputExtension", "SHAPE"] {
+        for extension in ["XTEST", "X-Resource", "XKEYBOARD", "XInputExtension", "SHAPE", "XFIXES"] {
             if x.extension_information(extension)?.is_none() {
                 return Err(Status::Unavailable.because(format!("The X server lacks the {extension} extension.")));
             }

@@ -1,6 +1,7 @@
 //! The `x11` back end: one connection, on which the last check and the input share one server grab.
 
 mod capture;
+mod clipboard;
 mod inject;
 mod journal;
 mod keymap;
@@ -10,19 +11,25 @@ mod monitor;
 mod survey;
 mod target;
 
+use std::collections::HashSet;
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
 use itertools::Itertools;
 use x11rb::connection::Connection;
-use x11rb::protocol::xproto::{ConnectionExt as _, ModMask};
+use x11rb::protocol::xproto::ModMask;
 use x11rb::protocol::{self, xkb};
 use xkeysym::Keysym;
 
 use self::capture::Camera;
+use self::clipboard::Copies;
 use self::inject::Held;
 pub(super) use self::inject::XRequest;
 use self::journal::{Change, Journal};
 use self::keymap::Keymap;
 pub(super) use self::link::Link;
 pub(super) use self::monitor::InputMonitor;
+use super::clipboard::{Formats, Holder};
 use super::{Backend, Event, Guard, Seat};
 use crate::geometry::{Point, Rect};
 use crate::outcome::{Result, Status};
@@ -30,15 +37,22 @@ use crate::picture::Frame;
 use crate::policy::Chord;
 use crate::scene::{InputTarget, Scene, Window};
 
+/// How long a busy app may take to look up the keys that it was sent.
+const READING: Duration = Duration::from_millis(1500);
+
 pub(super) struct X11 {
     link: Link,
+    seat: Seat,
     camera: Camera,
+    copies: Copies,
     journal: Journal,
     /// Dropped whenever the server says that the layout changed.
     keymap: Option<Keymap>,
     held: Held,
-    /// Spare keycodes that carry a symbol which the layout lacks.
+    /// Spare keycodes that carry symbols which the layout lacks, each with the first of them.
     borrowed: Vec<(u8, Keysym)>,
+    /// The rest of the text that is being typed, whose symbols are bound along with the first that needs it.
+    upcoming: Vec<Keysym>,
     /// The window that may still have to look borrowed keycodes up.
     typed_into: Option<u32>,
     pings: u32,
@@ -52,8 +66,21 @@ impl X11 {
         let keyboard = xkb::ID::USE_CORE_KBD.into();
         xkb::select_events(&link.x, keyboard, 0u16.into(), events, parts, parts, &Default::default())?;
         let journal = Journal::open(&link)?;
-        let (camera, held) = Default::default();
-        Ok(Self { link, camera, journal, keymap: None, held, borrowed: Vec::new(), typed_into: None, pings: 0 })
+        let ((camera, held, borrowed, upcoming), copies, seat) =
+            (Default::default(), Copies::watch(&link)?, seat.clone());
+        Ok(Self {
+            link,
+            seat,
+            camera,
+            copies,
+            journal,
+            keymap: None,
+            held,
+            borrowed,
+            upcoming,
+            typed_into: None,
+            pings: 0,
+        })
     }
 
     /// Plans `events`, notes what they will hold down, and has `deliver` check the guard and send them.
@@ -65,7 +92,11 @@ impl X11 {
     ) -> Result<()> {
         let before = self.held.clone();
         let into = guard.filter(|guard| !guard.aim.on_frame).map(|guard| guard.aim.window.id as u32);
-        let sent = self.plan(events, into).and_then(|orders| self.note().and_then(|()| deliver(&self.link, orders)));
+        let sent = self.plan(events, into).and_then(|orders| {
+            self.note()?;
+            into.map_or(Ok(()), |window| self.copies.note_input(&self.link, window))?;
+            deliver(&self.link, orders)
+        });
         if sent.is_err() {
             self.held = before;
             self.note()?;
@@ -88,13 +119,17 @@ impl X11 {
     fn read_events(&mut self) -> Result<()> {
         while let Some(event) = self.link.x.poll_for_event()? {
             forget_if_changed(&mut self.keymap, &event);
+            self.copies.see(&self.link, &event);
         }
         Ok(())
     }
 
-    fn ping(&mut self, window: u32) -> Result<()> {
+    fn ping(&mut self, window: u32, limit: Duration) -> Result<bool> {
         self.pings = self.pings.wrapping_add(1);
-        self.link.drain(window, self.pings ^ self.link.own, |event| forget_if_changed(&mut self.keymap, &event))
+        self.link.drain(window, self.pings ^ self.link.own, limit, |event| {
+            forget_if_changed(&mut self.keymap, &event);
+            self.copies.see(&self.link, &event);
+        })
     }
 
     /// Binds the keys that the layout lacks to spare keycodes, and returns the requests for `events`.
@@ -104,31 +139,45 @@ impl X11 {
         // This waits for the server, so a change of the layout has been heard of by now.
         let mut locks = self.link.locks()?;
         let mut keymap = self.take_keymap_heard()?;
-        let lacking = keys.iter().filter(|key| keymap.stroke(**key, 0).is_none()).copied().unique().collect_vec();
-        if let Some(short) = lacking.len().checked_sub(keymap.spare.len()).filter(|short| *short > 0) {
-            self.wait_for_reader()?;
-            let reusable = self.borrowed.extract_if(.., |(_, key)| !keys.contains(key)).take(short);
-            keymap.spare.extend(reusable.map(|(keycode, _)| keycode));
-        }
-        if !lacking.is_empty() {
-            let bound: Vec<(u8, Keysym)> = keymap.spare.iter().copied().zip(lacking).collect();
-            self.borrowed.extend(&bound);
-            self.note()?;
-            for (keycode, key) in bound {
-                // The same symbol on both levels, or X would make a letter's two cases of it.
-                self.link.x.change_keyboard_mapping(1, keycode, 2, &[key.raw(); 2])?;
-            }
-            locks = self.link.locks()?;
-            keymap = self.take_keymap_heard()?;
+        if keys.iter().any(|key| keymap.stroke(*key, 0).is_none()) {
+            self.borrow(&keymap, &keys)?;
+            (locks, keymap) = (self.link.locks()?, Keymap::read(&self.link)?);
         }
         let orders = self.held.plan(events, &keymap, locks, into);
         self.keymap = Some(keymap);
         orders
     }
 
+    /// Puts `keys` that are not the layout's own on the spare keycodes, and as many of the upcoming ones as fit.
+    fn borrow(&mut self, keymap: &Keymap, keys: &[Keysym]) -> Result<()> {
+        if !self.borrowed.is_empty() {
+            self.wait_for_reader()?;
+        }
+        let codes =
+            self.borrowed.iter().map(|(code, _)| *code).chain(keymap.spare.iter().copied()).unique().collect_vec();
+        let foreign = keys.iter().chain(&self.upcoming).filter(|key| self.is_foreign(keymap, **key));
+        let symbols = foreign.map(|key| key.raw()).unique().take(codes.len() * keymap.levels).collect_vec();
+        // Each keycode gets one before any gets a second, so that a few symbols need no modifier.
+        let of = |code: u8| {
+            let nth = codes.iter().position(|it| *it == code)?;
+            Some(symbols.iter().copied().skip(nth).step_by(codes.len()).collect())
+        };
+        // Until the change is made, a killed process may have left either the old symbols or the new.
+        let new = codes.iter().copied().zip(symbols.iter().copied().map(Keysym::new)).collect_vec();
+        self.borrowed.extend(&new);
+        self.note()?;
+        keymap::rebind(&self.link, |code, _| of(code))?;
+        self.borrowed = new;
+        Ok(())
+    }
+
+    fn is_foreign(&self, keymap: &Keymap, key: Keysym) -> bool {
+        keymap.stroke(key, 0).is_none_or(|stroke| self.borrowed.iter().any(|(code, _)| *code == stroke.keycode))
+    }
+
     /// An app looks a keycode up when it handles the event, so the binding has to stay until it has.
     fn wait_for_reader(&mut self) -> Result<()> {
-        self.typed_into.take().map_or(Ok(()), |window| self.ping(window))
+        self.typed_into.take().map_or(Ok(()), |window| self.ping(window, READING).map(drop))
     }
 
     fn note(&mut self) -> Result<()> {
@@ -194,22 +243,24 @@ impl Backend for X11 {
         self.link.activate(window)
     }
 
-    fn drain(&mut self, window: &Window) -> Result<()> {
-        self.typed_into.take_if(|typed| u64::from(*typed) == window.id);
-        self.ping(window.id as u32)
+    fn drain(&mut self, window: &Window, limit: Duration) -> Result<bool> {
+        let drained = self.ping(window.id as u32, limit)?;
+        self.typed_into.take_if(|typed| drained && u64::from(*typed) == window.id);
+        Ok(drained)
     }
 
     fn room(&mut self, keys: &[Keysym]) -> Result<usize> {
         let keymap = self.take_keymap_heard()?;
-        let (mut needed, free) = (Vec::new(), keymap.spare.len() + self.borrowed.len());
+        let (mut needed, free) = (HashSet::new(), (keymap.spare.len() + self.borrowed.len()) * keymap.levels);
         let fits = |key: &&Keysym| {
-            let own = keymap.stroke(**key, 0).is_some() && self.borrowed.iter().all(|(_, borrowed)| borrowed != *key);
-            if !own && !needed.contains(*key) {
-                needed.push(**key);
-            }
+            needed.extend(self.is_foreign(&keymap, **key).then_some(**key));
             needed.len() <= free
         };
-        let room = keys.iter().take_while(fits).count();
+        // What is bound already is used up first.
+        let is_bound = |key: &&Keysym| keymap.stroke(**key, 0).is_some();
+        let bound = keys.iter().take_while(is_bound).count();
+        let room = if bound > 0 && !self.borrowed.is_empty() { bound } else { keys.iter().take_while(fits).count() };
+        self.upcoming = keys.to_vec();
         self.keymap = Some(keymap);
         Ok(room.max(1))
     }
@@ -223,7 +274,28 @@ impl Backend for X11 {
         })
     }
 
+    fn place(&mut self, window: &Window, bounds: Option<Rect>) -> Result<()> {
+        self.link.place(window, bounds)
+    }
+
+    fn clipboard_holder(&mut self, is_primary: bool) -> Result<Option<Holder>> {
+        // This waits for the server, so each copy before it has been heard of.
+        let is_empty = clipboard::is_empty(&self.link, is_primary)?;
+        self.read_events()?;
+        Ok((!is_empty).then(|| self.copies.holder(is_primary)))
+    }
+
+    fn read_clipboard(&mut self, wanted: &[&str]) -> Result<Formats> {
+        clipboard::read(&self.seat, wanted)
+    }
+
+    fn offer_clipboard(&mut self, formats: Formats, is_agents: bool) -> Result<Receiver<()>> {
+        self.read_events()?;
+        self.copies.offer(&self.seat, formats, is_agents)
+    }
+
     fn tidy(&mut self) -> Result<()> {
+        self.upcoming.clear();
         if self.borrowed.is_empty() {
             return Ok(());
         }

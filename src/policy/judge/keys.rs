@@ -17,7 +17,9 @@ use crate::policy::{Chord, Control, Finding, Kind, Modifiers, Role, built_in};
 pub(in crate::policy) struct Keys {
     anywhere: HashMap<Kind, Vec<Chord>>,
     outside_text: HashMap<Kind, Vec<Chord>>,
-    edits: Vec<Chord>,
+    pub(super) edits: Vec<Chord>,
+    pub(super) fills: Vec<Chord>,
+    pastes: Vec<Chord>,
     harmless: Vec<Chord>,
     cells: Vec<Chord>,
     opens: Vec<Chord>,
@@ -39,6 +41,8 @@ pub enum Reach {
     Focus,
     /// It opens the focused item, or presses the default button.
     Default,
+    /// It writes into every selected cell, though the focus may be in one that is being edited.
+    Fills,
     /// It opens what is selected.
     Selection,
     /// It presses whatever has this mnemonic or shortcut. See [`pick`].
@@ -85,6 +89,13 @@ impl Judge<'_> {
         if matches!(role, Some(Role::List | Role::Item | Role::Group | Role::Window)) && KEYS.opens.contains(&chord) {
             return Reach::Selection;
         }
+        // In a document, unlike in a page, Tab is a character.
+        if let Some(document) =
+            focus.filter(|it| it.role == Role::Field && it.multiline && !it.in_page && !it.in_dialog)
+            && chord == Chord::plain(Keysym::Tab)
+        {
+            return Reach::Known(self.replace(document).into_iter().collect());
+        }
         let leaves_cells = role.is_some_and(|role| role != Role::Sheet || !KEYS.cells.contains(&chord));
         if chord.only_moves() || (leaves_cells && KEYS.harmless.contains(&chord)) {
             return harmless;
@@ -98,6 +109,9 @@ impl Judge<'_> {
         };
         if focus.role == Role::Menu && listed(&KEYS.outside_text).is_none() {
             return if enter || chord.is(Keysym::space) { Reach::Focus } else { Reach::Binding };
+        }
+        if KEYS.fills.contains(&chord) && focus.multiline && !focus.in_page && (enter || focus.role == Role::Sheet) {
+            return Reach::Fills;
         }
         let new_line =
             enter && focus.multiline && !chord.modifiers.command() && (chord.modifiers.shift || !focus.may_be_chat);
@@ -139,6 +153,12 @@ impl Judge<'_> {
             let beside = nearby.iter().filter(|button| focus.role.takes_text() && !button.is_default);
             beside.filter(|button| matches!(self.meaning(button), Meaning::Does(kinds) if sends(&kinds))).collect()
         }
+    }
+}
+
+impl Chord {
+    pub fn pastes(self) -> bool {
+        KEYS.pastes.contains(&if IS_MAC { as_on_pc(self) } else { self })
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Judge;
 use super::keys::KEYS;
 use crate::policy::lexicon::Meaning;
-use crate::policy::{Control, Dialog, Finding, Kind, Role, Surroundings};
+use crate::policy::{Chord, Control, Dialog, Finding, Kind, Role, Surroundings};
 use crate::text::quoted;
 
 /// A selection is "the size of a document" from this many characters, or from the second number if it is all the text.
@@ -35,6 +35,8 @@ impl Judge<'_> {
         let cause = control.to_string();
         let meaning = self.meaning(control);
         let mut findings = match &meaning {
+            // A file field that is labelled "Upload" only asks which file.
+            Meaning::Does(kinds) if control.opens_picker && kinds == &[Kind::Send] => return Vec::new(),
             Meaning::Does(kinds) => kinds.iter().map(|kind| Finding::of(*kind, &cause)).collect(),
             _ if control.label().is_empty() && control.role.is_command() => {
                 vec![Finding::unknown(format!("{cause} says nothing about what it does"))]
@@ -98,15 +100,33 @@ impl Judge<'_> {
 
     /// Changing the text of a field.
     pub fn edit(&self, field: &Control) -> Vec<Finding> {
+        let secret = self.is_secret(field).then(|| Finding::of(Kind::Access, &format!("typing into {field}")));
+        self.replace(field).into_iter().chain(secret).collect()
+    }
+
+    /// Replacing what is selected in a field or a sheet.
+    pub fn replace(&self, field: &Control) -> Option<Finding> {
         let (large, unit) = match field.role {
             Role::Sheet => (field.selected >= DOCUMENT_CELLS, "cells"),
             _ if field.all_selected && field.multiline => (field.selected >= DOCUMENT_CHARS.1, "characters"),
             _ => (field.selected >= DOCUMENT_CHARS.0, "characters"),
         };
         let count = if field.all_selected { "all the".into() } else { field.selected.to_string() };
-        let replaces = large.then(|| Finding::of(Kind::Overwrite, &format!("replacing {count} selected {unit}")));
-        let secret = self.is_secret(field).then(|| Finding::of(Kind::Access, &format!("typing into {field}")));
-        replaces.into_iter().chain(secret).collect()
+        large.then(|| Finding::of(Kind::Overwrite, &format!("replacing {count} selected {unit}")))
+    }
+
+    /// Whether it is a command such as Cut, Paste or Fill Down, by its words or by the key that does the same.
+    pub fn replaces_selection(&self, control: &Control) -> bool {
+        let is_known =
+            |chord: Chord| KEYS.fills.contains(&chord) || (KEYS.edits.contains(&chord) && chord.modifiers.ctrl);
+        self.pastes(control)
+            || (control.role.is_command()
+                && (control.shortcut.is_some_and(is_known) || self.lexicon.fills(control.label())))
+    }
+
+    pub fn pastes(&self, control: &Control) -> bool {
+        control.role.is_command()
+            && (control.shortcut.is_some_and(Chord::pastes) || self.lexicon.pastes(control.label()))
     }
 
     /// A password field stays one while its text is shown.

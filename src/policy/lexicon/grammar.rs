@@ -44,6 +44,9 @@ pub enum Role {
     /// Warns that something is in the way and would be overwritten.
     Exists,
     Irreversible,
+    /// Names a command that takes away or writes over what is selected.
+    Fills,
+    Pastes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,6 +147,8 @@ impl Role {
             "unsaved" => Self::Unsaved,
             "exists" => Self::Exists,
             "irreversible" => Self::Irreversible,
+            "fills" => Self::Fills,
+            "pastes" => Self::Pastes,
             _ => return Verb::named(key).map(Self::Verb).or_else(|| Noun::named(key).map(Self::Noun)),
         })
     }

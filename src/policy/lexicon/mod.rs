@@ -148,9 +148,26 @@ impl Lexicon {
         self.read(label, |reading| reading.with(Role::Verb(Verb::No)).any(|hit| reading.is_alone(hit)))
     }
 
+    pub fn declines(&self, label: &str) -> bool {
+        self.label(label, None) == Meaning::Declines
+    }
+
+    pub fn saves(&self, label: &str) -> bool {
+        self.label(label, None) == Meaning::Saves
+    }
+
     /// Whether this says "Close", and not Cancel or Back.
     pub fn is_close(&self, label: &str) -> bool {
         self.read(label, |reading| reading.has(Role::Verb(Verb::Close)))
+    }
+
+    /// Whether a command with this label takes away or writes over what is selected, as Cut and Fill Down do.
+    pub fn fills(&self, label: &str) -> bool {
+        self.read(label, |reading| reading.has(Role::Fills))
+    }
+
+    pub fn pastes(&self, label: &str) -> bool {
+        self.read(label, |reading| reading.has(Role::Pastes))
     }
 
     /// Whether a label or a sentence speaks of the trash. A quoted name does not.

@@ -178,7 +178,15 @@ fn hides(mask: &Hit, hit: &Hit, locale: Option<&str>) -> bool {
     }
     match (hit.entry.role, mask.entry.language, hit.language()) {
         // These are read for other purposes, or only ever make a verb stricter.
-        (Role::Noun(Noun::Data | Noun::Card | Noun::Trash) | Role::Filler | Role::Asks | Role::Will, ..) => false,
+        (
+            Role::Noun(Noun::Data | Noun::Card | Noun::Trash)
+            | Role::Filler
+            | Role::Asks
+            | Role::Will
+            | Role::Fills
+            | Role::Pastes,
+            ..,
+        ) => false,
         // "Export" can be "send out": listed as both, it is no sending and still saves.
         (Role::Verb(Verb::Save), Some(_), _) if is_within(mask, hit) => false,
         (_, None, _) => true,

@@ -3,6 +3,7 @@
 mod hidden;
 mod results;
 mod separated;
+mod strays;
 mod table;
 mod workbook;
 
@@ -15,7 +16,7 @@ use serde_json::Value;
 
 pub use self::results::Results;
 pub use self::table::{Reading, Row, Table};
-use super::run::has_sent;
+
 use super::{Run, Skill, Values};
 use crate::clock::Clock;
 use crate::gate::Client;
@@ -84,10 +85,14 @@ impl<'a> Batch<'a> {
         for ((row, key), note) in all.filter(|(_, note)| note.state == RowState::NotRun) {
             let mut run = Run::new(router, self.skill.clone(), row.values(self.skill, self.table)?, by, patience)?;
             let mut journal =
-                Journal { store: &router.store, job: &self.job, key, number: row.number, submitting: None };
+                Journal { store: &router.store, job: &self.job, key, number: row.number, in_doubt: false };
+            let windows = run.windows(router, clock);
             let reply = run.finish(router, clock, &mut |step, submits| journal.before(self.skill, step, submits));
-            *note = journal.end(&reply, run.next + 1)?;
+            *note = journal.end(&reply, run.may_have_submitted)?;
             ended(row, note)?;
+            if let Some((before, _)) = windows.filter(|_| reply.status != Status::Ok) {
+                run.dismiss(router, clock, &before);
+            }
             misses = if matches!(note.state, RowState::Failed | RowState::InDoubt) { misses + 1 } else { 0 };
             if clock.is_cancelled() || reply.status == Status::Stopped {
                 return Err(Status::Stopped.because("it was stopped"));
@@ -104,29 +109,28 @@ struct Journal<'a> {
     job: &'a str,
     key: &'a str,
     number: u32,
-    /// The first step that may have submitted something.
-    submitting: Option<usize>,
+    /// What the store has of the row.
+    in_doubt: bool,
 }
 
 impl Journal<'_> {
-    /// From here on, a crash leaves the row in doubt.
-    fn before(&mut self, skill: &Skill, step: usize, submits: bool) -> Result<()> {
-        if submits && self.submitting.is_none() {
-            let what = skill.workflow.get(step - 1).map_or("", |stage| &stage.step);
-            self.write(RowState::InDoubt, format!("The run was cut off in or after step {step}, {}.", quoted(what)))?;
-            self.submitting = Some(step);
+    /// While something may have been submitted, a crash leaves the row in doubt.
+    fn before(&mut self, skill: &Skill, step: usize, in_doubt: bool) -> Result<()> {
+        let what = quoted(skill.workflow.get(step - 1).map_or("", |stage| &stage.step));
+        match (std::mem::replace(&mut self.in_doubt, in_doubt), in_doubt) {
+            (false, true) => {
+                self.write(RowState::InDoubt, format!("The run was cut off in or after step {step}, {what}.")).map(drop)
+            }
+            (true, false) => self.write(RowState::NotRun, String::new()).map(drop),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
-    /// `step` is where it stopped, unless it is done.
-    fn end(&self, reply: &Reply, step: usize) -> Result<RowNote> {
+    fn end(&self, reply: &Reply, may_have_submitted: bool) -> Result<RowNote> {
         use Status::*;
-        let was_refused =
-            !has_sent(reply) && !matches!(reply.status, Stopped | Interrupted | Timeout | Unavailable | Failed);
         let state = match reply.status {
             Ok => RowState::Done,
-            _ if self.submitting.is_some_and(|first| first < step || !was_refused) => RowState::InDoubt,
+            _ if may_have_submitted => RowState::InDoubt,
             DeniedByPerson => RowState::Denied,
             Expired | WaitingForPerson => RowState::NotAsked,
             DeniedByPolicy if reply.cause == Some(Cause::Unattended) => RowState::NotAsked,

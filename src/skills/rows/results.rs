@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Batch, Row, Table};
-use crate::secrets::scrub;
+use crate::secrets::{REMOVED, is_secret_name, scrub};
 use crate::store::{RowNote, RowState};
 
 /// The byte order mark tells Excel that it is UTF-8.
@@ -40,7 +40,7 @@ impl<'a> Results<'a> {
 
 fn write(path: &Path, batch: &Batch, all: bool) -> io::Result<File> {
     let table = batch.table;
-    let headings = table.columns.iter().filter(|column| !column.is_secret).map(|column| column.heading.clone());
+    let headings = table.columns.iter().map(|column| &column.heading).chain(&table.unused).cloned();
     let mut text = joined(table, START, ["status".to_owned(), "message".to_owned()].into_iter().chain(headings));
     let rows = table.rows.iter().zip(&batch.notes).filter(|(_, note)| all || note.state != RowState::NotRun);
     text.extend(rows.map(|(row, note)| line(table, row, note)));
@@ -50,8 +50,9 @@ fn write(path: &Path, batch: &Batch, all: bool) -> io::Result<File> {
 }
 
 fn line(table: &Table, row: &Row, note: &RowNote) -> String {
-    let cells = table.columns.iter().zip(&row.cells).filter(|(column, _)| !column.is_secret);
-    let values = cells.map(|(_, (_, value))| scrub(value));
+    let used = table.columns.iter().zip(&row.cells).map(|(column, (_, value))| (column.is_secret, value));
+    let unused = table.unused.iter().zip(&row.unused).map(|(heading, value)| (is_secret_name(heading), value));
+    let values = used.chain(unused).map(|(is_secret, value)| if is_secret { REMOVED.into() } else { scrub(value) });
     joined(table, &row.number.to_string(), [note.state.to_string(), note.message.clone()].into_iter().chain(values))
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
+use super::strays::{damage, has_units, is_fence, total};
 use super::{separated, workbook};
 use crate::outcome::Object;
 use crate::skills::Skill;
@@ -15,7 +16,6 @@ use crate::text::{quoted, suggestion};
 const LARGEST: u64 = 50_000_000;
 /// How far down the header may be.
 const PREAMBLE: usize = 50;
-const TOTALS: &str = "total totals grandtotal sum summe gesamt gesamtergebnis totale totaal summa razem celkem итого всего разом toplam 合计 总计 合計 總計 합계";
 
 /// A row's number as a spreadsheet counts, and its cells.
 pub(super) type Line = (u32, Vec<String>);
@@ -33,6 +33,8 @@ pub struct Table {
     /// Those that are used.
     pub columns: Vec<Column>,
     pub rows: Vec<Row>,
+    /// The headings of all the others.
+    pub(super) unused: Vec<String>,
     /// The inputs that are the same for each row.
     pub(super) given: Object,
     /// The input that takes the columns that no other does.
@@ -54,6 +56,8 @@ pub struct Row {
     /// Each column's heading and value.
     pub cells: Vec<(String, String)>,
     pub(super) flaw: Option<String>,
+    /// Its values in the columns that are not used.
+    pub(super) unused: Vec<String>,
 }
 
 /// The inputs that columns may give.
@@ -118,9 +122,21 @@ impl Table {
 
         let rest = wanted.0.iter().find(|input| input.kind == Type::Fields).map(|input| input.name.clone());
         let columns = columns(header, &wanted, &mut remarks)?;
-        let mut rows = Vec::new();
+        let is_unused = |at: &usize| {
+            columns.iter().all(|it| it.at != *at) && header.get(*at).is_some_and(|it| !it.trim().is_empty())
+        };
+        let of_unused = |cells: &[String]| {
+            (0..header.len()).filter(is_unused).map(|at| cells.get(at).cloned().unwrap_or_default()).collect()
+        };
+        let (unused, mut rows) = (of_unused(header), Vec::new());
         for (number, cells) in body {
-            if cells == header {
+            if is_fence(cells) {
+                remarks.push(format!("row {number} ends a Markdown block, and is left out with what is below it"));
+                break;
+            } else if Some(number) == body.first().map(|(first, _)| first) && has_units(cells, body) {
+                remarks.push(format!("row {number} gives the units of the columns, and is left out"));
+                continue;
+            } else if cells == header {
                 remarks.push(format!("row {number} repeats the header, and is left out"));
                 continue;
             }
@@ -131,14 +147,14 @@ impl Table {
                 let advice = "give it one, or put quotes around a value that holds the delimiter";
                 return Err(format!("row {number} has a value in column {}, which has no heading; {advice}", at + 1));
             }
-            let cells: Vec<(String, String)> = columns.iter().map(value).collect();
+            let (unused, cells): (_, Vec<(String, String)>) = (of_unused(cells), columns.iter().map(value).collect());
             let is_blank = cells.iter().all(|(_, value)| value.trim().is_empty());
             let flaw = match hidden.contains(number) {
                 true => Some("The row is hidden or filtered out; show it if it is to run.".to_owned()),
                 false if is_blank => Some("The row has no value in any column that the skill uses.".to_owned()),
                 false => cells.iter().find_map(damage),
             };
-            rows.push(Row { number: *number, flaw, cells });
+            rows.push(Row { number: *number, flaw, cells, unused });
         }
         if let [_, .., last] = rows.as_mut_slice() {
             last.flaw = last.flaw.take().or_else(|| total(&last.cells));
@@ -146,7 +162,7 @@ impl Table {
         if rows.is_empty() {
             return Err(format!("it has no row below the header in row {number}"));
         }
-        Ok(Self { columns, rows, given, rest, delimiter, remarks })
+        Ok(Self { columns, rows, unused, given, rest, delimiter, remarks })
     }
 }
 
@@ -178,28 +194,4 @@ fn columns(header: &[String], wanted: &Wanted, remarks: &mut Vec<String>) -> Res
     }
     remarks.extend((!unused.is_empty()).then(|| format!("the skill has no use for {}", unused.join(", "))));
     Ok(columns)
-}
-
-/// What a spreadsheet leaves where it has lost a value.
-fn damage((heading, value): &(String, String)) -> Option<String> {
-    if value == workbook::UNCALCULATED {
-        return Some(format!("The formula under {} has no result; save the file from a spreadsheet.", quoted(heading)));
-    }
-    let is_error = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"].contains(&value.as_str());
-    let is_rounded = value.split_once("E+").is_some_and(|(digits, power)| {
-        let is_large = power.len() == 2 && power.parse().is_ok_and(|power: u8| power > 10);
-        is_large && digits.replace(',', ".").parse::<f64>().is_ok()
-    });
-    let rounded = "a number that has lost its last digits; format the column as text";
-    let what = if is_error { "an error of the spreadsheet" } else { rounded };
-    (is_error || is_rounded).then(|| format!("{} under {} is {what}.", quoted(value), quoted(heading)))
-}
-
-/// A sheet's last row may add up the others: a word for that, and then only numbers and gaps.
-fn total(cells: &[(String, String)]) -> Option<String> {
-    let filled: Vec<&str> = cells.iter().map(|(_, value)| value.trim()).filter(|value| !value.is_empty()).collect();
-    let (word, sums) = filled.split_first()?;
-    let is_total = TOTALS.split(' ').any(|total| total == key(word));
-    (is_total && sums.iter().all(|sum| sum.contains(|c: char| c.is_ascii_digit())))
-        .then(|| format!("{} looks like the sum of the rows above; delete the row, or move it up.", quoted(word)))
 }

@@ -74,7 +74,7 @@ impl Target {
     }
 
     /// The facts of a step that does `finding` to it.
-    fn facts(&self, finding: Finding) -> Facts {
+    pub fn facts(&self, finding: Finding) -> Facts {
         let more = KNOWN_FILES.findings(&self.path, &self.spelt, finding.level > Level::L1);
         let findings = [finding.at(&self.path)].into_iter().chain(more).collect();
         Facts { files: vec![self.path.clone()], findings, ..Facts::default() }

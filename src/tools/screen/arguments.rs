@@ -23,7 +23,8 @@ pub struct Screenshot {
 pub struct Windows {}
 
 /// Use the mouse and keyboard in allowed apps. A pointer action takes one of coordinate, ref or label, or else acts
-/// where the pointer is. A destructive action waits for a person.
+/// where the pointer is. A destructive action waits for a person. The action names of OpenAI's and Gemini's
+/// computer-use models work too.
 #[derive(Deserialize, JsonSchema)]
 pub struct Computer {
     pub action: Verb,
@@ -36,7 +37,7 @@ pub struct Computer {
     pub label: Option<String>,
     /// Narrows label, such as button; alone, the one such control without a label
     pub role: Option<String>,
-    /// type: the text. key, hold_key: a chord such as ctrl+s or Return. Clicks, drags, scroll: modifiers to hold
+    /// type, clipboard_write: the text. key, hold_key: a chord such as ctrl+s or Return. Clicks, drags, scroll: modifiers to hold
     pub text: Option<String>,
     /// key: how many times
     #[schemars(range(min = 1, max = 200))]
@@ -51,12 +52,18 @@ pub struct Computer {
     /// wait, hold_key: seconds
     #[schemars(range(min = 0, max = 600))]
     pub duration: Option<f64>,
-    /// zoom: [left, top, right, bottom]
+    /// zoom, move_window: [left, top, right, bottom]
     pub region: Option<[i32; 4]>,
-    /// focus: a window's id or title
+    /// focus, move_window, maximize: a window's id or title
     pub window: Option<String>,
     /// focus, launch: an allowed app
     pub app: Option<String>,
+    /// launch: a URL, or a file or folder in the roots
+    pub open: Option<String>,
+    /// Coordinates are in thousandths of the screenshot
+    pub thousandths: Option<bool>,
+    /// Add what has changed among the controls, as read_ui does. It is far cheaper than a screenshot
+    pub changes_after: Option<bool>,
     /// Add a screenshot once the screen has settled
     #[serde(default)]
     pub screenshot_after: bool,
@@ -85,6 +92,10 @@ pub enum Verb {
     Wait,
     Focus,
     Launch,
+    MoveWindow,
+    Maximize,
+    ClipboardRead,
+    ClipboardWrite,
 }
 
 /// Run several computer actions in order. Each is judged alone, and the batch stops at the first that is not ok. Only
@@ -97,16 +108,43 @@ pub struct Batch {
 }
 
 /// List a window's controls, one a line: ref, role, label, value, state and centre. Open menus come first.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct ReadUi {
     /// Its id, app or title; the one in front if not given
     pub window: Option<String>,
     /// Only lines that contain this, including controls that are scrolled away
     pub find: Option<String>,
+    /// Only what is new or different since the last outline of this window, and the refs that are gone
+    pub changes: Option<bool>,
 }
 
-/// Set text fields, check boxes, radio buttons and drop-downs in the window in front, and read each back. It does not
-/// submit.
+/// Read the whole text of a window's document, page or terminal, or of one field. From a spreadsheet, cells as CSV.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct ReadText {
+    /// Its id, app or title; the one in front if not given
+    pub window: Option<String>,
+    pub r#ref: Option<String>,
+    pub label: Option<String>,
+    /// Such as A1:D20; what is in view if not given
+    pub range: Option<String>,
+    /// To go on: next_offset
+    #[schemars(range(min = 0))]
+    pub offset: Option<usize>,
+}
+
+/// Write a block of cells in the spreadsheet in front, and read it back. Plain numbers such as 12.5 become numbers, and
+/// all else stays text.
+#[derive(Deserialize, JsonSchema)]
+pub struct WriteCells {
+    /// The top left cell, such as B2
+    pub start: String,
+    #[schemars(length(min = 1, max = 10_000))]
+    pub rows: Vec<Vec<String>>,
+    /// Take what starts with = as a formula
+    pub formulas: Option<bool>,
+}
+
+/// Set any kind of field in the window in front, and read each back. It does not submit.
 #[derive(Deserialize, JsonSchema)]
 pub struct FillForm {
     #[schemars(length(min = 1, max = 200))]
@@ -117,7 +155,7 @@ pub struct FillForm {
 pub struct FormField {
     pub label: Option<String>,
     pub r#ref: Option<String>,
-    /// The text, the option, or true or false
+    /// The text, the option, true or false, a date as 2031-12-24, or for a file field a path in the roots
     pub value: String,
 }
 

@@ -24,7 +24,7 @@ impl Imagined {
             findings.extend(found);
         }
         let (reaches, label) = (vec![self.app.clone()], label.unwrap_or_default().into());
-        Facts { tool: COMPUTER.into(), same_as: Some(COMPUTER), reaches, label, keys, findings, ..Facts::default() }
+        Facts { tool: COMPUTER.into(), same_as: vec![COMPUTER], reaches, label, keys, findings, ..Facts::default() }
     }
 
     /// Of each operation.

@@ -7,18 +7,21 @@ use serde_json::Value;
 
 use super::form::Form;
 use super::ops::{Look, Op, Script, Shape, Target};
-use super::{Context, Step, keyboard, look, pointer, windows};
-use crate::desktop::Action;
+use super::{Context, Step, clipboard, keyboard, launch, look, pointer, windows};
+use crate::desktop::{Action, Done};
 use crate::gate::Permit;
-use crate::geometry::Point;
-use crate::outcome::{Cause, Refusal, Reply, Result, Status};
+use crate::geometry::{Point, Rect};
+use crate::outcome::{Block, Cause, Refusal, Reply, Result, Status};
 use crate::picture::Print;
-use crate::policy::Role;
+use crate::text::{clip, quoted};
+
 use crate::scene::{InputTarget, WindowId};
 use crate::tools::Job;
 
 /// Apps enable a button only a moment after the input that completes its form.
 const ENABLING: Duration = Duration::from_millis(800);
+/// Of the clipboard, in characters.
+const MOST_READ: usize = 24_000;
 
 /// Where a call stands. It is stored with a request, so that an approval goes on from there and repeats nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,7 +52,9 @@ pub(super) enum Then {
     Clicked(Point),
     Pressed(Point, Vec<String>),
     Held(Duration, Box<InputTarget>),
-    Launched(Vec<WindowId>),
+    Launched(Vec<(WindowId, Option<String>)>),
+    /// The window, its bounds before, and those that are wanted.
+    Placed(WindowId, Rect, Option<Rect>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +74,10 @@ pub(super) struct Place {
     pub first_click: Option<Instant>,
     /// The window that the text so far has gone to.
     pub typing_in: Option<WindowId>,
+    /// The phase of a field that follows the text at hand, if that is not its last.
+    pub after_text: Option<u8>,
+    /// What a doubtful list calls the row that is about to be clicked, and whether that click will select it alone.
+    pub named_row: Option<(String, bool)>,
 }
 
 pub struct ScreenJob {
@@ -80,6 +89,7 @@ pub struct ScreenJob {
     /// For a batch: what each finished action answered.
     results: Vec<Value>,
     typed: bool,
+    may_have_submitted: bool,
     /// The next step only brings the window back, and is none of the operations.
     refocusing: bool,
 }
@@ -90,7 +100,19 @@ impl ScreenJob {
         let place = Place { progress: Option::deserialize(progress)?.unwrap_or_default(), ..Place::default() };
         let fields = ops.iter().filter_map(|(_, op)| if let Op::Fill(field) = op { Some(field.clone()) } else { None });
         let (form, reply) = (Form::new(fields.collect()), Reply::ok());
-        Ok(Self { shape, ops, place, form, reply, results: Vec::new(), typed: false, refocusing: false })
+        // What was sent before the call was parked is no longer known.
+        let may_have_submitted = has_begun(progress) && shape != Shape::Form;
+        Ok(Self {
+            shape,
+            ops,
+            place,
+            form,
+            reply,
+            results: Vec::new(),
+            typed: false,
+            may_have_submitted,
+            refocusing: false,
+        })
     }
 
     fn back_to_window(&self, cx: &Context) -> Result<Option<Step>> {
@@ -108,6 +130,9 @@ impl ScreenJob {
             Some((_, Op::Type(text))) => (text.len(), "characters"),
             Some((_, Op::Fill(field))) if sent > 0 => (field.value.chars().count(), "characters of this field"),
             Some((_, Op::Key(_, times))) if *times > 1 => (*times, "key presses"),
+            Some((_, Op::Look(Look::Changes))) => {
+                return refusal.preceded_by("The action was delivered, but the controls were not read.");
+            }
             Some((_, Op::Look(Look::Aftermath))) => {
                 return refusal.preceded_by("The action was delivered, but no screenshot was taken.");
             }
@@ -170,7 +195,11 @@ impl Job for ScreenJob {
                 Op::Key(chord, times) => Some(keyboard::key(cx, place, *chord, *times)?),
                 Op::Hold(chord, span) => Some(keyboard::hold(cx, place, *chord, *span)?),
                 Op::Focus(wanted) => Some(windows::focus(cx, wanted)?),
-                Op::Launch(app) => Some(windows::launch(cx, place, app)?),
+                Op::Launch(app, open) => Some(launch::step(cx, place, app, open.as_deref())?),
+                Op::Place(window, region) => Some(windows::place(cx, place, window.as_deref(), *region)?),
+                Op::ReadClipboard => Some(clipboard::read(cx)?),
+                Op::WriteClipboard(text) => Some(clipboard::write(cx, text)?),
+                Op::Cells(block) => Some(block.step(cx, place)?),
                 Op::Fill(_) => self.form.step(cx, place)?,
             };
             let is_named = matches!(op, Op::Pointer(_, Target::Ref(_) | Target::Label(..), _));
@@ -209,9 +238,13 @@ impl Job for ScreenJob {
         }
         let op = self.ops.get(self.place.progress.op).map(|(_, op)| op);
         self.typed |= matches!(op, Some(Op::Type(_) | Op::Key(..) | Op::Hold(..) | Op::Fill(_)));
-        let accepted = cx.desktop().act(permit)?;
+        let done = cx.desktop().act(permit)?;
+        self.may_have_submitted |= op.is_some_and(|op| op.may_submit(step));
         if let Some(Op::Look(wanted)) = op {
             look::run(cx, wanted, &mut self.form, &mut self.reply)?;
+        } else if let Done::Read(text) = &done {
+            self.reply.set("characters", text.chars().count());
+            self.reply.blocks.push(Block::Text(clip(text, MOST_READ)));
         } else {
             let mut session = cx.session();
             session.inputs += 1;
@@ -219,6 +252,14 @@ impl Job for ScreenJob {
             if !step.only_prepares() && !step.description.label.is_empty() && self.shape != Shape::Form {
                 self.reply.set("target", &step.description.object);
             }
+        }
+        match self.place.named_row.take().filter(|_| self.place.progress.sent == 0 && !step.only_prepares()) {
+            Some((name, true)) => {
+                pointer::confirm_row(cx, &name)?;
+                self.reply.set("target", format!("the item {}", quoted(&name)));
+            }
+            Some(_) => self.reply.set("warning", "This list can keep old names on its rows, so it may be another row."),
+            None => {}
         }
         let progress = &mut self.place.progress;
         match std::mem::take(&mut self.place.then) {
@@ -230,19 +271,20 @@ impl Job for ScreenJob {
             Then::Sent(count, total) => {
                 if step.hints.presses_button {
                     cx.desktop().expect_button();
-                } else if matches!(step.binding.role, Some(Role::Item | Role::List | Role::Group | Role::Window)) {
-                    cx.desktop().expect_selection();
                 }
                 progress.sent += count;
                 if progress.sent < total {
                     return Ok(());
                 }
-                if matches!(op, Some(Op::Type(_) | Op::Key(..))) {
+                if let Some(phase) = self.place.after_text.take() {
+                    (progress.phase, progress.sent, self.place.typing_in) = (phase, 0, None);
+                    return Ok(());
+                } else if matches!(op, Some(Op::Type(_) | Op::Key(..))) {
                     self.reply.set("sent", total);
                 }
             }
             Then::Phase(next, instead) => {
-                progress.phase = if accepted { next } else { instead };
+                progress.phase = if done == Done::Declined { instead } else { next };
                 self.place.prepared.clear();
                 return Ok(());
             }
@@ -253,7 +295,8 @@ impl Job for ScreenJob {
                 cx.desktop().let_go();
                 held?;
             }
-            Then::Launched(before) => windows::await_launched(cx, &before, &mut self.reply)?,
+            Then::Launched(before) => launch::await_window(cx, &before, &mut self.reply)?,
+            Then::Placed(id, before, wanted) => windows::await_placed(cx, id, before, wanted, &mut self.reply)?,
         }
         self.advance();
         Ok(())
@@ -281,6 +324,7 @@ impl Job for ScreenJob {
             Err(refusal) if refusal.cause == Some(Cause::AlreadyRan) => return refusal.into(),
             Err(refusal) => Reply { blocks: std::mem::take(&mut self.reply.blocks), ..self.partial(refusal).into() },
         };
+        reply.submitted_nothing = !self.may_have_submitted;
         if counted && let Some(completed) = completed {
             reply.set("completed", completed);
         }

@@ -6,10 +6,10 @@ use xkeysym::Keysym;
 
 use super::job::{Place, Then};
 use super::reading::Reading;
-use super::{Context, Step};
-use crate::a11y::{Blind, NodeId, Scope, Sight, Wish};
+use super::{Context, Step, clipboard};
+use crate::a11y::{Blind, NodeId, Scope, Selection, Sight, Wish};
 use crate::config::Bucket;
-use crate::desktop::{Action, Event};
+use crate::desktop::{Action, Event, Fresh};
 use crate::gate::Stage;
 use crate::outcome::{Result, Status};
 use crate::policy::{Chord, Control, Finding, Kind, Reach, Role, pick};
@@ -18,6 +18,8 @@ use crate::text::quoted;
 
 /// The most characters sent on one look at the focus.
 const RUN: usize = 64;
+/// How many the back end is told of, so that it can get ready for them all at once.
+const AHEAD: usize = 1000;
 /// How long a dialog may take from being opened to having the focus.
 const OPENING: Duration = Duration::from_millis(700);
 
@@ -33,17 +35,22 @@ struct Focus {
 
 pub fn key(cx: &Context, place: &mut Place, chord: Chord, times: usize) -> Result<Step> {
     place.then = Then::Sent(1, times);
-    press(cx, &Focus::read(cx)?, chord, tap(chord), true)
+    press(cx, &Focus::read(cx, Fresh::States, None)?, chord, tap(chord), true)
 }
 
 /// A key for the control that a form has just given the focus.
 pub fn key_in(cx: &Context, chord: Chord, field: &NodeId) -> Result<Option<Step>> {
-    let focus = Focus::read_expecting(cx, Some(field))?;
+    let focus = Focus::read(cx, Fresh::States, Some(field))?;
     (focus.is_on(field) || !cx.may_drive(&focus.aim)).then(|| press(cx, &focus, chord, tap(chord), true)).transpose()
 }
 
+/// Also true if input is going to be refused anyway.
+pub fn has_focus(cx: &Context, field: &NodeId) -> Result<bool> {
+    Focus::read(cx, Fresh::Order, Some(field)).map(|focus| focus.is_on(field) || !cx.may_drive(&focus.aim))
+}
+
 pub fn hold(cx: &Context, place: &mut Place, chord: Chord, span: Duration) -> Result<Step> {
-    let focus = Focus::read(cx)?;
+    let focus = Focus::read(cx, Fresh::States, None)?;
     place.then = Then::Held(span, Box::new(focus.aim.clone()));
     let mut step = press(cx, &focus, chord, down(chord).collect(), true)?;
     step.binding.verb = step.binding.verb.replacen("press", "hold", 1);
@@ -83,8 +90,10 @@ pub fn watch_held(cx: &Context, span: Duration, aim: &InputTarget) -> Result<()>
 pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeId>) -> Result<Option<Step>> {
     let (before, rest) = text.split_at(place.progress.sent.min(text.len()));
     let Some(&first) = rest.first() else { return Ok(None) };
-    let focus = Focus::read_expecting(cx, field)?;
     let continues = before.last().is_some_and(|last| !last.is_control());
+    // Wherever the characters before have sent the focus, only a space or a control character presses anything there.
+    let is_inert = continues && first != ' ' && !first.is_control();
+    let focus = Focus::read(cx, if is_inert { Fresh::Order } else { Fresh::States }, field)?;
     let moved =
         place.typing_in.replace(focus.aim.window.id).is_some_and(|last| continues && last != focus.aim.window.id);
     if moved || field.is_some_and(|field| cx.may_drive(&focus.aim) && !focus.is_on(field)) {
@@ -106,8 +115,9 @@ pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeI
     let is_one_line = control.as_ref().is_some_and(|field| !field.multiline && !shell);
     let ends_run = |(at, c): &(usize, &char)| c.is_control() || (**c == ' ' && follows_digit(*at) && is_one_line);
     let run = rest.iter().enumerate().take_while(|next| !ends_run(next)).take(RUN.min(cx.keystrokes.max(1) as usize));
-    let mut keys: Vec<Keysym> = run.map(|(_, c)| Keysym::from_char(*c)).collect();
-    keys.truncate(cx.desktop().room(&keys)?);
+    let ahead = rest.iter().take(AHEAD).filter(|c| !c.is_control());
+    let mut keys: Vec<Keysym> = ahead.map(|c| Keysym::from_char(*c)).collect();
+    keys.truncate(cx.desktop().room(&keys)?.min(run.count()));
     place.then = Then::Sent(keys.len(), text.len());
     let events = keys.iter().flat_map(|key| [Event::KeyDown(*key), Event::KeyUp(*key)]).collect();
     let step = Step::aimed("type into", &focus.scene, &focus.aim, Action::Send(focus.aim.clone(), events));
@@ -148,10 +158,15 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
     }
 
     focus.describe(&reading, &mut step);
-    step.description.secret |= !named && chord.character().is_some();
+    step.description.secret |=
+        !named && chord.character().is_some() && !control.as_ref().is_some_and(|it| it.in_chooser);
     step.facts.keys = Some(chord);
     if chord.character().is_none() || !step.description.secret {
         step.binding.verb = format!("press {chord} on");
+    }
+    let opens = matches!(reach, Reach::Default | Reach::Selection);
+    if chord.pastes() {
+        clipboard::paste(cx, &mut step, false);
     }
     let reaches_control = !matches!(reach, Reach::Known(_));
     match (reach, &focus.sight, control) {
@@ -163,6 +178,7 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
             return Ok(step);
         }
         (Reach::Known(found), ..) => step.facts.findings.extend(found),
+        (Reach::Fills, Ok(_), _) => reading.replace_selection(&mut step),
         (Reach::Focus, Ok(sight), _) => reading.press(&mut step, sight, &[sight.control()]),
         (Reach::Selection, Ok(sight), _) => {
             if chord.is(Keysym::space) {
@@ -173,6 +189,9 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
         (Reach::Default, Ok(sight), Some(control)) => press_default(&reading, &mut step, sight, &control),
         (Reach::Binding, Ok(sight), _) => press_binding(&reading, &mut step, sight, chord, focus.menu.as_deref()),
         _ => step.facts.findings.push(Finding::unknown("the control that has the focus cannot be read")),
+    }
+    if let Some(chooser) = focus.control().filter(|control| control.in_chooser && opens) {
+        reading.upload(&mut step, &chooser, &[]);
     }
     reading.conclude(&mut step);
     step.hints.presses_button =
@@ -203,7 +222,7 @@ fn press_default(reading: &Reading, step: &mut Step, sight: &Sight, focus: &Cont
     } else if focus.role.takes_text() || around.incomplete {
         step.facts.findings.extend(judge.submit(&around));
     }
-    step.surround(&around);
+    step.surround(&judge, &around);
     // Some icon views never say that they have the focus.
     let is_in_list = sight.tree.within(sight.at(), Role::List).is_some();
     if !focus.in_dialog && (matches!(focus.role, Role::Window | Role::Group) || is_in_list) {
@@ -213,8 +232,10 @@ fn press_default(reading: &Reading, step: &mut Step, sight: &Sight, focus: &Cont
 
 fn open_selection(reading: &Reading, step: &mut Step) {
     step.facts.findings.extend(match reading.selection() {
-        Some(items) => items.iter().filter_map(|item| reading.judge().open(item)).collect(),
-        None => vec![Finding::unknown("what is selected cannot be read")],
+        Some(Selection { said, has_unnamed: false, .. }) => {
+            said.iter().filter_map(|item| reading.judge().open(item)).collect()
+        }
+        _ => vec![Finding::unknown("what is selected cannot be read")],
     });
 }
 
@@ -243,15 +264,10 @@ fn press_binding(reading: &Reading, step: &mut Step, sight: &Sight, chord: Chord
 }
 
 impl Focus {
-    fn read(cx: &Context) -> Result<Self> {
-        Self::read_expecting(cx, None)
-    }
-
-    /// If the focus is on the `expected` control, the tree has caught up, unless a long text may just have been selected.
-    fn read_expecting(cx: &Context, expected: Option<&NodeId>) -> Result<Self> {
+    fn read(cx: &Context, fresh: Fresh, expected: Option<&NodeId>) -> Result<Self> {
         let start = Instant::now();
         loop {
-            let (scene, aim) = cx.aim(cx.scene()?, None)?;
+            let (scene, aim) = cx.aim(cx.scene_with(fresh)?, None)?;
             if !cx.may_drive(&aim) {
                 return Ok(Self { scene, aim, sight: Err(Blind::NotOnBus), menu: None });
             }
@@ -262,13 +278,7 @@ impl Focus {
             let (sight, menu) = match open_menu(cx, &scene, &aim) {
                 Some(Ok((sight, items))) => (Ok(sight), Some(items)),
                 Some(Err(why)) => (Err(why), None),
-                None => {
-                    let reading = Reading::new(cx, &scene, &aim);
-                    let is_short =
-                        |sight: &Result<Sight, Blind>| sight.as_ref().is_ok_and(|sight| !sight.control().multiline);
-                    let short = expected.map(|_| reading.sight_now(expected)).filter(is_short);
-                    (short.unwrap_or_else(|| reading.sight()), None)
-                }
+                None => (Reading::new(cx, &scene, &aim).sight_expecting(expected), None),
             };
             if !matches!(sight, Err(Blind::Opening | Blind::NoMatch)) || start.elapsed() > OPENING {
                 return Ok(Self { scene, aim, sight, menu });
@@ -341,7 +351,7 @@ fn down(chord: Chord) -> impl Iterator<Item = Event> {
     chord.modifiers.keys().map(|(_, key)| key).chain(chord.key).map(Event::KeyDown)
 }
 
-fn tap(chord: Chord) -> Vec<Event> {
+pub fn tap(chord: Chord) -> Vec<Event> {
     let up = chord.key.into_iter().chain(chord.modifiers.keys().map(|(_, key)| key)).map(Event::KeyUp);
     down(chord).chain(up).collect()
 }

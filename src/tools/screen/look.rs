@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use super::arguments::{ReadUi, Screenshot, WaitFor};
 use super::form::Form;
 use super::ops::Look;
-use super::{Context, Step, outline, windows};
+use super::{Context, Step, outline, text, windows};
 use crate::config::Bucket;
 use crate::geometry::Rect;
-use crate::outcome::{Cause, Reply, Result, Status};
+use crate::outcome::{Block, Cause, Reply, Result, Status};
 use crate::picture::{Frame, Print, View};
-use crate::text::quoted;
+
 use crate::tools::spec::SCREENSHOT;
 
 /// The screen has settled once it has been the same for this long.
@@ -22,11 +22,12 @@ pub fn step(look: &Look) -> Step {
     match look {
         Look::Screenshot(_) | Look::Aftermath => {
             let mut step = Step::look("take a screenshot").costing(Bucket::Screenshots, 1);
-            step.facts.same_as = Some(SCREENSHOT);
+            step.facts.same_as = vec![SCREENSHOT];
             step
         }
         Look::Windows => Step::look("list the windows"),
-        Look::Outline(_) | Look::ReadBack => Step::look("read the controls"),
+        Look::Text(..) | Look::CellsBack(_) => Step::look("read the text"),
+        Look::Outline(_) | Look::Changes | Look::ReadBack => Step::look("read the controls"),
         Look::Cursor => Step::look("find the pointer"),
         Look::Wait(_) | Look::WaitFor(_) => Step::look("wait"),
     }
@@ -44,7 +45,13 @@ pub fn run(cx: &Context, look: &Look, form: &mut Form, reply: &mut Reply) -> Res
             cx.saw(&scene);
             reply.set("windows", Vec::from_iter(cx.visible(&scene).map(|it| windows::describe(cx, &scene, it))));
         }
-        Look::Outline(ReadUi { window, find }) => outline::run(cx, window.as_deref(), find.as_deref(), reply)?,
+        Look::Outline(given) => outline::run(cx, given, reply)?,
+        Look::Changes => {
+            reply.set("settled", settle(cx, SETTLE_LIMIT)?);
+            outline::run(cx, &ReadUi { changes: Some(true), ..ReadUi::default() }, reply)?;
+        }
+        Look::Text(given, target) => text::run(cx, given, target, reply)?,
+        Look::CellsBack(block) => block.read_back(cx, reply)?,
         Look::Cursor => {
             let view = View::of(cx.scene()?.screen);
             reply.set("coordinate", view.spot(cx.desktop().pointer()?));
@@ -94,7 +101,8 @@ fn screenshot(cx: &Context, part: &Screenshot, reply: &mut Reply) -> Result<()> 
         reply.set("region", View::of(screen).region(area));
     }
     // One picture a result keeps it under what clients accept.
-    reply.blocks = vec![picture.block];
+    reply.blocks.retain(|block| matches!(block, Block::Text(_)));
+    reply.blocks.insert(0, picture.block);
     Ok(())
 }
 
@@ -155,8 +163,8 @@ fn missing(cx: &Context, awaited: &WaitFor, reply: &mut Reply) -> Result<Option<
         None => super::target::in_front(cx, &scene).ok(),
     };
     let Some(window) = window else { return Ok(Some("no such window is open".into())) };
-    if let Some(text) = awaited.text.as_ref().filter(|text| !outline::shows(cx, &scene, window, text)) {
-        return Ok(Some(format!("the window does not show {}", quoted(text))));
+    if let Some(lack) = awaited.text.as_ref().and_then(|text| outline::lacks(cx, &scene, window, text)) {
+        return Ok(Some(lack));
     }
     reply.set("window", windows::describe(cx, &scene, window));
     cx.saw(&scene);

@@ -1,7 +1,10 @@
 //! The tools that look at the screen and drive apps.
 
 mod arguments;
+mod cells;
+mod clipboard;
 mod form;
+mod handing;
 mod imagined;
 mod job;
 mod keyboard;
@@ -12,15 +15,19 @@ mod pointer;
 mod reading;
 mod step;
 mod target;
-mod values;
+
+mod launch;
+mod text;
 mod windows;
 
-pub(super) use self::arguments::{Batch, Computer, FillForm, ReadUi, Screenshot, WaitFor, Windows};
+pub(super) use self::arguments::{
+    Batch, Computer, FillForm, ReadText, ReadUi, Screenshot, WaitFor, Windows, WriteCells,
+};
+pub use self::form::flag;
 pub use self::imagined::Imagined;
 pub use self::job::{ScreenJob, glimpse, has_begun};
 pub(super) use self::ops::{Operations, Script};
 pub(super) use self::target::Refs;
-pub use self::values::flag;
 use super::Context;
 
 type Step<A = crate::desktop::Action> = crate::gate::Step<A>;

@@ -4,20 +4,28 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
+use xkeysym::Keysym;
 
-use super::arguments::{Batch, Computer, FillForm, FormField, ReadUi, Screenshot, Verb, WaitFor, Windows};
+use super::Step;
+use super::arguments::{
+    Batch, Computer, FillForm, FormField, ReadText, ReadUi, Screenshot, Verb, WaitFor, Windows, WriteCells,
+};
+use super::cells::Block;
 use crate::desktop::{Button, Direction};
 use crate::outcome::{Refusal, Result, Status, invalid};
 use crate::picture::Spot;
 use crate::policy::{Chord, Modifiers, Role};
 
 const LONGEST_TEXT: usize = 20_000;
+const LONGEST_COPY: usize = 1_000_000;
 
 #[derive(Clone, Debug)]
 pub enum Target {
     /// Wherever the pointer is.
     Here,
     Spot(Spot),
+    /// In thousandths of the screenshot.
+    Share(Spot),
     Ref(String),
     /// With no label, it is the one control of that role that has none.
     Label(String, Option<Role>),
@@ -46,10 +54,14 @@ pub enum Look {
     Aftermath,
     Windows,
     Outline(ReadUi),
+    /// The changes of the outline that follow an action.
+    Changes,
+    Text(ReadText, Target),
     WaitFor(WaitFor),
     Cursor,
     Wait(Duration),
     ReadBack,
+    CellsBack(Block),
 }
 
 #[derive(Clone, Debug)]
@@ -61,8 +73,37 @@ pub enum Op {
     Key(Chord, usize),
     Hold(Chord, Duration),
     Focus(String),
-    Launch(String),
+    /// An app, and what it is to open.
+    Launch(String, Option<String>),
+    /// A window, and its region. Without one it is maximised.
+    Place(Option<String>, Option<[i32; 4]>),
+    ReadClipboard,
+    WriteClipboard(String),
     Fill(Field),
+    Cells(Block),
+}
+
+impl Op {
+    /// Whether a step of it can have done what must not be done twice, such as sending a form.
+    pub(super) fn may_submit(&self, step: &Step<()>) -> bool {
+        use Role::*;
+        let only_goes = |chord: Chord| {
+            chord.only_moves() || [Keysym::a, Keysym::l, Keysym::t].map(Chord::shortcut).contains(&chord)
+        };
+        !step.only_prepares()
+            && !step.hints.is_aside
+            && match self {
+                Self::Pointer(Gesture::Move | Gesture::Scroll(..), ..) => false,
+                Self::Pointer(..) => {
+                    !matches!(step.binding.role, Some(Field | Password | CheckBox | Radio | ComboBox | Tab))
+                }
+                Self::Type(_) | Self::Key(..) | Self::Hold(..) => {
+                    step.facts.keys.is_some_and(|chord| !only_goes(chord))
+                }
+                Self::Drag(..) | Self::Cells(_) => true,
+                _ => false,
+            }
+    }
 }
 
 /// The operations of a call, each with the number of the action or field that it is part of.
@@ -104,7 +145,27 @@ impl Operations for Windows {
 
 impl Operations for ReadUi {
     fn operations(self) -> Result<Script> {
+        if self.find.is_some() && self.changes == Some(true) {
+            return Err(invalid("Give only one of `find` and `changes`."));
+        }
         only(Look::Outline(self))
+    }
+}
+
+impl Operations for ReadText {
+    fn operations(self) -> Result<Script> {
+        let target = target(None, &self.r#ref, &self.label, &None)?;
+        only(Look::Text(self, target))
+    }
+}
+
+impl Operations for WriteCells {
+    fn operations(self) -> Result<Script> {
+        let block = Block::new(self)?;
+        Ok(Script {
+            ops: vec![(0, Op::Cells(block.clone())), (0, Op::Look(Look::CellsBack(block)))],
+            shape: Shape::Single,
+        })
     }
 }
 
@@ -138,7 +199,8 @@ impl Operations for FillForm {
 }
 
 fn action(nth: usize, given: &Computer) -> Result<Vec<(usize, Op)>> {
-    let target = || target(given.coordinate, &given.r#ref, &given.label, &given.role);
+    let point = |spot| if given.thousandths == Some(true) { Target::Share(spot) } else { Target::Spot(spot) };
+    let target = || target(given.coordinate.map(point), &given.r#ref, &given.label, &given.role);
     let needs = |name: &str| invalid(format!("{} needs `{name}`.", given.action));
     let text = || given.text.as_deref().ok_or_else(|| needs("text"));
     let chord = || text()?.parse::<Chord>().map_err(|error| invalid(format!("In `text`, {error}.")));
@@ -153,6 +215,7 @@ fn action(nth: usize, given: &Computer) -> Result<Vec<(usize, Op)>> {
     let aimed = || {
         target().and_then(|target| if matches!(target, Target::Here) { Err(needs("coordinate")) } else { Ok(target) })
     };
+    let window = || given.window.clone().or(given.app.clone());
     let is_key = matches!(given.action, Verb::Type | Verb::Key | Verb::HoldKey);
     if is_key && !matches!(target()?, Target::Here) {
         return Err(invalid("Keys go to the control that has the focus. Click it first, or use fill_form."));
@@ -179,18 +242,24 @@ fn action(nth: usize, given: &Computer) -> Result<Vec<(usize, Op)>> {
             given.scroll_direction.ok_or_else(|| needs("scroll_direction"))?,
             given.scroll_amount.unwrap_or(3),
         ))?,
-        Verb::LeftClickDrag => {
-            Op::Drag(given.start_coordinate.map_or(Target::Here, Target::Spot), aimed()?, modifiers()?)
-        }
+        Verb::LeftClickDrag => Op::Drag(given.start_coordinate.map_or(Target::Here, point), aimed()?, modifiers()?),
         Verb::Type => Op::Type(characters(text()?)?),
         Verb::Key => Op::Key(chord()?, given.repeat.unwrap_or(1)),
         Verb::HoldKey => Op::Hold(chord()?, duration()?),
-        Verb::Focus => Op::Focus(given.window.clone().or(given.app.clone()).ok_or_else(|| needs("window` or `app"))?),
-        Verb::Launch => Op::Launch(given.app.clone().ok_or_else(|| needs("app"))?),
+        Verb::Focus => Op::Focus(window().ok_or_else(|| needs("window` or `app"))?),
+        Verb::Launch => Op::Launch(given.app.clone().ok_or_else(|| needs("app"))?, given.open.clone()),
+        Verb::MoveWindow => Op::Place(window(), Some(given.region.ok_or_else(|| needs("region"))?)),
+        Verb::Maximize => Op::Place(window(), None),
+        Verb::ClipboardRead => Op::ReadClipboard,
+        Verb::ClipboardWrite if text()?.len() > LONGEST_COPY => {
+            return Err(Status::TooLarge.because("The clipboard takes a text of up to 1 MB."));
+        }
+        Verb::ClipboardWrite => Op::WriteClipboard(text()?.into()),
     };
     let pictured = matches!(op, Op::Look(Look::Screenshot(_)));
     let after = (given.screenshot_after && !pictured).then_some(Op::Look(Look::Aftermath));
-    Ok([op].into_iter().chain(after).map(|op| (nth, op)).collect())
+    let changes = (given.changes_after == Some(true)).then_some(Op::Look(Look::Changes));
+    Ok([op].into_iter().chain(after).chain(changes).map(|op| (nth, op)).collect())
 }
 
 fn field(given: &FormField) -> Result<Op> {
@@ -204,7 +273,12 @@ fn field(given: &FormField) -> Result<Op> {
     }
 }
 
-fn target(spot: Option<Spot>, name: &Option<String>, label: &Option<String>, role: &Option<String>) -> Result<Target> {
+fn target(
+    spot: Option<Target>,
+    name: &Option<String>,
+    label: &Option<String>,
+    role: &Option<String>,
+) -> Result<Target> {
     let named = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
     let wrong = |_| invalid("`role` is none that read_ui shows, such as button, link, menu item or field.");
     let parse =
@@ -214,7 +288,7 @@ fn target(spot: Option<Spot>, name: &Option<String>, label: &Option<String>, rol
         (None, None, None) if role.is_some() => Ok(Target::Label(String::new(), role)),
         (None, None, None) if name.is_some() || label.is_some() => Err(invalid("`ref` or `label` is empty.")),
         (None, None, None) => Ok(Target::Here),
-        (Some(spot), None, None) => Ok(Target::Spot(spot)),
+        (Some(spot), None, None) => Ok(spot),
         (None, Some(name), None) => Ok(Target::Ref(name)),
         (None, None, Some(label)) => Ok(Target::Label(label, role)),
         _ => Err(invalid("Give only one of `coordinate`, `ref` and `label`.")),

@@ -6,7 +6,7 @@ use super::job::{Place, Preparation, Then};
 use super::ops::{Gesture, Target};
 use super::reading::Reading;
 use super::target::{Located, locate};
-use super::{Context, Step};
+use super::{Context, Step, clipboard};
 use crate::a11y::{Blind, NodeId, Sight};
 use crate::config::Bucket;
 use crate::desktop::{Action, Button, Event};
@@ -15,6 +15,7 @@ use crate::geometry::Point;
 use crate::outcome::{Result, Status, invalid};
 use crate::policy::{Control, Finding, Kind, Modifiers, Role, Surroundings};
 use crate::scene::{InputTarget, Scene, WindowKind};
+use crate::text::quoted;
 
 /// Two clicks this close together are a double click to the app.
 const DOUBLE_CLICK: Duration = Duration::from_millis(500);
@@ -81,7 +82,10 @@ pub fn at(
         judge_frame(&mut step, &aim, point, gesture);
     } else {
         let sight = reading.sight();
-        let missed = wanted.is_some_and(|wanted| !sight.as_ref().is_ok_and(|sight| sight.reaches(&wanted)));
+        let missed = wanted.as_ref().is_some_and(|wanted| !sight.as_ref().is_ok_and(|sight| sight.reaches(wanted)));
+        let is_plain = matches!(gesture, Gesture::Click(Button::Left, _)) && held == Modifiers::default();
+        let row = sight.as_ref().ok().map(Sight::control).filter(|row| row.is_doubtful && wanted.is_some());
+        place.named_row = row.map(|row| (row.label().to_owned(), is_plain));
         if (missed || matches!(sight, Err(Blind::Skewed)))
             && let Some(hover) = hover_first(cx, place, &scene, &aim)
         {
@@ -196,14 +200,29 @@ fn drag_between(
     } else if let Some(grabbed) = grabbed.ok().filter(|_| step.has_kind() && place.progress.from.is_none()) {
         // Dragging something that is not selected leaves the selection where it is.
         let (item, selection) = (grabbed.control(), &mut step.binding.selection);
-        if item.role == Role::Item && !selection.iter().any(|name| name == item.label()) {
-            *selection = vec![item.label().to_owned()];
-        } else if hides_items(&grabbed) {
-            *selection = vec!["the icon where the drag starts, which the app does not name".into()];
+        if hides_items(&grabbed) && !grabbed.node().is_some_and(|node| node.is_selected() && item.is_doubtful) {
+            *selection = vec!["the item where the drag starts, which the app does not name".into()];
             source.bind_unseen(&mut step);
+        } else if item.role == Role::Item && !item.is_doubtful && !selection.iter().any(|name| name == item.label()) {
+            *selection = vec![item.label().to_owned()];
         }
     }
     Ok(step)
+}
+
+/// After a click on a row that was named, in a list whose names cannot be believed: whether it is the one selected.
+pub fn confirm_row(cx: &Context, name: &str) -> Result<()> {
+    let (scene, aim) = cx.aim(cx.scene()?, None)?;
+    let said = Reading::new(cx, &scene, &aim).selection().map(|it| it.said).unwrap_or_default();
+    if said == [name] {
+        return Ok(());
+    }
+    let what = format!(
+        "The list had an old name on that row: the click has selected {}, and not {}.",
+        quoted(&said.join("; ")),
+        quoted(name)
+    );
+    Err(Status::Failed.because(what).followed_by("Use the app's Reload, and click again."))
 }
 
 /// How many of a double or triple click's clicks to send now, if the first has to be looked at before the next: a button
@@ -225,7 +244,9 @@ fn one_by_one(cx: &Context, place: &mut Place, sight: &Result<Sight, Blind>, cou
 }
 
 fn hides_items(sight: &Sight) -> bool {
-    matches!(sight.control().role, Role::List | Role::Group) && sight.tree.within(sight.at(), Role::List).is_some()
+    let control = sight.control();
+    control.is_doubtful
+        || (matches!(control.role, Role::List | Role::Group) && sight.tree.within(sight.at(), Role::List).is_some())
 }
 
 fn clicks(button: Button, count: usize) -> Vec<Event> {
@@ -254,15 +275,21 @@ fn judge_press(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>,
         return step.name(&control);
     }
     reading.press(step, sight, &controls);
+    if matches!(gesture, Gesture::Click(Button::Middle, _)) && control.role.takes_text() {
+        clipboard::paste(reading.cx, step, true);
+    }
     step.hints.glow = sight.node().filter(|node| node.role.is_command()).and_then(|node| node.bounds);
     if again || matches!(gesture, Gesture::Click(Button::Left, 2..)) {
         let item = match control.role {
+            // A view that does not name its items names the selected one in its status bar.
+            _ if hides_items(sight) => reading.selection().and_then(|it| it.said.into_iter().next()),
             Role::Item => Some(control.label().to_owned()),
-            // A view that does not list its icons names the selected one in its status bar.
-            _ if hides_items(sight) => reading.selection().and_then(|all| all.into_iter().next()),
             _ => None,
         };
         step.facts.findings.extend(item.and_then(|item| judge.open(&item)));
+        if control.in_chooser && control.role == Role::Item {
+            reading.upload(step, &control, &[]);
+        }
     }
     reading.conclude(step);
     // A status bar shows the highlighted item's help instead of the selection.

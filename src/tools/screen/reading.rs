@@ -1,8 +1,8 @@
 //! Joins what the app says about a control to what the policy makes of it, and notes both on a step.
 
-use super::{Context, Step};
-use crate::a11y::{Blind, NodeId, Scope, Sight, Wish};
-use crate::desktop::needs_switch;
+use super::{Context, Step, clipboard};
+use crate::a11y::{Blind, Node, NodeId, Scope, Selection, Sight, Tree, Wish};
+use crate::desktop::{Fresh, needs_switch};
 use crate::picture::ocr;
 use crate::policy::{Control, Finding, Judge, KNOWN_APPS, Kind, Role, Surroundings};
 use crate::process;
@@ -28,18 +28,17 @@ impl<'a> Reading<'a> {
 
     /// What is under the aim's point, or else has the focus.
     pub fn sight(&self) -> Result<Sight, Blind> {
-        let _ = self.cx.desktop().reader(Some(&self.aim.window));
-        self.sight_now(None)
+        self.sight_expecting(None)
     }
 
-    /// As `sight`, without giving the tree time to catch up: for a caller that knows which control it waits for.
-    pub fn sight_now(&self, expected: Option<&NodeId>) -> Result<Sight, Blind> {
+    /// `expected` is where to look for the focus first.
+    pub fn sight_expecting(&self, expected: Option<&NodeId>) -> Result<Sight, Blind> {
         let (mut desktop, window) = (self.cx.desktop(), &self.aim.window);
         // An app that is embedded in another's window has a tree of its own, which does not say where it is.
         if self.aim.app.path != window.app.path {
             return Err(Blind::NoMatch);
         }
-        let reader = desktop.reader(None)?;
+        let reader = desktop.reader(Some(window))?;
         match self.aim.at {
             Some(point) => reader.at(self.scene, window, point),
             None => reader.focus(self.scene, window, expected),
@@ -70,8 +69,17 @@ impl<'a> Reading<'a> {
             step.name(gravest);
         }
         step.facts.findings.extend(judged.into_iter().flat_map(|(_, findings)| findings));
+        if controls.iter().any(|control| judge.pastes(control)) {
+            clipboard::paste(self.cx, step, false);
+        }
+        if controls.iter().any(|control| judge.replaces_selection(control)) {
+            self.replace_selection(step);
+        }
         if let Some(around) = around {
-            step.surround(&around);
+            step.surround(&judge, &around);
+        }
+        if controls.iter().any(|control| control.in_chooser && control.role == Role::Button) {
+            self.upload(step, &sight.control(), controls);
         }
     }
 
@@ -82,21 +90,46 @@ impl<'a> Reading<'a> {
         };
         let is_vague = step.binding.dialog.is_none() && step.binding.selection.is_empty();
         if step.facts.findings.iter().any(about_things) && is_vague && !self.judge().terminal {
-            match self.selection() {
-                Some(selection) => step.binding.selection = selection,
-                None => self.bind_unseen(step),
+            let Some(window) = self.window(true) else { return self.bind_unseen(step) };
+            let selection = self.selection_in(&window);
+            step.binding.unseen.extend(selection.unsaid);
+            step.binding.selection = selection.said;
+            let is_trash = |node: &Node| self.cx.settings.lexicon.is_trash(&node.name);
+            let deletes = step.facts.findings.iter_mut().find(|finding| finding.kind == Some(Kind::Delete));
+            if let Some(finding) =
+                deletes.filter(|_| KNOWN_APPS.is_file_manager(&self.aim.app) && !window.nodes.iter().any(is_trash))
+            {
+                finding.reason += ", and the window shows no trash, so that may be for good";
             }
         }
     }
 
-    pub fn selection(&self) -> Option<Vec<String>> {
+    pub fn selection(&self) -> Option<Selection> {
+        self.window(true).map(|window| self.selection_in(&window))
+    }
+
+    fn selection_in(&self, window: &Tree) -> Selection {
+        self.cx.desktop().reader(None).map(|reader| reader.selection(window)).unwrap_or_default()
+    }
+
+    /// The controls of the aim's window, or of the one that its menu belongs to. `summed_up` is for a selection that
+    /// a list or the status bar has to tell.
+    fn window(&self, summed_up: bool) -> Option<Tree> {
         let main = |window: &&Window| window.is_main() && window.pid == self.aim.window.pid;
         let window = Some(&self.aim.window).filter(main).or(self.scene.focused().filter(main))?;
-        let mut desktop = self.cx.desktop();
-        desktop.let_tree_catch_up();
-        let reader = desktop.reader(None).ok()?;
-        let tree = reader.window(self.scene, window, Wish { contents: true, ..Wish::just(Scope::Shown) }).ok()?;
-        Some(reader.selection(&tree))
+        self.cx.catch_up(if summed_up { Fresh::Summaries } else { Fresh::States });
+        let wish = Wish { contents: summed_up, ..Wish::just(Scope::Shown) };
+        self.cx.desktop().reader(Some(window)).and_then(|reader| reader.window(self.scene, window, wish)).ok()
+    }
+
+    /// Judges a command that replaces what is selected, wherever the focus is meanwhile.
+    pub fn replace_selection(&self, step: &mut Step) {
+        let largest =
+            self.window(false).and_then(|window| self.cx.desktop().reader(None).ok()?.largest_selection(&window));
+        step.facts.findings.extend(match largest {
+            Some(field) => self.judge().replace(&field),
+            None => Some(Finding::unknown("what is selected cannot be read")),
+        });
     }
 
     /// Marks a step whose target cannot be read.

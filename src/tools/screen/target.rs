@@ -6,12 +6,13 @@ use std::rc::Rc;
 use super::job::{Place, Preparation, Then};
 use super::ops::Target;
 use super::{Context, Step};
-use crate::a11y::{Blind, Node, NodeId, Nudge, Scope, Tree, Wish};
+use crate::a11y::{Blind, Cell, Node, NodeId, Nudge, Scope, Tree, Wish};
 use crate::desktop::Action;
 use crate::geometry::Point;
 use crate::outcome::{Cause, Refusal, Result, Status, invalid};
-use crate::picture::View;
-use crate::policy::{Role, Standing};
+use crate::picture::{Spot, View};
+use crate::policy::{Control, Role, Standing};
+use crate::process;
 use crate::scene::{Scene, Window, WindowId};
 use crate::text::{quoted, suggestion};
 
@@ -74,8 +75,19 @@ impl Found {
         self.tree.nodes.get(self.at).cloned().unwrap_or_default()
     }
 
+    pub fn control(&self) -> Control {
+        self.tree.control(self.at)
+    }
+
+    /// As it is now, since it may have been scrolled.
+    pub fn afresh(&self, cx: &Context, scene: &Scene) -> Self {
+        let window = scene.window(self.window.id).unwrap_or(&self.window).clone();
+        let fresh = cx.desktop().reader(Some(&window)).and_then(|reader| reader.again(scene, &window, &self.node().id));
+        fresh.ok().flatten().map_or_else(|| self.clone(), |(tree, at)| Self { window, tree: tree.into(), at })
+    }
+
     /// The middle of the part of it that can be seen.
-    fn point(&self, scene: &Scene) -> Option<Point> {
+    pub fn point(&self, scene: &Scene) -> Option<Point> {
         let node = self.tree.nodes.get(self.at).filter(|node| self.tree.is_shown(node))?;
         let clips = self.tree.upwards(self.at).filter(|(_, above)| {
             self.window.is_main() && matches!(above.role, Role::List | Role::Sheet | Role::Document)
@@ -98,6 +110,11 @@ pub fn locate(cx: &Context, place: &mut Place, scene: &Scene, target: &Target) -
             return Ok(Located::At(*place.progress.here.insert(here), None));
         }
         Target::Spot(spot) => return Ok(Located::At(View::of(scene.screen).point(*spot)?, None)),
+        Target::Share(Spot(x, y)) => {
+            let view = View::of(scene.screen);
+            let along = |share: i32, whole: i32| share.saturating_mul(whole).div_euclid(1000);
+            return Ok(Located::At(view.point(Spot(along(*x, view.width), along(*y, view.height)))?, None));
+        }
         Target::Ref(name) => by_ref(cx, scene, name)?,
         Target::Label(label, role) => by_label(cx, scene, label, *role)?,
     };
@@ -127,13 +144,12 @@ pub fn reach(cx: &Context, place: &mut Place, scene: &Scene, found: &Found) -> R
             && scene.focused().is_some_and(|front| front.pid == window.pid) =>
         {
             let (scene, aim) = cx.aim(scene.clone(), None)?;
-            let reveal = Action::Nudge(aim.clone(), Nudge::Reveal(node.id));
-            prepare(Preparation::Reveal, Step::aimed("scroll", &scene, &aim, reveal))
+            prepare(Preparation::Reveal, Step::nudge("scroll", &scene, &aim, Nudge::Reveal(node.id)))
         }
-        None => Err(Status::Stale.because(format!(
-            "{} is not on the screen. Scroll to it, or open its menu.",
-            found.tree.control(found.at)
-        ))),
+        None => {
+            Err(Status::Stale
+                .because(format!("{} is not on the screen. Scroll to it, or open its menu.", found.control())))
+        }
     }
 }
 
@@ -159,19 +175,24 @@ pub fn by_ref(cx: &Context, scene: &Scene, name: &str) -> Result<Found> {
 /// Searches the open menus, innermost first, and then the window in front.
 pub fn by_label(cx: &Context, scene: &Scene, label: &str, role: Option<Role>) -> Result<Found> {
     let front = in_front(cx, scene)?;
-    let mut seen = Vec::new();
+    let (mut seen, mut unread) = (Vec::new(), Vec::new());
     for window in scene.popups(front.pid).rev().chain([front]) {
         let scope = if window.is_main() { Scope::Present } else { Scope::Shown };
-        let wish = Wish { contents: true, ..Wish::just(scope) };
+        let wish = Wish { contents: true, cell: Cell::named(label), ..Wish::just(scope) };
         let tree = match cx.desktop().reader(Some(window)).and_then(|reader| reader.window(scene, window, wish)) {
             Ok(tree) => tree,
-            Err(why) if window.is_main() => return Err(unreadable(why)),
-            Err(_) => continue,
+            Err(why) if window.is_main() => return Err(unreadable_window(window, why)),
+            Err(_) => {
+                unread.push("An open menu cannot be read.");
+                continue;
+            }
         };
         let rank = |at: usize, node: &Node| {
             (tree.is_shown(node), node.role.is_operable() || tree.control(at).acts && node.role != Role::Label)
         };
-        let matches = labelled(&tree, label, |node| role.is_none_or(|role| node.role == role)).into_iter();
+        // An open menu is named after the item that opened it, which is in the window or menu before.
+        let is_wanted = |node: &Node| node.parent.is_some() && role.is_none_or(|role| node.role == role);
+        let matches = labelled(&tree, label, is_wanted).into_iter();
         let mut matches: Vec<_> = matches.filter_map(|at| Some((rank(at, tree.nodes.get(at)?), at))).collect();
         // A field's label is shown next to it, and both have the name.
         let best = matches.iter().map(|(rank, _)| (rank.1, rank.0)).max();
@@ -180,14 +201,31 @@ pub fn by_label(cx: &Context, scene: &Scene, label: &str, role: Option<Role>) ->
         if let Some(at) = one_of(cx, scene, window, &tree, label, &matches)? {
             return Ok(Found { window: window.clone(), tree: tree.into(), at });
         }
+        unread.extend(tree.unread(true));
         seen.extend(tree.nodes.into_iter().map(|node| node.name));
     }
-    Err(match role {
+    let refusal = match role {
         Some(role) => {
             Status::NotFound.because(format!("The window in front has no {role} labelled {}.", quoted(label)))
         }
         None => not_found(label, seen.iter().map(String::as_str)),
+    };
+    Err(if unread.is_empty() {
+        refusal
+    } else {
+        refusal.followed_by(&format!("It may be in what was not read. {}", unread.join(" ")))
     })
+}
+
+/// An option of the drop-down list that is open, even if it is scrolled away.
+pub fn option_in_popup(cx: &Context, label: &str) -> Result<Option<Found>> {
+    let (scene, wish) = (cx.scene()?, Wish { contents: true, ..Wish::just(Scope::Present) });
+    let option = |popup: &Window| {
+        let tree = cx.desktop().reader(Some(popup)).and_then(|reader| reader.window(&scene, popup, wish)).ok()?;
+        let at = *labelled(&tree, label, |node| node.parent.is_some()).first()?;
+        Some(Found { window: popup.clone(), tree: tree.into(), at })
+    };
+    Ok(scene.popups(in_front(cx, &scene)?.pid).rev().find_map(option))
 }
 
 /// The window in front, if the agent may know of it.
@@ -240,6 +278,13 @@ pub fn one_of(
 pub fn not_found<'a>(label: &str, known: impl IntoIterator<Item = &'a str>) -> Refusal {
     let what = format!("Nothing in the window in front is labelled {}.{}", quoted(label), suggestion(label, known));
     Status::NotFound.because(what)
+}
+
+pub fn unreadable_window(window: &Window, why: Blind) -> Refusal {
+    match window.pid.is_some_and(process::is_starting) && why != Blind::NoBus {
+        true => Status::Timeout.because(format!("The app may still be starting: {why}.")).caused_by(Cause::Unreadable),
+        false => unreadable(why),
+    }
 }
 
 pub fn unreadable(why: Blind) -> Refusal {

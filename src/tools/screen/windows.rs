@@ -1,21 +1,22 @@
-//! Listing, finding, focusing and launching windows.
+//! Listing, finding, focusing and placing windows.
 
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::job::{Place, Then};
+use super::target::in_front;
 use super::{Context, Step};
 use crate::config::Bucket;
-use crate::desktop::{Action, Program};
+use crate::desktop::Action;
+use crate::geometry::Rect;
 use crate::outcome::{Reply, Result, Status};
 use crate::picture::View;
-use crate::policy::{App, AppName, Facts, Finding, Standing};
+use crate::policy::{AppName, Standing};
 use crate::scene::{Scene, Window, WindowId};
 use crate::text::{clip, quoted};
-use crate::tools::spec::COMPUTER;
 
-const LAUNCH_LIMIT: Duration = Duration::from_secs(15);
+const PLACING: Duration = Duration::from_millis(700);
 
 pub fn describe(cx: &Context, scene: &Scene, window: &Window) -> Value {
     let allowed = cx.standing(&window.app) == Standing::Allowed && !cx.settings.policy.observe_only;
@@ -47,40 +48,30 @@ pub fn focus(cx: &Context, wanted: &str) -> Result<Step> {
     Ok(Step::input("focus", &scene, window, Action::Activate(window.clone())))
 }
 
-pub fn launch(cx: &Context, place: &mut Place, name: &str) -> Result<Step> {
-    let program = Program::named(name, cx.profiles);
-    let app = program.as_ref().map_or_else(|_| App::at(name), Program::app);
-    let allow = &cx.settings.policy.apps.allow;
-    // A name stands for the program on the PATH, and not for any file that is called the same.
-    let is_other = name.contains(std::path::is_separator) && !allow.iter().any(|it| it.is_path() && it.is(&app));
-    let app = if is_other { App { path: None, claims: vec![name.into()], ..app } } else { app };
-    let action = if cx.standing(&app) == Standing::Allowed { Action::Launch(program?) } else { Action::Look };
-    place.then = Then::Launched(cx.scene()?.windows.iter().map(|window| window.id).collect());
-    let (name, facts) =
-        (app.name.clone(), Facts { same_as: Some(COMPUTER), reaches: vec![app], ..Facts::of(Finding::input()) });
-    let mut step = Step::new("launch", quoted(&name), facts).with(action);
-    step.binding.app = name;
-    Ok(step.costing(Bucket::Clicks, 1))
+/// `region` is in the screenshot. Without one, the window is maximised.
+pub fn place(cx: &Context, place: &mut Place, wanted: Option<&str>, region: Option<[i32; 4]>) -> Result<Step> {
+    let scene = cx.scene()?;
+    let window = wanted.map_or_else(|| in_front(cx, &scene), |wanted| find(cx, &scene, wanted))?;
+    let bounds = region.map(|region| View::of(scene.screen).rect(region)).transpose()?;
+    place.then = Then::Placed(window.id, window.bounds, bounds);
+    let verb = if bounds.is_some() { "move" } else { "maximise" };
+    Ok(Step::input(verb, &scene, window, Action::Place(window.clone(), bounds)).costing(Bucket::Drags, 1))
 }
 
-/// Waits for an allowed window that is not among those from `before`.
-pub fn await_launched(cx: &Context, before: &[WindowId], reply: &mut Reply) -> Result<()> {
+/// Waits for the window manager. It or the app may settle for other bounds than the `wanted` ones.
+pub fn await_placed(cx: &Context, id: WindowId, before: Rect, wanted: Option<Rect>, reply: &mut Reply) -> Result<()> {
     let start = Instant::now();
-    while start.elapsed() < LAUNCH_LIMIT {
+    loop {
         let scene = cx.scene()?;
-        let is_new = |window: &&Window| {
-            window.shown && !before.contains(&window.id) && cx.standing(&window.app) == Standing::Allowed
-        };
-        if let Some(window) = cx.visible(&scene).find(is_new) {
-            // The window manager gives it the focus a moment after showing it.
-            if scene.focus == Some(window.id) || start.elapsed() > LAUNCH_LIMIT / 5 {
-                cx.saw(&scene);
-                reply.set("window", describe(cx, &scene, window));
-                return Ok(());
+        let window = scene.window(id).ok_or_else(|| Status::Failed.because("The window has been closed."))?;
+        let is_there = wanted.map_or(window.bounds != before, |wanted| window.bounds == wanted);
+        if is_there || start.elapsed() > PLACING {
+            reply.set("window", describe(cx, &scene, window));
+            if !is_there && wanted.is_some() {
+                reply.set("warning", "The app or the window manager has chosen other bounds.");
             }
+            return Ok(());
         }
-        cx.sleep(Duration::from_millis(30))?;
+        cx.sleep(Duration::from_millis(10))?;
     }
-    Err(Status::Timeout
-        .because("The program was started, but has shown no new window. It may have used one that was open."))
 }

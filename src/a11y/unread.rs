@@ -1,0 +1,52 @@
+//! The parts of a window that its tree does not cover. "Not there" is said only if there are none.
+
+use super::roles::{self, State};
+use super::tree::{Node, Tree};
+use crate::policy::Role;
+
+impl Tree {
+    /// A sentence on each. With `beyond_view`, what is scrolled away was wanted too.
+    pub fn unread(&self, beyond_view: bool) -> Vec<&'static str> {
+        let any = |test: &dyn Fn(usize, &Node) -> bool| self.all().any(|(at, node)| test(at, node));
+        let is_large = |node: &Node| node.bounds.is_some_and(|it| it.area() * 10 >= self.top.bounds.area());
+        let is_icon_view = |at: usize, node: &Node| {
+            let in_list = node.parent.and_then(|parent| self.nodes.get(parent)).is_some_and(|it| it.role == Role::List);
+            in_list && node.number == roles::PANEL && self.below(at).next().is_none() && is_large(node)
+        };
+        // A browser has empty layers over its page.
+        let has_page = self.top.toolkit.shows_pages() && any(&|_, node| node.number == roles::WEB_DOCUMENT);
+        let is_painted = |at: usize, node: &Node| match has_page {
+            true => node.role == Role::Canvas && self.is_web(at),
+            false => node.role == Role::Canvas || self.is_opaque(at, node),
+        };
+        let gaps = [
+            (!self.complete, "The window has more controls than could be read."),
+            (
+                any(&|at, node| is_large(node) && is_painted(at, node)),
+                "The app paints a large area itself: only a screenshot shows what is there.",
+            ),
+            (
+                any(&is_icon_view),
+                "The icon view does not list its items: switch the app to its list view, or use file_list or a screenshot.",
+            ),
+            (
+                any(&|at, _| self.is_doubtful(at)),
+                "After sorting or renaming, this list keeps old names on its rows until the app's Reload is used.",
+            ),
+            (
+                beyond_view && any(&|at, _| self.has_unread_rows(at)),
+                "A table's rows that are out of view were not read: scroll, or use read_text on a sheet.",
+            ),
+        ];
+        gaps.into_iter().filter(|(has, _)| *has).map(|(_, gap)| gap).collect()
+    }
+
+    fn has_unread_rows(&self, at: usize) -> bool {
+        let read = || self.below(at).filter(|(_, node)| node.parent == Some(at)).count() as i32;
+        let is_table = |node: &&Node| node.role == Role::Sheet || (node.role == Role::List && !self.is_web(at));
+        self.nodes
+            .get(at)
+            .filter(is_table)
+            .is_some_and(|table| table.states.has(State::ManagesDescendants) && read() < table.child_count)
+    }
+}

@@ -1,0 +1,164 @@
+//! `fill_form`: each field is focused, cleared and typed as a person would, in steps that are judged like any other.
+
+mod field;
+mod picker;
+mod values;
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use self::field::{CATCH_UP, Filling, START};
+pub use self::values::flag;
+use super::job::Place;
+use super::ops::{Field, Target};
+use super::target::{self, Found, plain};
+use super::{Context, Step};
+use crate::a11y::{Node, Scope, Tree, Wish};
+use crate::outcome::{Reply, Result, Status, invalid};
+use crate::policy::Role;
+use crate::scene::Window;
+use crate::text::quoted;
+
+pub struct Form {
+    fields: Vec<Field>,
+    found: Vec<Option<Found>>,
+    /// The window in front, as it was when labels were last looked up.
+    read: Option<(Window, Rc<Tree>)>,
+}
+
+impl Form {
+    pub fn new(fields: Vec<Field>) -> Self {
+        Self { found: vec![None; fields.len()], fields, read: None }
+    }
+
+    /// The next step for the current field. `None` once it has its value.
+    pub fn step(&mut self, cx: &Context, place: &mut Place) -> Result<Option<Step>> {
+        let (nth, phase) = (place.progress.op, place.progress.phase);
+        if nth == 0 && phase == START {
+            self.check_all(cx)?;
+        }
+        let (found, value) = (self.find(cx, nth)?, self.value(nth));
+        let filling = Filling { cx, found: &found, value: &value };
+        let mut step = filling.step(place)?;
+        step.iter_mut().for_each(|step| step.description.secret |= filling.is_private());
+        Ok(step)
+    }
+
+    /// Reads every field again at the end, since a later field can change an earlier one.
+    pub fn read_back(&mut self, cx: &Context, reply: &mut Reply) -> Result<()> {
+        cx.scene()?;
+        let (start, mut results, mut wrong) = (Instant::now(), Vec::new(), Vec::new());
+        for nth in 0..self.fields.len() {
+            let (found, value) = (self.find(cx, nth)?, self.value(nth));
+            let id = found.node().id;
+            // Only the last value for a field, and the last choice among radio buttons, is meant to stay.
+            if (nth + 1..self.fields.len()).any(|later| self.find(cx, later).is_ok_and(|later| later.node().id == id)) {
+                continue;
+            }
+            let filling = Filling { cx, found: &found, value: &value };
+            let mut now = filling.current();
+            while !now.as_ref().is_some_and(|now| filling.holds(now)) && start.elapsed() < CATCH_UP {
+                cx.sleep(Duration::from_millis(10))?;
+                now = filling.current();
+            }
+            let (label, right) =
+                (found.control().label().to_owned(), now.as_ref().is_some_and(|now| filling.holds(now)));
+            let shown = now.filter(|_| !filling.is_private()).map(|now| match now {
+                _ if is_choice(&now) => json!(now.is_checked()),
+                _ if now.is_swatch => json!(value),
+                _ => json!(now.text),
+            });
+            results.push(json!({"label": label, "value": shown, "matches": right}));
+            wrong.extend((!right).then(|| quoted(&label)));
+        }
+        if !wrong.is_empty() {
+            let what = format!("Every field was filled in, but these now hold something else: {}.", wrong.join(", "));
+            return Err(Status::Failed.because(what).with("fields", results));
+        }
+        reply.set("fields", results);
+        Ok(())
+    }
+
+    /// Finds what is wrong with the call before the first key. A field that a choice brings up cannot be found yet.
+    fn check_all(&mut self, cx: &Context) -> Result<()> {
+        let mut may_appear = false;
+        for nth in 0..self.fields.len() {
+            match self.find(cx, nth) {
+                Ok(found) => {
+                    Filling { cx, found: &found, value: &self.value(nth) }.check()?;
+                    may_appear |= !found.node().role.takes_text();
+                }
+                Err(refusal) if may_appear && refusal.status == Status::NotFound => {}
+                Err(refusal) => return Err(refusal),
+            }
+        }
+        Ok(())
+    }
+
+    fn value(&self, nth: usize) -> String {
+        let value = self.fields.get(nth).map(|field| field.value.clone()).unwrap_or_default();
+        // {label: Size, value: Large} means the radio button "Large".
+        let names_it = |found: &Found| found.node().role == Role::Radio && plain(&found.node().name) == plain(&value);
+        if self.found.get(nth).is_some_and(|found| found.as_ref().is_some_and(names_it)) {
+            "true".into()
+        } else {
+            value
+        }
+    }
+
+    fn find(&mut self, cx: &Context, nth: usize) -> Result<Found> {
+        if let Some(Some(found)) = self.found.get(nth) {
+            return Ok(found.clone());
+        }
+        let field = self.fields.get(nth).cloned().ok_or_else(|| Status::Failed.because("There is no such field."))?;
+        let found = match &field.target {
+            Target::Label(label, _) => match self.read.is_some().then(|| self.by_label(cx, label, &field.value)) {
+                Some(Ok(found)) => found,
+                _ => {
+                    let scene = cx.scene()?;
+                    let (window, wish) =
+                        (target::in_front(cx, &scene)?, Wish { contents: true, ..Wish::just(Scope::Present) });
+                    let tree = cx.desktop().reader(Some(window)).and_then(|reader| reader.window(&scene, window, wish));
+                    self.read =
+                        Some((window.clone(), tree.map_err(|why| target::unreadable_window(window, why))?.into()));
+                    self.by_label(cx, label, &field.value)?
+                }
+            },
+            Target::Ref(name) => target::by_ref(cx, &cx.scene()?, name)?,
+            _ => return Err(invalid("A field needs `label` or `ref`.")),
+        };
+        self.found.iter_mut().skip(nth).take(1).for_each(|slot| *slot = Some(found.clone()));
+        Ok(found)
+    }
+
+    fn by_label(&self, cx: &Context, label: &str, value: &str) -> Result<Found> {
+        let Some((window, tree)) = &self.read else { return Err(target::not_found(label, [])) };
+        let mut matches = target::labelled(tree, label, is_fillable);
+        if matches.is_empty() {
+            // The label may be that of a group of radio buttons: take the nearest one after it that has the value.
+            let radios = target::labelled(tree, value, |node| node.role == Role::Radio);
+            let group = tree.all().find(|(_, node)| plain(&node.name) == plain(label)).map(|(at, _)| at);
+            matches.extend(group.and_then(|group| radios.iter().find(|radio| **radio > group).or(radios.last())));
+        }
+        let only = match matches.len() {
+            ..2 => matches.pop(),
+            _ => target::one_of(cx, &cx.scene()?, window, tree, label, &matches)?,
+        };
+        let fields = tree.all().filter(|(_, node)| only.is_none() && is_fillable(node));
+        let labels: Vec<String> = fields.map(|(at, _)| tree.control(at).label().to_owned()).collect();
+        let at = only.ok_or_else(|| target::not_found(label, labels.iter().map(String::as_str)))?;
+        Ok(Found { window: window.clone(), tree: tree.clone(), at })
+    }
+}
+
+fn is_choice(node: &Node) -> bool {
+    matches!(node.role, Role::CheckBox | Role::Radio)
+}
+
+fn is_fillable(node: &Node) -> bool {
+    let is_picker = node.attached.is_some() || node.is_swatch;
+    let is_field = matches!(node.role, Role::Field | Role::Password | Role::ComboBox);
+    is_field || is_choice(node) || is_picker || node.is_scale() || node.is_list_box()
+}

@@ -2,8 +2,10 @@
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use x11rb::connection::Connection;
+use x11rb::protocol::Event;
 
-use crate::support::{Answer, Desk, Home, eventually, signal};
+use crate::support::{Answer, Desk, Home, eventually, signal, unlimited};
 use crate::{bank, notes};
 
 fn count(shot: &Answer, colour: [u8; 3]) -> usize {
@@ -107,6 +109,20 @@ fn typing_is_exact_under_any_layout_and_leaves_the_keymap_alone() {
         assert_eq!((desk.keymap(), desk.run(&["xset", "q"])), before, "{layout}");
         lock.map(|key| desk.run(&["xdotool", "key", key]));
     }
+}
+
+/// A window manager stands still while it reloads, which it does at each change of the keymap.
+#[test]
+fn typing_chinese_changes_the_keymap_only_a_few_times() {
+    let desk = Desk::new();
+    let app = desk.probe("notes", json!({"editor": true}));
+    let (mut gate, x) = (desk.gate(json!({"limits": unlimited()})), desk.connect());
+    let text: String = ('一'..).take(150).collect();
+    gate.write(&text).ok();
+    assert_eq!(app.text("Editor"), text);
+    let events = std::iter::from_fn(|| x.poll_for_event().unwrap());
+    let changes = events.filter(|event| matches!(event, Event::MappingNotify(_))).count();
+    assert!((1..=12).contains(&changes) || std::env::var_os("PORTABLE").is_some(), "{changes}");
 }
 
 #[test]

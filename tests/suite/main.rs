@@ -7,6 +7,7 @@
     reason = "tests fail by panicking"
 )]
 
+mod actions;
 mod approvals;
 mod apps;
 mod budgets;
@@ -17,6 +18,7 @@ mod files;
 mod gateway;
 mod handoff;
 mod intent;
+mod jobs;
 mod meaning;
 mod person;
 mod private;
@@ -29,6 +31,7 @@ mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod verdicts;
+mod walker;
 mod wayland;
 mod web;
 

@@ -82,3 +82,25 @@ fn waiting_ends_when_the_thing_is_there() {
     let after = gate.act("left_click", json!({"label": "Refresh", "screenshot_after": true})).is("ok");
     assert!(after["settled"] == true && after.picture() != before);
 }
+
+#[test]
+fn an_action_can_answer_with_what_has_changed() {
+    let desk = Desk::new();
+    let app = desk.probe("notes", notes());
+    let mut gate = desk.gate(json!({}));
+    assert_eq!(gate.call("read_ui", json!({"changes": true})).is("ok")["changes"], false);
+    let changes = gate.act("type", json!({"text": "Draft", "changes_after": true})).is("ok").text();
+    assert!(changes.contains("\"Title\" = \"Draft\"") && !changes.contains("Refresh"), "{changes}");
+    app.order(json!({"relabel": ["Idle", "Ready"]}));
+    let changes = gate.call("read_ui", json!({"changes": true})).text();
+    assert!(changes.contains("Ready") && changes.contains("gone: e") && !changes.contains("Draft"), "{changes}");
+    assert_eq!(gate.call("read_text", json!({"label": "Title"})).is("ok").text(), "Draft");
+}
+
+#[test]
+fn a_window_that_cannot_be_read_is_not_said_to_lack_a_text() {
+    let desk = Desk::new();
+    desk.open(&["xterm", "-T", "Build", "-e", "sh -c 'echo finished; sleep 60'"], "Build");
+    let mut gate = desk.gate(json!({"apps": {"allow": ["xterm"]}}));
+    gate.call("wait_for", json!({"text": "finished", "timeout": 0.2})).is("timeout").says("cannot be read");
+}

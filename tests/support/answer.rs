@@ -47,6 +47,15 @@ impl Answer {
         self.raw["content"][1]["text"].as_str().unwrap().to_owned()
     }
 
+    /// About what a model is charged for it: a token for 4 bytes of text, and for 750 pixels.
+    pub fn tokens(&self) -> u32 {
+        let cost = |block: &Value| match block["text"].as_str() {
+            Some(text) => text.len() as u32 / 4,
+            None => self.picture().pixels().len() as u32 / 750,
+        };
+        self.raw["content"].as_array().unwrap().iter().map(cost).sum()
+    }
+
     pub fn picture(&self) -> image::RgbImage {
         let bytes = base64::engine::general_purpose::STANDARD.decode(self.raw["content"][1]["data"].as_str().unwrap());
         image::load_from_memory(&bytes.unwrap()).unwrap().into_rgb8()

@@ -148,6 +148,16 @@ impl<'a> Gate<'a> {
         self.act("left_click", json!({"label": label}))
     }
 
+    pub fn batch(&mut self, actions: Value) -> Answer {
+        self.call("computer_batch", json!({"actions": actions}))
+    }
+
+    /// Sets fields by their labels.
+    pub fn fill(&mut self, values: &[(&str, &str)]) -> Answer {
+        let fields: Vec<_> = values.iter().map(|(label, value)| json!({"label": label, "value": value})).collect();
+        self.call("fill_form", json!({"fields": fields}))
+    }
+
     /// Where the screenshot shows a part of a probe.
     pub fn spot(&mut self, probe: &Probe, part: &str) -> [i64; 2] {
         let width =
@@ -198,13 +208,28 @@ impl<'a> Gate<'a> {
         self.wait(&parked)
     }
 
+    /// Checks that an action parks as this kind with these words on its card, and approves it.
+    #[track_caller]
+    pub fn confirmed(&mut self, kind: &str, shown: &[&str], action: impl FnOnce(&mut Self) -> Answer) {
+        let parked = action(self).is("pending");
+        let card = self.card(&parked, kind).to_string();
+        assert!(shown.iter().all(|words| card.contains(words)), "not all of {shown:?} in {card}");
+        self.approved(parked).ok();
+    }
+
+    #[track_caller]
+    fn card(&self, parked: &Answer, kind: &str) -> Value {
+        let card = self.home.queue().into_iter().find(|card| card["id"] == parked["id"]).unwrap();
+        assert!(card["kinds"].as_array().unwrap().contains(&kind.into()), "not {kind}: {card}");
+        assert!(kind == "unknown" || !card["kinds"].as_array().unwrap().contains(&"unknown".into()), "{card}");
+        card
+    }
+
     /// Checks that an action parks as this kind, takes it back, and returns its card.
     #[track_caller]
     pub fn parks(&mut self, kind: &str, action: impl FnOnce(&mut Self) -> Answer) -> Value {
         let parked = action(self).is("pending");
-        let card = self.home.queue().into_iter().find(|card| card["id"] == parked["id"]).unwrap();
-        assert!(card["kinds"].as_array().unwrap().contains(&kind.into()), "not {kind}: {card}");
-        assert!(kind == "unknown" || !card["kinds"].as_array().unwrap().contains(&"unknown".into()), "{card}");
+        let card = self.card(&parked, kind);
         self.call("approval_wait", json!({"id": parked.id(), "withdraw": true})).is("withdrawn");
         card
     }

@@ -48,6 +48,11 @@ pub fn unlimited() -> serde_json::Value {
     ["clicks", "keystrokes", "screenshots", "calls"].map(|budget| (budget, rate.clone())).into_iter().collect()
 }
 
+/// How often to do something: `scripts/endure` asks for the full number.
+pub fn times(quick: usize, full: usize) -> usize {
+    if std::env::var_os("ENDURE").is_some() { full } else { quick }
+}
+
 pub fn pause(millis: u64) {
     std::thread::sleep(Duration::from_millis(millis));
 }

@@ -1,25 +1,10 @@
 //! Chromium. The page puts whatever happens into its title.
 
-use std::os::unix::fs::PermissionsExt;
-
 use rustix::process::Signal;
 use serde_json::json;
 
+use super::desk;
 use crate::support::{Desk, Gate, fixture, pause, signal};
-
-/// No update checks, no reports and no name look-ups: the tests use files and loopback alone.
-const OFFLINE: &str = "--disable-background-networking --disable-component-update --disable-sync --disable-quic \
-    --disable-breakpad --disable-gpu --password-store=basic '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'";
-
-/// A desktop on which `chromium` starts offline.
-pub fn desk() -> Desk {
-    let mut desk = Desk::new();
-    let wrapper =
-        desk.file("bin/chromium", &format!("#!/bin/sh\nexec /usr/bin/chromium {OFFLINE} \"$@\" about:blank\n"));
-    std::fs::set_permissions(&wrapper, PermissionsExt::from_mode(0o755)).unwrap();
-    desk.home.env.push(("PATH".into(), format!("{}:/usr/bin:/bin", desk.home.path("bin").display())));
-    desk
-}
 
 /// Launches the browser through deskgate, which is what makes it readable, and goes to the page.
 fn open<'a>(desk: &'a Desk, profile: &str) -> Gate<'a> {
@@ -37,9 +22,7 @@ fn open<'a>(desk: &'a Desk, profile: &str) -> Gate<'a> {
 fn a_form_is_filled_and_sent_and_links_are_followed() {
     let desk = desk();
     let mut gate = open(&desk, "form-fill");
-    let values = [("Name", "Zoë"), ("Country", "Chile"), ("Gift", "true"), ("Size", "Large")];
-    gate.call("fill_form", json!({"fields": values.map(|(label, value)| json!({"label": label, "value": value}))}))
-        .ok();
+    gate.fill(&[("Name", "Zoë"), ("Country", "Chile"), ("Gift", "true"), ("Size", "Large")]).ok();
     gate.click_on("Submit").ok();
     desk.await_title("sent Zoë|Chile|on|l");
     gate.press("Country").ok();
@@ -62,10 +45,7 @@ fn a_form_is_filled_and_sent_and_links_are_followed() {
 #[test]
 fn the_browser_outlives_a_server_that_ends_in_the_middle_of_a_key() {
     let desk = desk();
-    desk.open(
-        &["chromium", "--no-sandbox", "--no-first-run", "--force-renderer-accessibility", &fixture("shop.html")],
-        "Shop",
-    );
+    desk.open(&["chromium", "--force-renderer-accessibility", &fixture("shop.html")], "Shop");
     let mut gate = desk.gate(json!({"apps": {"allow": ["chromium"]}}));
     gate.await_text("Card number");
     gate.press("Name").ok();
@@ -121,14 +101,10 @@ fn dates_and_grouped_digits_are_filled_in_and_a_home_made_question_is_read() {
     gate.key("ctrl+l").ok();
     gate.write(&format!("file://{}\n", fixture("booking.html"))).ok();
     gate.await_text("01/02/2020");
-    let mut fill = |values: &[(&str, &str)]| {
-        let fields: Vec<_> = values.iter().map(|(label, value)| json!({"label": label, "value": value})).collect();
-        gate.call("fill_form", json!({"fields": fields}))
-    };
-    fill(&[("Day", "24.12.2031")]).is("invalid_arguments");
-    fill(&[("Day", "2031-12-04"), ("Hour", "9:30 PM"), ("Phone", "5551234")]).ok();
-    fill(&[("Day", "2031-12-05")]).ok();
-    fill(&[("Day", "11/6/2032")]).ok();
+    gate.fill(&[("Day", "24.12.2031")]).is("invalid_arguments");
+    gate.fill(&[("Day", "2031-12-04"), ("Hour", "9:30 PM"), ("Phone", "5551234")]).ok();
+    gate.fill(&[("Day", "2031-12-05")]).ok();
+    gate.fill(&[("Day", "11/6/2032")]).ok();
     gate.click_on("Submit").ok();
     desk.await_title("sent 2032-11-06|21:30|555 123 4");
 
@@ -149,10 +125,7 @@ fn enter_in_a_chat_box_sends() {
 #[test]
 fn without_its_switch_it_is_unknown_and_the_refusal_says_why() {
     let desk = desk();
-    desk.open(
-        &["chromium", "--no-sandbox", "--no-first-run", "--user-data-dir=own", "--disable-renderer-accessibility"],
-        "Chromium",
-    );
+    desk.open(&["chromium", "--user-data-dir=own", "--disable-renderer-accessibility", "about:blank"], "Chromium");
     let mut gate = super::gate(&desk, "chromium");
     gate.settle();
     gate.act("left_click", json!({"coordinate": [300, 400]})).is("pending").says("--force-renderer-accessibility");

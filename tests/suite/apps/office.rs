@@ -2,18 +2,11 @@
 
 use serde_json::json;
 
-use super::{gate, read};
+use super::{desk, gate, read};
 use crate::support::{Desk, Gate, eventually};
 
-/// No tips and no question about file formats.
-const SETTINGS: &str = r#"<oor:items xmlns:oor="http://openoffice.org/2001/registry">
-<item oor:path="/org.openoffice.Office.Common/Misc"><prop oor:name="ShowTipOfTheDay"><value>false</value></prop></item>
-<item oor:path="/org.openoffice.Office.Common/Save/Document"><prop oor:name="WarnAlienFormat"><value>false</value></prop></item>
-</oor:items>"#;
-
 fn open<'a>(desk: &'a Desk, program: &str, title: &str) -> Gate<'a> {
-    desk.file(".config/libreoffice/4/user/registrymodifications.xcu", SETTINGS);
-    desk.open(&["env", "SAL_USE_VCLPLUGIN=gtk3", program, "--norestore", "--nologo"], title);
+    desk.open(&[program, "--norestore", "--nologo"], title);
     let mut gate = gate(desk, "libreoffice");
     gate.await_text("Bold");
     gate
@@ -32,7 +25,7 @@ fn save_as(desk: &Desk, gate: &mut Gate, name: &str) {
 
 #[test]
 fn calc() {
-    let desk = Desk::new();
+    let desk = desk();
     let mut gate = open(&desk, "localc", "Calc");
     gate.write("Tea\t12\nMilk\t30\noops\n").ok();
     gate.key("Up").ok();
@@ -68,7 +61,7 @@ fn calc() {
 
 #[test]
 fn writer() {
-    let desk = Desk::new();
+    let desk = desk();
     let mut gate = open(&desk, "lowriter", "Writer");
     gate.write(&"Some words for a letter. ".repeat(10)).ok();
     gate.key("ctrl+b").ok();

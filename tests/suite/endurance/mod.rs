@@ -6,7 +6,4 @@ mod limits;
 mod load;
 mod races;
 
-/// How often to do something.
-fn times(quick: usize, full: usize) -> usize {
-    if std::env::var_os("ENDURE").is_some() { full } else { quick }
-}
+use crate::support::times;

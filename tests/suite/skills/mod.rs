@@ -7,6 +7,7 @@ mod sheets;
 
 use serde_json::{Value, json};
 
+pub use self::replay::record;
 use crate::gateway::plain;
 use crate::support::{Desk, Home, Site};
 

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{Desk, Gate, Home, eventually};
 
-fn record(gate: &mut Gate, more: &[&str]) -> String {
+pub fn record(gate: &mut Gate, more: &[&str]) -> String {
     let task = gate.call("status", json!({}))["task"].as_str().unwrap().to_owned();
     let said = gate.home.succeeds(&[&["skill", "record", "--task", &task, "--name", "again", "--save"], more].concat());
     assert_eq!(said.lines().count(), 1, "{said}");

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use super::keep;
-use crate::apps::browser;
+use crate::apps;
 use crate::support::{BINARY, Home, Site, eventually, pause};
 
 /// Each row's number and status.
@@ -22,7 +22,7 @@ fn statuses(home: &Home) -> Vec<String> {
 #[test]
 fn rows_go_into_a_chromium_form_exactly_and_once_through_kills() {
     let count: usize = std::env::var("ROWS").map_or(16, |count| count.parse().unwrap());
-    let desk = browser::desk();
+    let desk = apps::desk();
     let site = Site::new(|_| {
         ("200 OK\r\nContent-Type: text/html".into(), include_bytes!("../../fixtures/signup.html").into())
     });
@@ -49,10 +49,7 @@ fn rows_go_into_a_chromium_form_exactly_and_once_through_kills() {
             (0..count).map(person).map(line).collect::<String>()
         ),
     );
-    desk.open(
-        &["chromium", "--no-sandbox", "--no-first-run", "--force-renderer-accessibility", &site.url("/")],
-        "Sign-up",
-    );
+    desk.open(&["chromium", "--force-renderer-accessibility", &site.url("/")], "Sign-up");
     let config = desk
         .home
         .config(json!({"profile": "form-fill", "apps": {"allow": ["chromium"]}, "approval": {"unattended": true}}));

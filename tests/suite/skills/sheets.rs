@@ -35,6 +35,8 @@ fn csv_is_read_alike_however_it_was_saved() {
             "row 4 is taken as the header",
         ),
         (PLAIN.replace('\n', "\r\r").into(), ""),
+        (PLAIN.replacen('\n', "\n,(digits),\n", 1).into(), "row 2 gives the units"),
+        (format!("```csv\n{PLAIN}```\nAnything else?\n").into(), "row 5 ends a Markdown block"),
     ] {
         home.file("rows.csv", bytes);
         for (rows, said) in read(&home, "rows.csv", &[]) {

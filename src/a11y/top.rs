@@ -60,9 +60,15 @@ impl Top {
         Self { offset, ..self.clone() }
     }
 
-    /// GTK 4 reports a widget without its padding, which takes clicks all the same.
+    /// Where a widget, or one inside it, may take a click.
     pub fn reach(&self, bounds: Rect) -> Rect {
-        if self.toolkit == Toolkit::Gtk4 { bounds.grown(32, 12) } else { bounds }
+        match self.toolkit {
+            // It reports a widget without its padding.
+            Toolkit::Gtk4 => bounds.grown(32, 12),
+            // LibreOffice may place the panes that fill its window too high.
+            Toolkit::Atk if bounds.area() * 5 > self.bounds.area() * 4 => bounds.grown(0, (40.0 * self.scale) as i32),
+            _ => bounds,
+        }
     }
 
     pub fn is_corner(&self, button: Rect) -> bool {

@@ -145,12 +145,12 @@ impl Tree {
     }
 
     /// Until the pointer has entered it, LibreOffice places its own widgets a menu bar's height too high.
+    /// In the Start Center that never ends, but GTK's widgets cover them all and are placed right.
     pub fn is_skewed(&self) -> bool {
-        self.nodes.iter().filter(|node| node.number == roles::ROOT_PANE).any(|pane| {
+        self.all().filter(|(_, node)| node.number == roles::ROOT_PANE).any(|(at, pane)| {
             let holder = pane.parent.and_then(|parent| self.nodes.get(parent)?.bounds);
-            pane.bounds
-                .zip(holder)
-                .is_some_and(|(pane, holder)| (pane.w, pane.h) == (holder.w, holder.h) && pane != holder)
+            let is_moved = |(pane, holder): (Rect, Rect)| (pane.w, pane.h) == (holder.w, holder.h) && pane != holder;
+            pane.bounds.zip(holder).is_some_and(is_moved) && self.below(at).all(|(_, inner)| inner.bounds != holder)
         })
     }
 

@@ -34,19 +34,18 @@ impl Tree {
                 "After sorting or renaming, this list keeps old names on its rows until the app's Reload is used.",
             ),
             (
-                beyond_view && any(&|at, _| self.has_unread_rows(at)),
+                beyond_view && self.has_rows_out_of_view(),
                 "A table's rows that are out of view were not read: scroll, or use read_text on a sheet.",
             ),
         ];
         gaps.into_iter().filter(|(has, _)| *has).map(|(_, gap)| gap).collect()
     }
 
-    fn has_unread_rows(&self, at: usize) -> bool {
-        let read = || self.below(at).filter(|(_, node)| node.parent == Some(at)).count() as i32;
-        let is_table = |node: &&Node| node.role == Role::Sheet || (node.role == Role::List && !self.is_web(at));
-        self.nodes
-            .get(at)
-            .filter(is_table)
-            .is_some_and(|table| table.states.has(State::ManagesDescendants) && read() < table.child_count)
+    pub fn has_rows_out_of_view(&self) -> bool {
+        self.all().any(|(at, table)| {
+            let is_table = table.role == Role::Sheet || (table.role == Role::List && !self.is_web(at));
+            let read = || self.below(at).filter(|(_, node)| node.parent == Some(at)).count() as i32;
+            is_table && table.states.has(State::ManagesDescendants) && read() < table.child_count
+        })
     }
 }

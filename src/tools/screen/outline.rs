@@ -26,7 +26,8 @@ pub fn run(cx: &Context, given: &ReadUi, reply: &mut Reply) -> Result<()> {
     let scope = if find.is_some() { Scope::Present } else { Scope::Shown };
     let (scene, trees) =
         read_when_ready(cx, given.window.as_deref(), Wish { whole_texts: find.is_some(), ..Wish::just(scope) })?;
-    let (mut text, mut whole) = (String::new(), trees.iter().all(|(_, tree)| tree.complete));
+    let mut whole = trees.iter().all(|(_, tree)| tree.complete && !(find.is_some() && tree.has_rows_out_of_view()));
+    let mut text = String::new();
     let mut listed = Vec::new();
     for (window, tree) in &trees {
         // An open menu's items may be in the window's tree as well.

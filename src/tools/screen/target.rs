@@ -134,17 +134,17 @@ pub fn reach(cx: &Context, place: &mut Place, scene: &Scene, found: &Found) -> R
     if covered && window.is_main() && scene.focus != Some(window.id) && !place.prepared.contains(&Preparation::Raise) {
         return prepare(Preparation::Raise, Step::input("focus", scene, window, Action::Activate(window.clone())));
     }
+    let sheet = found.tree.upwards(found.at).find(|(_, it)| it.role == Role::Sheet).map(|(_, it)| it.id.clone());
     match point {
         // What is under a point is read down to a sheet, and not to its cells.
-        Some(point) => {
-            let sheet = found.tree.within(found.at, Role::Sheet).and_then(|sheet| found.tree.nodes.get(sheet));
-            Ok(Located::At(point, Some(sheet.map_or(node.id, |sheet| sheet.id.clone()))))
-        }
+        Some(point) => Ok(Located::At(point, sheet.or(Some(node.id)))),
         None if !place.prepared.contains(&Preparation::Reveal)
             && scene.focused().is_some_and(|front| front.pid == window.pid) =>
         {
             let (scene, aim) = cx.aim(scene.clone(), None)?;
-            prepare(Preparation::Reveal, Step::nudge("scroll", &scene, &aim, Nudge::Reveal(node.id)))
+            let cell = node.name.split(' ').find_map(Cell::named);
+            let nudge = sheet.zip(cell).map_or(Nudge::Reveal(node.id), |(sheet, cell)| Nudge::Cursor(sheet, cell));
+            prepare(Preparation::Reveal, Step::nudge("scroll", &scene, &aim, nudge))
         }
         None => {
             Err(Status::Stale

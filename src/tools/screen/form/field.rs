@@ -129,7 +129,7 @@ impl Filling<'_> {
                 return Err(Status::Stale.because("Another app has come to the front."));
             }
             let now = self.current().ok_or_else(|| Status::Stale.because(format!("{} is gone.", found.control())))?;
-            if self.holds(&now) && !self.is_private() && !picks {
+            if self.holds(&now) && (self.value.is_empty() || !self.is_private()) && !picks {
                 return Ok(None);
             } else if !now.is_enabled() {
                 return Err(Status::Failed.because(format!("{} is disabled.", found.control())));

@@ -107,6 +107,7 @@ pub enum Cause {
     AsksClient,
     // The rest are also the result's `reason`.
     Unreadable,
+    Starting,
     Wayland,
     NoSuchTool,
     NoMapping,

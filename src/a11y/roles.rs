@@ -38,7 +38,6 @@ pub const LIST_ITEM: u32 = 32;
 pub const PANEL: u32 = 39;
 pub const ROOT_PANE: u32 = 46;
 pub const SLIDER: u32 = 51;
-pub const TABLE: u32 = 55;
 pub const TAB_LIST: u32 = 38;
 pub const UNKNOWN: u32 = 67;
 pub const TOGGLE_BUTTON: u32 = 62;

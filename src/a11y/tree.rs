@@ -42,6 +42,8 @@ pub struct Node {
     pub date_parts: Vec<DatePart>,
     /// It is a page's field for a colour.
     pub is_swatch: bool,
+    /// It is a list of suggestions for a field, which Firefox calls a menu. Characters still go to the field.
+    pub suggests: bool,
     /// Of a file field: what it says that it holds.
     pub attached: Option<String>,
 }

@@ -174,7 +174,9 @@ impl Recorder<'_> {
     /// The text or its placeholder, and the key that ended it. A path is named after the button that asked for it.
     fn typed(&mut self, words: &str, steps: &[&RecordedStep], opener: Option<String>) -> (String, String) {
         let is_line = !words.trim_end_matches(['\n', '\t']).contains(char::is_control);
-        if !(words.contains(REMOVED) || (self.all_inputs && is_line)) {
+        // An address that is entered leads to the form, and is the same for each row.
+        let is_address = words.ends_with('\n') && ["http://", "https://"].iter().any(|it| words.starts_with(it));
+        if !(words.contains(REMOVED) || (self.all_inputs && is_line && !is_address)) {
             return (escaped(words), String::new());
         }
         let ends_with = |key: &str| steps.last().is_some_and(|step| step.action == format!("press {key} on"));

@@ -135,7 +135,7 @@ impl Run {
                 self.call(router, clock, CAPABILITY_CALL, json!({"capability": capability, "arguments": arguments}));
             let limit = match reply.status {
                 // An app that is starting cannot be read yet. Any other outage may have come after the input was sent.
-                Status::Unavailable | Status::Timeout if reply.cause == Some(Cause::Unreadable) => APPEARING,
+                _ if matches!(reply.cause, Some(Cause::Unreadable | Cause::Starting)) => APPEARING,
                 Status::NotFound | Status::Stale if capability.starts_with("desktop.") && reply.request().is_none() => {
                     APPEARING
                 }

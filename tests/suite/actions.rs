@@ -36,7 +36,7 @@ fn only_an_allowed_window_is_moved() {
     let (_other, _app) = (desk.probe("bank", bank()), desk.probe("notes", notes()));
     let mut gate = desk.gate(json!({}));
     let place = |title: &str| -> Vec<i64> {
-        let listed = desk.run(&["xdotool", "search", "--name", &format!("^{title}$"), "getwindowgeometry", "--shell"]);
+        let listed = desk.run(&["xdotool", "search", "--onlyvisible", "--name", title, "getwindowgeometry", "--shell"]);
         listed.lines().skip(3).take(2).map(|line| line.split_once('=').unwrap().1.parse().unwrap()).collect()
     };
     let before = place("Savings");

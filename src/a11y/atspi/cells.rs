@@ -88,9 +88,7 @@ impl Asker<'_> {
             let (text, states) = tokio::join!(self.cell_text(&id), self.states(&id));
             (!text?.is_empty() || states?.has(State::Focused)).then_some(id)
         };
-        let away = wanted.filter(|wanted| table.role == Role::Sheet && view.cells().all(|cell| cell != *wanted));
-        let cells = view.cells().take(MOST_NODES).chain(away);
-        let cells: Vec<_> = stream::iter(cells).map(kept).buffered(IN_FLIGHT).collect().await;
+        let cells: Vec<_> = stream::iter(view.cells().take(MOST_NODES)).map(kept).buffered(IN_FLIGHT).collect().await;
         (cells.into_iter().flatten().collect(), view.count() <= MOST_NODES)
     }
 

@@ -53,6 +53,9 @@ impl Asker<'_> {
             node.number = roles::DATE_EDITOR;
         }
         node.role = roles::role(node.number, node.states, child_count);
+        if top.toolkit == Toolkit::Gecko && node.role == Role::Menu && name.is_empty() {
+            node.suggests = self.attributes(id).await.get("tag").is_some_and(|tag| tag == "richlistbox");
+        }
         (node.name, node.description) =
             (clip(name.trim(), LONGEST as usize), clip(without_tags(&description).trim(), 300));
         if top.toolkit == Toolkit::Qt && node.role == Role::MenuItem && child_count > 0 {

@@ -134,7 +134,7 @@ impl Walk<'_> {
             _ if toolkit == Toolkit::Gtk4 => !flat,
             Scope::Present if toolkit.shows_pages() => states.has(State::Visible),
             Scope::Present if !states.has(State::Showing) => {
-                above == Some(roles::TABLE) || (states.has(State::Visible) && above.is_some_and(holds_widgets))
+                states.has(State::Visible) && above.is_some_and(holds_widgets)
             }
             _ => states.has(State::Showing) && !flat,
         };

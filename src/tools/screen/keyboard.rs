@@ -170,6 +170,9 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
     }
     let reaches_control = !matches!(reach, Reach::Known(_));
     match (reach, &focus.sight, control) {
+        (_, Ok(sight), _) if chord.character().is_some() && sight.tree.upwards(sight.at()).any(|it| it.1.suggests) => {
+            step.facts.findings.push(Finding::unknown("a suggestion is highlighted, so its field cannot be read"))
+        }
         (Reach::Known(found), Err(why), _) => {
             step.facts.findings.extend(found);
             if step.facts.findings.iter().any(|finding| finding.kind == Some(Kind::Unknown)) {
@@ -335,8 +338,11 @@ fn open_menu(cx: &Context, scene: &Scene, aim: &InputTarget) -> Option<Result<(S
         if !has(&|role| matches!(role, Role::Menu | Role::MenuItem | Role::Button)) || has(&Role::takes_text) {
             continue;
         }
-        items.extend(tree.commands(root));
         let highlighted = tree.highlighted(root);
+        if highlighted.is_none() && tree.all().skip(root).any(|(_, node)| node.suggests) {
+            continue;
+        }
+        items.extend(tree.commands(root));
         let sight = Sight { targets: vec![highlighted.unwrap_or(root)], tree };
         // Until an item of a submenu is highlighted, the menu before it still has the keys.
         if highlighted.is_some() {

@@ -1,25 +1,22 @@
 //! A window's controls as text, one a line.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
 use super::arguments::ReadUi;
-use super::target::{in_front, unreadable_window};
+use super::target::{in_front, once_started, unreadable_window};
 use super::{Context, windows};
 use crate::a11y::{Blind, Node, Scope, Tree, Wish};
 use crate::outcome::{Block, Reply, Result};
 use crate::picture::View;
 use crate::policy::{Control, Role};
-use crate::process;
 use crate::scene::{Scene, Window};
 use crate::text::{clip, quoted, visible};
 
 const MOST_BYTES: usize = 24_000;
 const LONGEST_LABEL: usize = 200;
 const LONGEST_VALUE: usize = 500;
-const STARTING: Duration = Duration::from_secs(5);
 
 pub fn run(cx: &Context, given: &ReadUi, reply: &mut Reply) -> Result<()> {
     let find = given.find.as_deref().map(str::to_lowercase).filter(|find| !find.is_empty());
@@ -112,17 +109,12 @@ pub fn lacks(cx: &Context, scene: &Scene, window: &Window, text: &str) -> Option
 
 /// As `read`, of the `wanted` window or the one in front. An app that is starting gets some time.
 pub fn read_when_ready(cx: &Context, wanted: Option<&str>, wish: Wish) -> Result<(Scene, Vec<(Window, Tree)>)> {
-    let start = Instant::now();
-    loop {
+    once_started(cx, || {
         let scene = cx.scene()?;
         let window = wanted.map_or_else(|| in_front(cx, &scene), |wanted| windows::find(cx, &scene, wanted))?;
-        let may_wait = start.elapsed() < STARTING && window.pid.is_some_and(process::is_starting);
-        match read(cx, &scene, window, wish) {
-            Ok(trees) => return Ok((scene, trees)),
-            Err(why) if why == Blind::NoBus || !may_wait => return Err(unreadable_window(window, why)),
-            Err(_) => cx.sleep(Duration::from_millis(100))?,
-        }
-    }
+        let trees = read(cx, &scene, window, wish).map_err(|why| unreadable_window(window, why))?;
+        Ok((scene, trees))
+    })
 }
 
 /// `e7 field "Title" = "Notes" focused @410,220`

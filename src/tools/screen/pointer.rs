@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::job::{Place, Preparation, Then};
 use super::ops::{Gesture, Target};
 use super::reading::Reading;
-use super::target::{Located, locate};
+use super::target::{Located, locate, once_started};
 use super::{Context, Step, clipboard};
 use crate::a11y::{Blind, NodeId, Sight};
 use crate::config::Bucket;
@@ -21,8 +21,9 @@ use crate::text::quoted;
 const DOUBLE_CLICK: Duration = Duration::from_millis(500);
 
 pub fn step(cx: &Context, place: &mut Place, gesture: Gesture, target: &Target, held: Modifiers) -> Result<Step> {
-    let scene = cx.scene()?;
-    match locate(cx, place, &scene, target)? {
+    let (located, scene) =
+        once_started(cx, || cx.scene().and_then(|scene| Ok((locate(cx, place, &scene, target)?, scene))))?;
+    match located {
         Located::At(point, wanted) => at(cx, place, scene, gesture, (point, wanted), held),
         Located::After(step) => Ok(*step),
     }

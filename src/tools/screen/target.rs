@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use super::job::{Place, Preparation, Then};
 use super::ops::Target;
@@ -18,6 +19,7 @@ use crate::text::{quoted, suggestion};
 
 /// The oldest refs are forgotten beyond this many.
 const MOST_REFS: usize = 20_000;
+const STARTING: Duration = Duration::from_secs(5);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Named {
@@ -36,7 +38,9 @@ pub struct Refs {
 
 impl Refs {
     pub fn name(&mut self, window: &Window, tree: &Tree, at: usize) -> String {
-        let node = tree.nodes.get(at).map(|node| node.id.clone()).unwrap_or_default();
+        // A sheet makes its cells anew at each look, so they are known by their address in it.
+        let node = tree.nodes.get(tree.within(at, Role::Sheet).unwrap_or(at));
+        let node = node.map(|node| node.id.clone()).unwrap_or_default();
         let named = Named { window: window.id, node, was: words(tree, at) };
         let next = self.by_number.last_key_value().map_or(1, |(last, _)| last + 1);
         let number = *self.numbers.entry(named.clone()).or_insert(next);
@@ -134,17 +138,17 @@ pub fn reach(cx: &Context, place: &mut Place, scene: &Scene, found: &Found) -> R
     if covered && window.is_main() && scene.focus != Some(window.id) && !place.prepared.contains(&Preparation::Raise) {
         return prepare(Preparation::Raise, Step::input("focus", scene, window, Action::Activate(window.clone())));
     }
-    let sheet = found.tree.upwards(found.at).find(|(_, it)| it.role == Role::Sheet).map(|(_, it)| it.id.clone());
     match point {
         // What is under a point is read down to a sheet, and not to its cells.
-        Some(point) => Ok(Located::At(point, sheet.or(Some(node.id)))),
+        Some(point) => {
+            let sheet = found.tree.within(found.at, Role::Sheet).and_then(|sheet| found.tree.nodes.get(sheet));
+            Ok(Located::At(point, Some(sheet.map_or(node.id, |sheet| sheet.id.clone()))))
+        }
         None if !place.prepared.contains(&Preparation::Reveal)
             && scene.focused().is_some_and(|front| front.pid == window.pid) =>
         {
             let (scene, aim) = cx.aim(scene.clone(), None)?;
-            let cell = node.name.split(' ').find_map(Cell::named);
-            let nudge = sheet.zip(cell).map_or(Nudge::Reveal(node.id), |(sheet, cell)| Nudge::Cursor(sheet, cell));
-            prepare(Preparation::Reveal, Step::nudge("scroll", &scene, &aim, nudge))
+            prepare(Preparation::Reveal, Step::nudge("scroll", &scene, &aim, Nudge::Reveal(node.id)))
         }
         None => {
             Err(Status::Stale
@@ -165,6 +169,13 @@ pub fn by_ref(cx: &Context, scene: &Scene, name: &str) -> Result<Found> {
     let read = cx.desktop().reader(Some(window)).and_then(|reader| reader.again(scene, window, &named.node));
     match read {
         Ok(Some((tree, at))) if words(&tree, at) == named.was => {
+            Ok(Found { window: window.clone(), tree: tree.into(), at })
+        }
+        Ok(Some((sheet, at))) if sheet.within(at, Role::Sheet) == Some(at) => {
+            let cell = named.was.split(' ').find_map(Cell::named);
+            let wish = Wish { contents: true, cell, ..Wish::just(Scope::Shown) };
+            let tree = cx.desktop().reader(None).map_err(unreadable)?.part(&sheet, &named.node, wish);
+            let at = (0..tree.nodes.len()).find(|at| words(&tree, *at) == named.was).ok_or_else(stale)?;
             Ok(Found { window: window.clone(), tree: tree.into(), at })
         }
         Err(Blind::Frozen) => Err(unreadable(Blind::Frozen)),
@@ -280,9 +291,22 @@ pub fn not_found<'a>(label: &str, known: impl IntoIterator<Item = &'a str>) -> R
     Status::NotFound.because(what)
 }
 
+/// Reads again for a while, if the app may only be starting.
+pub fn once_started<T>(cx: &Context, mut read: impl FnMut() -> Result<T>) -> Result<T> {
+    let start = Instant::now();
+    loop {
+        match read() {
+            Err(refusal) if refusal.cause == Some(Cause::Starting) && start.elapsed() < STARTING => {
+                cx.sleep(STARTING / 50)?
+            }
+            done => return done,
+        }
+    }
+}
+
 pub fn unreadable_window(window: &Window, why: Blind) -> Refusal {
     match window.pid.is_some_and(process::is_starting) && why != Blind::NoBus {
-        true => Status::Timeout.because(format!("The app may still be starting: {why}.")).caused_by(Cause::Unreadable),
+        true => Status::Timeout.because(format!("The app may still be starting: {why}.")).caused_by(Cause::Starting),
         false => unreadable(why),
     }
 }

@@ -97,7 +97,8 @@ fn look_up_and_mend(desk: &Desk, gate: &mut Gate) {
     let saved = job(desk, gate, "members", &lines, |gate| {
         let table = gate.call("read_text", json!({"range": "A1:B300"})).is("ok").text();
         let row = table.lines().position(|line| line.ends_with("open")).unwrap() + 1;
-        gate.press(&format!("B{row}")).ok();
+        gate.press(&format!("B{row}")).is("not_found").says("out of view");
+        select(gate, &format!("B{row}"));
         gate.write("paid\n").ok();
         gate.call("write_cells", json!({"start": "A1", "rows": [["Chair"]]})).ok();
     });
@@ -107,7 +108,8 @@ fn look_up_and_mend(desk: &Desk, gate: &mut Gate) {
 
 fn sort(desk: &Desk, gate: &mut Gate) {
     let saved = job(desk, gate, "sort", &stock(), |gate| {
-        gate.press("B2").ok();
+        let line = gate.call("read_ui", json!({"find": "B2"})).text();
+        gate.act("left_click", json!({"ref": line.split(' ').next()})).ok();
         gate.press("Data").ok();
         gate.press("Sort Ascending").ok();
     });

@@ -86,6 +86,15 @@ impl Browser<'_> {
             ("Photo", "me.txt", "a portrait"),
         ];
         gate.await_text("Email");
+        // Firefox offers a password in a list that it calls a menu.
+        gate.press("Passphrase").ok();
+        gate.settle();
+        gate.parks("access", |gate| gate.write("x"));
+        if self.app == "firefox-esr" {
+            gate.key("Down").ok();
+            gate.parks("unknown", |gate| gate.write("x"));
+            gate.key("Escape").ok();
+        }
         let (photo, typed) = fields.split_last().unwrap();
         gate.fill(&typed.iter().map(|(label, value, _)| (*label, *value)).collect_vec()).ok();
         gate.fill(&[(photo.0, photo.1)]).ok();
@@ -124,7 +133,6 @@ impl Browser<'_> {
         assert_eq!(self.sent()[1..], ["Tea|2026-11-05|Meals|on|a portrait"]);
         let skill = record(&mut gate, &["--inputs"]);
         assert!(!skill.contains("coordinate") && !skill.contains("secret"), "{skill}");
-        println!("{skill}");
     }
 
     /// Of the rows, one has no form at its address, and one a file that is not there.

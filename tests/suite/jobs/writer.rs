@@ -27,8 +27,6 @@ fn saved(desk: &Desk, name: &str, text: &str) {
 fn open_and_add_a_line(desk: &Desk, gate: &mut Gate) {
     let file = desk.file("work/minutes.txt", "Present: Ann, Bo\n");
     gate.act("launch", json!({"app": "libreoffice"})).ok();
-    await_window(gate, "LibreOffice");
-    gate.await_text("Open File");
     gate.press("Open File").ok();
     await_window(gate, "Open");
     gate.write(&format!("{}\n", file.display())).ok();
@@ -44,7 +42,7 @@ fn write_a_new_letter(desk: &Desk, gate: &mut Gate) {
     gate.key("alt+f").ok();
     gate.press("New").ok();
     gate.press("Text Document").ok();
-    await_window(gate, "Untitled 1");
+    await_window(gate, "Untitled");
     gate.write("Dear 李雷,\nThank you.").ok();
     gate.key("ctrl+s").ok();
     await_window(gate, "Save");
@@ -53,7 +51,7 @@ fn write_a_new_letter(desk: &Desk, gate: &mut Gate) {
     eventually("it is saved", || {
         ["Dear 李雷,", "Thank you."].iter().all(|it| read(desk, "work/letter.fodt").contains(it))
     });
-    assert!(!desk.run(&["wmctrl", "-l"]).contains("Untitled 2"));
+    assert!(!desk.run(&["wmctrl", "-l"]).contains("Untitled"));
 }
 
 fn replace_a_word(desk: &Desk, gate: &mut Gate) {
@@ -65,7 +63,7 @@ fn replace_a_word(desk: &Desk, gate: &mut Gate) {
     gate.key("ctrl+h").ok();
     await_window(gate, "Find and Replace");
     gate.fill(&[("Find", "tenant"), ("Replace", "lodger")]).ok();
-    gate.press("Replace All").ok();
+    gate.confirmed("overwrite", &[], |gate| gate.press("Replace All"));
     gate.press("Close").ok();
     await_window(gate, "lease.txt");
     gate.key("ctrl+s").ok();

@@ -37,7 +37,7 @@ impl Form {
     pub fn step(&mut self, cx: &Context, place: &mut Place) -> Result<Option<Step>> {
         let (nth, phase) = (place.progress.op, place.progress.phase);
         if nth == 0 && phase == START {
-            self.check_all(cx)?;
+            target::once_started(cx, || self.check_all(cx))?;
         }
         let (found, value) = (self.find(cx, nth)?, self.value(nth));
         let filling = Filling { cx, found: &found, value: &value };

@@ -128,7 +128,7 @@ impl ScreenJob {
         let sent = self.place.progress.sent;
         let (total, unit) = match self.ops.get(self.place.progress.op) {
             Some((_, Op::Type(text))) => (text.len(), "characters"),
-            Some((_, Op::Fill(field))) if sent > 0 => (field.value.chars().count(), "characters of this field"),
+            Some((_, Op::Fill(field))) if sent > 0 && self.place.after_text.is_none() => (field.value.chars().count(), "characters of this field"),
             Some((_, Op::Key(_, times))) if *times > 1 => (*times, "key presses"),
             Some((_, Op::Look(Look::Changes))) => {
                 return refusal.preceded_by("The action was delivered, but the controls were not read.");

@@ -189,6 +189,8 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
             }
             open_selection(&reading, &mut step);
         }
+        // Enter closes Chromium's colour picker, and does not reach the form around it.
+        (Reach::Default, Ok(sight), _) if sight.tree.upwards(sight.at()).skip(1).any(|it| it.1.is_swatch) => {}
         (Reach::Default, Ok(sight), Some(control)) => press_default(&reading, &mut step, sight, &control),
         (Reach::Binding, Ok(sight), _) => press_binding(&reading, &mut step, sight, chord, focus.menu.as_deref()),
         _ => step.facts.findings.push(Finding::unknown("the control that has the focus cannot be read")),

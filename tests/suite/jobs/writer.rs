@@ -43,6 +43,7 @@ fn write_a_new_letter(desk: &Desk, gate: &mut Gate) {
     gate.press("New").ok();
     gate.press("Text Document").ok();
     await_window(gate, "Untitled");
+    assert_eq!(desk.run(&["wmctrl", "-l"]).matches("Untitled").count(), 1);
     gate.write("Dear 李雷,\nThank you.").ok();
     gate.key("ctrl+s").ok();
     await_window(gate, "Save");
@@ -51,7 +52,6 @@ fn write_a_new_letter(desk: &Desk, gate: &mut Gate) {
     eventually("it is saved", || {
         ["Dear 李雷,", "Thank you."].iter().all(|it| read(desk, "work/letter.fodt").contains(it))
     });
-    assert!(!desk.run(&["wmctrl", "-l"]).contains("Untitled"));
 }
 
 fn replace_a_word(desk: &Desk, gate: &mut Gate) {

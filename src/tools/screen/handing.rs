@@ -1,5 +1,7 @@
 //! A file that an app is given, by `launch` or in a browser's file chooser, is judged as reading it would be.
 
+use std::path::Path;
+
 use super::reading::Reading;
 use super::target::Found;
 use super::{Context, Step};
@@ -40,8 +42,12 @@ pub fn named_file(cx: &Context, given: &str) -> Result<Target> {
     if decision.verdict() == Verdict::Deny {
         return Err(decision.refusal());
     }
-    let missing = || Status::NotFound.because(format!("There is no {}.", quoted_path(&file.path)));
-    if file.path.exists() { Ok(file) } else { Err(missing()) }
+    expect_file(&file.path).map(|()| file)
+}
+
+/// A browser would take a file that is not there, and fail only once the form is being sent.
+pub fn expect_file(path: &Path) -> Result<()> {
+    path.exists().then_some(()).ok_or_else(|| Status::NotFound.because(format!("There is no {}.", quoted_path(path))))
 }
 
 pub fn hand(step: &mut Step, file: &Target) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::form::Form;
 use super::ops::{Look, Op, Script, Shape, Target};
-use super::{Context, Step, clipboard, keyboard, launch, look, pointer, windows};
+use super::{Context, Step, clipboard, handing, keyboard, launch, look, pointer, windows};
 use crate::desktop::{Action, Done};
 use crate::gate::Permit;
 use crate::geometry::{Point, Rect};
@@ -128,7 +128,9 @@ impl ScreenJob {
         let sent = self.place.progress.sent;
         let (total, unit) = match self.ops.get(self.place.progress.op) {
             Some((_, Op::Type(text))) => (text.len(), "characters"),
-            Some((_, Op::Fill(field))) if sent > 0 && self.place.after_text.is_none() => (field.value.chars().count(), "characters of this field"),
+            Some((_, Op::Fill(field))) if sent > 0 && self.place.after_text.is_none() => {
+                (field.value.chars().count(), "characters of this field")
+            }
             Some((_, Op::Key(_, times))) if *times > 1 => (*times, "key presses"),
             Some((_, Op::Look(Look::Changes))) => {
                 return refusal.preceded_by("The action was delivered, but the controls were not read.");
@@ -218,6 +220,7 @@ impl Job for ScreenJob {
             }
             match step {
                 Some(mut step) => {
+                    step.facts.files.iter().try_for_each(|file| handing::expect_file(file))?;
                     step.hints.part = *part;
                     self.place.progress.window = step.binding.window;
                     return Ok(Some(step));

@@ -246,7 +246,10 @@ impl Reply {
 
 impl From<Refusal> for Reply {
     fn from(mut refusal: Refusal) -> Self {
-        let (next, tell) = refusal.status.advice();
+        let (next, tell) = match refusal.cause {
+            Some(Cause::Starting) => ("Or try again in a moment.", "I cannot read this app yet."),
+            _ => refusal.status.advice(),
+        };
         let mut reply = Self { status: refusal.status, cause: refusal.cause, ..Self::ok() };
         if refusal.cause == Some(Cause::AsksClient) {
             reply.passed = refusal.details.shift_remove("question").map(Ok);

@@ -195,7 +195,7 @@ fn what_cannot_be_read_asks_and_a_blind_app_is_still_read_by_its_pixels() {
     let mut gate = desk.gate(json!({}));
     gate.parks("unknown", |gate| gate.write("abc"));
     let card = gate.parks("unknown", |gate| gate.click(&app, "Refresh"));
-    gate.call("read_ui", json!({})).is("unavailable");
+    gate.call("read_ui", json!({})).is("unavailable").says("may still be starting").says("try again in a moment");
     app.assert_untouched();
     let parked = gate.write(&"x".repeat(150));
     gate.approved(parked).ok();

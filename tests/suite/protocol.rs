@@ -22,6 +22,7 @@ fn the_tool_list_is_plain_and_honest() {
             "screenshot",
             "windows",
             "read_ui",
+            "read_text",
             "wait_for",
             "file_read",
             "file_list",

@@ -306,7 +306,7 @@ pub fn once_started<T>(cx: &Context, mut read: impl FnMut() -> Result<T>) -> Res
 
 pub fn unreadable_window(window: &Window, why: Blind) -> Refusal {
     match window.pid.is_some_and(process::is_starting) && why != Blind::NoBus {
-        true => Status::Timeout.because(format!("The app may still be starting: {why}.")).caused_by(Cause::Starting),
+        true => unreadable(why).preceded_by("The app may still be starting.").caused_by(Cause::Starting),
         false => unreadable(why),
     }
 }

@@ -1,5 +1,7 @@
 //! Bytes as text, and back. The guessing is chardetng's.
 
+use std::borrow::Cow;
+
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::*;
 
@@ -51,9 +53,9 @@ pub fn decode(bytes: &[u8]) -> String {
 }
 
 /// The text with its byte order mark, if writing it back gives the same bytes.
-pub fn decode_exactly(bytes: &[u8], encoding: &'static Encoding) -> Option<String> {
-    let text = encoding.decode_without_bom_handling_and_without_replacement(bytes)?.into_owned();
-    (encode(&text, encoding).ok()? == bytes).then_some(text)
+pub fn decode_exactly<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> Option<Cow<'a, str>> {
+    let text = encoding.decode_without_bom_handling_and_without_replacement(bytes)?;
+    (encoding == UTF_8 || encode(&text, encoding).ok()? == bytes).then_some(text)
 }
 
 pub fn encode(text: &str, encoding: &'static Encoding) -> Result<Vec<u8>> {

@@ -105,6 +105,8 @@ pub enum Cause {
     Unattended,
     /// The call ends so that its client can put this question to the person: the detail `question`.
     AsksClient,
+    /// A database has to be recovered.
+    Damaged,
     // The rest are also the result's `reason`.
     Unreadable,
     Starting,
@@ -136,7 +138,7 @@ impl Refusal {
         let refusal = Self { cause: Some(cause), ..self };
         match cause {
             Cause::AlreadyRan => refusal.with("already_ran", true),
-            Cause::Unattended | Cause::AsksClient => refusal,
+            Cause::Unattended | Cause::AsksClient | Cause::Damaged => refusal,
             _ => refusal.with("reason", <&str>::from(cause)),
         }
     }

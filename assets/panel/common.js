@@ -1,8 +1,14 @@
 // What all views use: the server's routes, and elements that can hold nothing but text.
 
 /** @typedef {Node | string | false | null | undefined} Child */
+/** @typedef {[unknown, () => Element]} Part */
 
 const TOKEN = "deskgate-token";
+/**
+ * How long these routes may take until the panel counts as frozen.
+ * @type {Record<string, number | undefined>}
+ */
+const PATIENCE = { tick: 1500, state: 2000, stop: 2000, undo: 3_600_000 };
 
 /**
  * @param {string} route
@@ -10,7 +16,10 @@ const TOKEN = "deskgate-token";
  */
 async function post(route, body) {
   const headers = { Authorization: `Bearer ${localStorage.getItem(TOKEN)}` };
-  const response = await fetch(`api/${route}`, { method: "POST", headers, body: JSON.stringify(body) });
+  const signal = AbortSignal.timeout(PATIENCE[route] ?? 8000);
+  const response = await fetch(`api/${route}`, { method: "POST", headers, body: JSON.stringify(body), signal }).catch(() => {
+    throw new Error(signal.aborted ? "This page has lost touch with deskgate." : "This panel has ended. Run `deskgate panel` to open a new one.");
+  });
   if (!response.ok) {
     throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
   }
@@ -39,16 +48,26 @@ export async function enter() {
  * Does something, says how it went, and has the page look again.
  * @param {string} route
  * @param {object} body
- * @param {string} [done]
+ * @param {string} [done] Unless the server has words for it.
+ * @param {string} [advice] For when it fails.
  */
-export async function act(route, body, done = "") {
-  const message = await api(route, body).then(() => done, (/** @type {Error} */ error) => error.message);
+export async function act(route, body, done = "", advice = "") {
+  const [message, lasts] = await api(route, body).then(
+    ({ warning, message }) => [warning ?? message ?? done, warning ? 60_000 : 5000],
+    (/** @type {Error} */ error) => [`${error.message} ${advice}`, 15_000],
+  );
   const toast = byId("toast");
   toast.textContent = message;
   toast.hidden = !message;
-  setTimeout(() => (toast.hidden ||= toast.textContent === message), message === done ? 2500 : 9000);
+  setTimeout(() => (toast.hidden ||= toast.textContent === message), lasts);
   dispatchEvent(new Event("acted"));
 }
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {string} id */
 export function byId(id) {
@@ -122,7 +141,7 @@ const keys = new WeakMap();
 /**
  * Makes `parent` show one child for each key. A child whose key stays is left alone, with its focus and its input.
  * @param {Element} parent
- * @param {[unknown, () => Element][]} wanted
+ * @param {Part[]} wanted
  */
 export function show(parent, wanted) {
   const present = new Map([...parent.children].map((child) => [keys.get(child), child]));

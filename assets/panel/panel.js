@@ -2,7 +2,9 @@
 
 import { act, api, button, byId, el, empty, enter, show } from "./common.js";
 import { showRequests } from "./requests.js";
-import { registry, showAgents, timeline } from "./views.js";
+import { settle } from "./settling.js";
+import { timeline } from "./timeline.js";
+import { registry, showAgents } from "./views.js";
 
 /** deskgate knows the panel's window by this in its title, and keeps agents from seeing or driving it. */
 const TITLE = "deskgate panel";
@@ -16,63 +18,63 @@ const VIEWS = ["Requests", "Timeline", "Agents", "Registry"];
  */
 const FETCHED = { Timeline: timeline, Registry: registry };
 
-const main = /** @type {HTMLElement} */ (document.querySelector("main"));
-const [stop, banner] = [byId("stop"), byId("banner")];
+const [stop, banner, trouble] = [byId("stop"), byId("banner"), byId("trouble")];
 const count = el("span", "count");
 const tabs = VIEWS.map((name) => button(name, "", () => choose(name)));
+/** Each keeps what is typed in it while another is shown. */
+const views = VIEWS.map(() => el("div", "view"));
 let view = "";
-let isStopped = false;
 let looks = 0;
 
 /** @param {string} name */
 function choose(name) {
   view = name;
+  sessionStorage.setItem("view", name);
   tabs.forEach((tab, at) => (tab.ariaCurrent = VIEWS[at] === name ? "page" : null));
+  views.forEach((it, at) => (it.hidden = VIEWS[at] !== name));
   return look();
 }
 
 async function look() {
   const mine = ++looks;
-  try {
-    const state = await api("state", { looking: !document.hidden });
-    const draw = await FETCHED[view]?.().catch(failed);
-    if (mine !== looks) {
-      return;
+  const state = await api("state", { looking: !document.hidden }).catch((/** @type {Error} */ error) => error);
+  const isLost = state instanceof Error;
+  const waiting = isLost ? 0 : state.requests.length;
+  document.body.classList.toggle("lost", isLost);
+  Object.assign(trouble, { hidden: !isLost && !state.problem, textContent: isLost ? `${state.message} What you see may be out of date.` : state.problem });
+  Object.assign(count, { hidden: !waiting, textContent: waiting });
+  document.title = waiting ? `(${waiting}) ${TITLE}` : TITLE;
+  banner.hidden = isLost || !state.stopped;
+  stop.textContent = banner.hidden ? "Stop" : "Stopped";
+  if (isLost) {
+    return;
+  }
+  const draw = document.hidden ? undefined : await FETCHED[view]?.().catch(failed);
+  if (mine === looks) {
+    showRequests(views[0], state);
+    if (view === "Agents") {
+      showAgents(views[2], state.servers);
     }
-    isStopped = state.stopped;
-    Object.assign(stop, { hidden: false, textContent: isStopped ? "Resume" : "Stop", className: isStopped ? "resume" : "" });
-    Object.assign(banner, { hidden: !isStopped, textContent: "Stopped. No agent can look or act until you resume." });
-    Object.assign(count, { hidden: !state.requests.length, textContent: state.requests.length });
-    document.title = state.requests.length ? `(${state.requests.length}) ${TITLE}` : TITLE;
-    if (draw) {
-      draw(main);
-    } else if (view === "Agents") {
-      showAgents(main, state.servers);
-    } else {
-      showRequests(main, state);
-    }
-  } catch (error) {
-    stop.hidden = banner.hidden = count.hidden = true;
-    const title = error instanceof TypeError ? "This panel has ended" : String(/** @type {Error} */ (error).message);
-    show(main, [[title, () => empty(title, "Run ", el("code", "", "deskgate panel"), " to open a new one.")]]);
+    draw?.(views[VIEWS.indexOf(view)]);
+    settle();
   }
 }
 
 /**
  * @param {Error} error
- * @returns {(main: HTMLElement) => void}
+ * @returns {(view: HTMLElement) => void}
  */
 function failed(error) {
-  return (main) => show(main, [[error.message, () => empty("This cannot be shown", error.message)]]);
+  return (view) => void (view.contains(document.activeElement) || show(view, [[error.message, () => empty("This cannot be shown", error.message)]]));
 }
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  const isTyping = event.target instanceof HTMLInputElement && event.target.type === "text";
+  const isTyping = event.target instanceof HTMLSelectElement || (event.target instanceof HTMLInputElement && event.target.type !== "checkbox");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || document.body.hidden) {
     return;
   }
-  const cards = [...main.querySelectorAll("article")];
+  const cards = [...views[0].querySelectorAll("article")];
   const step = { j: 1, k: -1 }[event.key];
   if (step) {
     const at = cards.findIndex((card) => card.contains(document.activeElement));
@@ -80,27 +82,36 @@ function onKey(event) {
   } else if (VIEWS[Number(event.key) - 1]) {
     choose(VIEWS[Number(event.key) - 1]);
   } else if (event.key === "s") {
-    act("stop", {});
+    stop.click();
   }
 }
 
+/** @type {Element | null} */
+let focused = null;
+
 function arrive() {
+  focused = document.body.hidden ? focused : document.activeElement;
   document.body.hidden = true;
-  setTimeout(() => (document.body.hidden = document.hidden), ARRIVAL);
+  setTimeout(() => {
+    document.body.hidden = document.hidden;
+    /** @type {HTMLElement | null} */ (focused)?.focus();
+  }, ARRIVAL);
 }
 
 tabs[0].append(Object.assign(count, { hidden: true }));
 document.querySelector("nav")?.append(...tabs);
-// The second half of a double click on Stop must not resume.
-stop.onclick = (event) => void (event.detail < 2 && act(isStopped ? "resume" : "stop", {}));
+document.querySelector("main")?.append(...views);
+// Resume is another button, so that nothing that is done twice lifts the stop.
+stop.onclick = () => act("stop", {}, "", "The stop may not have arrived: press the stop key, or run `deskgate stop`.");
+banner.append(button("Resume", "answer", () => act("resume", {})));
 addEventListener("keydown", onKey);
 addEventListener("acted", look);
 addEventListener("hashchange", enter);
 document.addEventListener("visibilitychange", arrive);
 arrive();
 await enter();
-await choose(VIEWS[0]);
+await choose(VIEWS.find((name) => name === sessionStorage.getItem("view")) ?? VIEWS[0]);
 for (;;) {
-  await new Promise((resolve) => setTimeout(resolve, 500));
+  await (document.body.classList.contains("lost") ? new Promise((resolve) => setTimeout(resolve, 500)) : api("tick").catch(() => {}));
   await look();
 }

@@ -1,6 +1,6 @@
 // The requests that wait, and the apps that an agent was refused.
 
-import { act, button, el, empty, picture, show, tag } from "./common.js";
+import { act, button, counted, el, empty, picture, show, tag } from "./common.js";
 
 /**
  * @typedef {object} Card
@@ -12,6 +12,7 @@ import { act, button, el, empty, picture, show, tag } from "./common.js";
  * @property {string[]} selection
  * @property {string[]} reasons
  * @property {string} config
+ * @property {boolean} [abandoned]
  * @property {number[] | null} mark
  *
  * @typedef {object} Waiting
@@ -22,40 +23,74 @@ import { act, button, el, empty, picture, show, tag } from "./common.js";
  * @property {boolean} connected
  * @property {boolean} picture
  * @property {string[]} rules
+ * @property {string[]} allows
  * @property {Card} card
  *
  * @typedef {{app: string, config: string, warning: string | null}} Suggestion
+ * @typedef {import("./common.js").Part} Part
  */
 
-/** A card that has just appeared or moved takes no yes for this long, since the click was meant for another. */
-const SETTLING = 500;
-let changed = 0;
-let listed = "";
+/** A longer text is folded. */
+const MOST_LINES = 16;
 
 /**
- * @param {HTMLElement} main
- * @param {{requests: Waiting[], suggestions: Suggestion[], now: number}} state
+ * The cards that are shown, by the id of their request.
+ * @type {Map<string, HTMLElement>}
  */
-export function showRequests(main, { requests, suggestions, now }) {
-  const ids = requests.map((request) => request.id).join();
-  const hasMoved = ids !== listed;
-  [listed, changed] = [ids, hasMoved ? performance.now() : changed];
-  /** @type {[unknown, () => Element][]} */
-  const cards = requests.map((request) => [request, () => card(request)]);
-  const shown = show(main, [
-    ...(cards.length ? cards : [/** @type {[unknown, () => Element]} */ (["none", nothing])]),
-    ...suggestions.map((it) => /** @type {[unknown, () => Element]} */ ([it, () => suggestion(it)])),
-  ]);
-  requests.forEach((request, at) => {
-    const seconds = Math.max(0, Math.round((request.expires - now) / 1000));
-    const left = seconds < 90 ? `${seconds} s left` : `${Math.round(seconds / 60)} min left`;
-    shown[at].querySelector(".left")?.replaceChildren(left);
-  });
-  if (hasMoved) {
-    const yes = main.querySelectorAll(/** @type {"button"} */ (".request .primary"));
-    yes.forEach((it) => (it.disabled = true));
-    setTimeout(() => yes.forEach((it) => (it.disabled = performance.now() - changed < SETTLING - 20)), SETTLING);
+const cards = new Map();
+
+/**
+ * @param {HTMLElement} view
+ * @param {{requests: Waiting[], approved: Waiting[], suggestions: Suggestion[], now: number, problem?: string}} state
+ */
+export function showRequests(view, { requests, approved, suggestions, now, problem }) {
+  const chosen = [...cards.values()].findIndex((it) => it.contains(document.activeElement));
+  requests.forEach((request) => cards.has(request.id) || cards.set(request.id, card(request)));
+  for (const [id, article] of cards) {
+    const request = requests.find((it) => it.id === id);
+    // While a reason is being typed, its card stays, or the next letters would be shortcuts.
+    const isTyping = article.querySelector("input") === document.activeElement && !article.dataset.answered;
+    if (request || isTyping) {
+      update(article, request, now);
+    } else {
+      cards.delete(id);
+    }
   }
+  /** @type {Part[]} */
+  const parts = [...cards].map(([id, article]) => [id, () => article]);
+  show(view, [
+    ...(parts.length || problem ? parts : [/** @type {Part} */ (["none", nothing])]),
+    ...approved.map((it) => /** @type {Part} */ ([[it.id, absence(it)], () => unused(it)])),
+    ...suggestions.map((it) => /** @type {Part} */ ([it, () => suggestion(it)])),
+  ]);
+  if (chosen >= 0 && document.activeElement === document.body) {
+    [...cards.values()].at(Math.min(chosen, cards.size - 1))?.focus({ preventScroll: true });
+  }
+}
+
+/** @param {Waiting} request */
+function absence({ card, connected }) {
+  return card.abandoned ? " has left, so this will not run" : connected ? "" : " is not connected now";
+}
+
+/**
+ * @param {HTMLElement} article
+ * @param {Waiting | undefined} request
+ * @param {number} now
+ */
+function update(article, request, now) {
+  const seconds = Math.max(0, Math.round(((request?.expires ?? 0) - now) / 1000));
+  const left = seconds < 90 ? `${seconds} s left` : `${Math.round(seconds / 60)} min left`;
+  article.querySelector(".left")?.replaceChildren(request ? left : "No longer waiting");
+  article.querySelector(".absence")?.replaceChildren(request ? absence(request) : "");
+  article.querySelectorAll("button").forEach((it) => (it.disabled = !request));
+}
+
+/** @param {Waiting} request */
+function unused(request) {
+  const about = el("p", "soft", `Approved, and not yet run. ${request.client}${absence(request) || " has to come back for it"}.`);
+  const back = button("Take back", "answer", () => act("deny", { id: request.id }, "Taken back."));
+  return el("section", "card", el("div", "row", el("div", "grow", el("h3", "", request.sentence), about), back));
 }
 
 function nothing() {
@@ -63,25 +98,30 @@ function nothing() {
   return empty(
     "Nothing is waiting",
     "A request appears here when an agent wants to do something that is hard to take back. ",
-    ...[key("J"), " and ", key("K"), " choose one, ", key("A"), " approves it and ", key("D"), " denies it."],
+    ...[key("j"), " and ", key("k"), " choose one, ", key("a"), " approves it and ", key("d"), " denies it."],
   );
 }
 
 /** @param {Waiting} request */
 function card(request) {
-  const { id, card, rules } = request;
+  const { id, card, rules, allows } = request;
   const reason = Object.assign(el("input", "grow"), { type: "text", placeholder: "Why not? (optional)", size: 16 });
   reason.ariaLabel = "A reason for the agent";
-  const approve = button("Approve", "primary", () => act("approve", { id }, "Approved."));
-  const deny = button("Deny", "", () => act("deny", { id, reason: reason.value }, "Denied."));
-  reason.onkeydown = (event) => void (event.key === "Enter" && deny.click());
+  /** @type {(route: string, done?: string) => () => void} */
+  const answer = (route, done) => () => {
+    article.dataset.answered = route;
+    act(route, { id, reason: reason.value }, done);
+  };
+  const [approve, deny] = [button("Approve", "answer primary", answer("approve")), button("Deny", "answer", answer("deny", "Denied."))];
+  reason.onkeydown = (event) => void (event.key === "Enter" && !event.isComposing && answer("deny", "Denied.")());
 
   const rule = el(
     "div",
     "rule",
-    el("p", "soft", `This adds to the rules in ${card.config}:`),
+    ...allows.map((sentence) => el("p", "", sentence)),
+    el("p", "soft", `This adds to the rules in ${card.config}, and the Registry can take it back:`),
     lines(rules.map((text) => `- ${text}`).join("\n"), false),
-    el("div", "row", button("Add and approve", "primary", () => act("always", { id }, "The rule is in force."))),
+    el("div", "row", button("Add and approve", "answer primary", answer("always", "The rule is in force."))),
   );
   rule.hidden = true;
   const facts = [
@@ -97,21 +137,21 @@ function card(request) {
       "div",
       "row",
       ...card.kinds.map((kind) => tag(kind, ["send", "unknown"].includes(kind) ? "warn" : "danger")),
-      el("span", "soft grow", request.client, !request.connected && " (not connected now)"),
+      el("span", "soft grow", request.client, el("span", "absence warning")),
       el("span", "soft left"),
     ),
     el("h2", "", request.sentence),
     request.picture && marked(picture(`request-${id}`, "The window, with the target marked"), card.mark),
     card.detail && lines(card.detail, card.detail.startsWith("@@")),
     el("dl", "", ...facts.filter(([, text]) => text).flatMap(([name, text]) => [el("dt", "", name), el("dd", "", text)])),
-    el("div", "row", approve, deny, reason, rules.length > 0 && button("Always allow…", "quiet", () => (rule.hidden = !rule.hidden))),
+    el("div", "row stuck", approve, deny, reason, rules.length > 0 && button("Always allow…", "quiet", () => (rule.hidden = !rule.hidden))),
     rule,
   );
   article.tabIndex = 0;
   article.ariaLabel = request.sentence;
   // Only on a card that was chosen, so that typing meant for another window answers nothing.
   article.onkeydown = (event) => {
-    if (event.target === article && !event.repeat && !event.ctrlKey && !event.metaKey) {
+    if (event.target !== reason && !event.repeat && !event.ctrlKey && !event.metaKey) {
       ({ a: approve, d: deny })[event.key]?.click();
     }
   };
@@ -137,7 +177,15 @@ function marked(figure, mark) {
 function lines(text, isDiff) {
   /** @type {Record<string, string>} */
   const tones = isDiff ? { "+": "added", "-": "removed", "@": "hunk" } : {};
-  return el("pre", "", ...text.split("\n").map((line) => el("span", tones[line[0]] ?? "", line)));
+  const all = text.split("\n");
+  const pre = el("pre", "", ...all.map((line) => el("span", tones[line[0]] ?? "", line)));
+  if (all.length <= MOST_LINES && text.length <= MOST_LINES * 100) {
+    return pre;
+  }
+  const whole = `Show all: ${counted(all.length, "line")}, ${counted(text.length, "character")}`;
+  const toggle = button(whole, "quiet", () => (toggle.textContent = pre.classList.toggle("unfolded") ? "Fold" : whole));
+  pre.classList.add("long");
+  return el("div", "", toggle, pre);
 }
 
 /** @param {Suggestion} suggested */
@@ -149,8 +197,8 @@ function suggestion({ app, config, warning }) {
       "div",
       "row",
       el("div", "grow", el("h3", "", `Allow ${app}?`), el("p", "soft", "An agent tried to use it, and was refused.")),
-      button("Allow", "", () => act("allow", { app, config }, `${app} is allowed.`)),
-      button("No", "quiet", () => act("dismiss", { app, config })),
+      button("Allow", "answer", () => act("allow", { app, config }, `${app} is allowed.`)),
+      button("No", "answer quiet", () => act("dismiss", { app, config })),
     ),
     warning && el("p", "warning", warning),
   );

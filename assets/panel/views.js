@@ -1,107 +1,18 @@
-// The timeline, the running agents, and the registry.
+// The running agents, and the registry.
 
-import { act, api, button, el, empty, load, picture, show, tag } from "./common.js";
+import { act, api, button, counted, el, empty, load, show, tag } from "./common.js";
 
 /**
- * @typedef {object} Call
- * @property {number} id
- * @property {string} time
- * @property {string} tool
- * @property {string} action
- * @property {string} label
- * @property {string} app
- * @property {string | null} verdict
- * @property {string | null} status
- * @property {string | null} answer How the request ended, if the call ended before it.
- * @property {number | null} duration
- * @property {string | null} undo
- * @property {string | null} request
- * @property {string | null} picture
- * @property {string[]} reasons
- *
- * @typedef {{task: string, client: string, calls: Call[]}} Task
  * @typedef {Record<string, {remaining: number, burst: number, per_minute: number}>} Budgets
- * @typedef {{id: string, clients: string[], profile: string, private: boolean, stop_key: string, budgets: Budgets}} Server
+ * @typedef {{id: string, clients: string[], http: boolean, upstreams: Upstream[], profile: string, private: boolean, stop_key: string, budgets: Budgets}} Server
  * @typedef {{name: string, server: string | null, level: string, standing: string, calls: number}} Tool
  * @typedef {{name: string, state: string, problem?: string, protocol?: string}} Upstream
  * @typedef {{app: string, standing: string, titles: string[], warning: string | null}} App
- * @typedef {{config: string, id?: string, allowed: string[], open: App[], tools: Tool[], upstreams: Upstream[]}} Config
- * @typedef {[unknown, () => Element]} Part
+ * @typedef {{text: string, sentence: string}} Rule
+ * @typedef {{clients: string[], upstreams: Upstream[]}} Copies
+ * @typedef {{config: string, servers?: Copies[], allowed: string[], written: string[], open: App[], rules: Rule[], tools: Tool[], upstreams: Upstream[]}} Config
+ * @typedef {import("./common.js").Part} Part
  */
-
-/**
- * @param {number} count
- * @param {string} noun
- */
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
-/** @returns {Promise<(main: HTMLElement) => void>} */
-export async function timeline() {
-  /** @type {Task[]} */
-  const tasks = await api("timeline");
-  return (main) => {
-    /** @type {Part[]} */
-    const parts = tasks.map(({ task }) => [task, () => el("section", "card", el("div", "row"), el("ul", "list"))]);
-    const none = () => empty("No calls yet", "Whatever an agent does through deskgate is listed here.");
-    const cards = show(main, parts.length ? parts : [["no calls", none]]);
-    tasks.forEach(({ task, client, calls }, at) => {
-      const notices = calls.filter((call) => call.verdict === "notify").length;
-      const questions = new Set(calls.flatMap((call) => call.request ?? [])).size;
-      const summary = `${counted(calls.length, "call")} · ${counted(notices, "notice")} · ${counted(questions, "question")}`;
-      cards[at].children[0].replaceChildren(el("h2", "", client), el("code", "soft grow", task), el("span", "soft", summary));
-      show(cards[at].children[1], runs(calls).map((run) => [run, () => line(run)]));
-    });
-  };
-}
-
-/**
- * Calls in a row that are alike make one line.
- * @param {Call[]} calls
- */
-function runs(calls) {
-  const likeness = (/** @type {Call} */ it) => [it.tool, it.action, it.label, it.app, it.status, it.answer, it.verdict, it.undo].join();
-  /** @type {Call[][]} */
-  const all = [];
-  for (const call of calls) {
-    const last = all.at(-1);
-    if (last && likeness(last[0]) === likeness(call)) {
-      last.push(call);
-    } else {
-      all.push([call]);
-    }
-  }
-  return all;
-}
-
-/** @param {Call[]} run */
-function line(run) {
-  const [call] = run;
-  const millis = run.reduce((sum, it) => sum + (it.duration ?? 0), 0);
-  const action = ["call", ""].includes(call.action) ? call.tool : call.action;
-  const key = run.find((it) => it.picture)?.picture;
-  const details = el("details", "", el("summary", "", "Picture"));
-  details.ontoggle = () => void (key && details.children.length === 1 && details.append(picture(key, "The window")));
-  const status = call.answer === "used" ? "ok" : (call.answer ?? call.status ?? "unfinished");
-  return el(
-    "li",
-    "",
-    el("time", "", new Date(call.time).toLocaleTimeString([], { hour12: false })),
-    el(
-      "div",
-      "grow",
-      `${action} `,
-      call.label && el("b", "", el("bdi", "", call.label)),
-      el("span", "soft", call.app && ` in ${call.app}`, run.length > 1 && ` × ${run.length}`),
-      (call.verdict === "ask" || call.verdict === "deny") && el("p", "soft", call.reasons.join("; ")),
-      call.undo && el("p", "soft", el("code", "", `deskgate undo ${call.undo}`)),
-    ),
-    status !== "ok" && tag(status, ["pending", "unfinished"].includes(status) ? "warn" : "danger"),
-    status === "ok" && call.verdict === "ask" && tag("approved", "good"),
-    status === "ok" && call.verdict === "notify" && tag("notice", "accent"),
-    el("span", "figure", millis < 1000 ? `${Math.round(millis)} ms` : `${(millis / 1000).toFixed(1)} s`),
-    key && details,
-  );
-}
 
 /**
  * @param {HTMLElement} main
@@ -113,6 +24,7 @@ export function showAgents(main, servers) {
       "section",
       "card",
       el("div", "row"),
+      el("div", ""),
       el("div", "budgets"),
       server.private && el("figure", "whole", Object.assign(el("img", ""), { alt: "The private desktop" })),
       el("p", "soft", el("kbd", "", server.stop_key), " stops every agent, from any window."),
@@ -122,8 +34,10 @@ export function showAgents(main, servers) {
   const none = () => empty("No agent is connected", "Connect one with ", el("code", "", "deskgate install CLIENT"), ".");
   const cards = show(main, parts.length ? parts : [["no agents", none]]);
   servers.forEach((server, at) => {
-    const [head, budgets] = cards[at].children;
-    head.replaceChildren(el("h2", "grow", server.clients.join(", ") || "Waiting for its first call"), tag(server.profile));
+    const [head, down, budgets] = cards[at].children;
+    const nobody = server.http ? "No agent has called in the last five minutes" : "No agent has greeted it yet";
+    head.replaceChildren(el("h2", "grow", server.clients.join(", ") || nobody), tag(server.profile));
+    down.replaceChildren(...server.upstreams.filter(({ state }) => state === "down").map((it) => el("p", "warning", `${it.name} is down: ${it.problem}`)));
     budgets.replaceChildren(
       ...Object.entries(server.budgets).map(([name, { remaining, burst, per_minute }]) =>
         el(
@@ -146,10 +60,11 @@ export async function registry() {
   /** @type {Config[]} */
   const configs = await api("registry");
   /** @type {(config: Config) => Part[]} */
-  const parts = ({ config, id, open, allowed, tools, upstreams }) => [
-    [[config, !id], () => el("p", "soft", `Changes go to ${config}.`, !id && " No server is running with it now.")],
-    [[config, open, allowed], () => appsCard(config, open, allowed)],
-    [[config, tools, upstreams, !id], () => toolsCard(config, tools, upstreams, Boolean(id))],
+  const parts = ({ config, servers = [], open, allowed, written, rules, tools, upstreams }) => [
+    [[config, servers.length], () => el("p", "soft", `Changes go to ${config}.`, !servers.length && " No server is running with it now.")],
+    [[config, open, allowed, written], () => appsCard(config, open, allowed, written)],
+    [[config, "rules", rules], () => rulesCard(config, rules)],
+    [[config, tools, upstreams, servers], () => toolsCard(config, tools, upstreams, servers)],
   ];
   return (main) => void show(main, configs.flatMap(parts));
 }
@@ -158,17 +73,20 @@ export async function registry() {
  * @param {string} config
  * @param {App[]} open
  * @param {string[]} allowed
+ * @param {string[]} written Those that the config allows, and not a flag.
  */
-function appsCard(config, open, allowed) {
+function appsCard(config, open, allowed, written) {
   const closed = allowed.filter((name) => !open.some(({ app }) => app === name));
   const all = [...open, ...closed.map((app) => ({ app, standing: "allowed", titles: ["not open"], warning: null }))];
   const row = (/** @type {App} */ { app, standing, titles, warning }) => {
-    const allow = button("Allow", "", () => act("allow", { app, config }, `${app} is allowed.`));
-    allow.ariaLabel = `Allow ${app}`;
+    const allow = button("Allow", "answer", () => act("allow", { app, config }, `${app} is allowed.`));
+    const remove = button("Remove", "answer quiet", () => act("disallow", { app, config }, `${app} is off the list.`));
+    [allow.ariaLabel, remove.ariaLabel] = [`Allow ${app}`, `Remove ${app}`];
     return el(
       "li",
       "",
       el("div", "grow", el("b", "", app), el("span", "soft", ` ${titles.join(" · ")}`), warning && el("p", "warning", warning)),
+      written.includes(app) && remove,
       standing === "observed" ? allow : tag(standing, standing === "allowed" ? "good" : ""),
     );
   };
@@ -178,13 +96,40 @@ function appsCard(config, open, allowed) {
 
 /**
  * @param {string} config
+ * @param {Rule[]} rules
+ */
+function rulesCard(config, rules) {
+  const row = (/** @type {Rule} */ { text, sentence }) => {
+    const remove = button("Remove", "answer quiet", () => act("remove-rule", { rule: text, config }, "The rule is gone."));
+    return el("li", "", el("div", "grow", el("p", "", sentence), el("code", "soft", text)), Object.assign(remove, { ariaLabel: "Remove the rule" }));
+  };
+  return el("section", "card", el("h2", "", "Rules"), rules.length ? el("ul", "list", ...rules.map(row)) : el("p", "soft", "The config has none of its own."));
+}
+
+/**
+ * How an upstream is, for each group of agents whose copies of it are alike.
+ * @param {string} name
+ * @param {Copies[]} servers
+ */
+function health(name, servers) {
+  const copies = servers.flatMap(({ clients, upstreams }) => upstreams.filter((it) => it.name === name).map((it) => ({ ...it, clients })));
+  const states = [...new Set(copies.map(({ state }) => state))];
+  return states.flatMap((state) => {
+    const alike = copies.filter((it) => it.state === state);
+    const whose = states.length > 1 ? ` for ${alike.flatMap(({ clients }) => clients).join(", ")}` : "";
+    return [el("span", "soft", alike[0].problem ?? alike[0].protocol), tag(state + whose, { up: "good", down: "danger" }[state])];
+  });
+}
+
+/**
+ * @param {string} config
  * @param {Tool[]} tools
  * @param {Upstream[]} upstreams
- * @param {boolean} isRunning
+ * @param {Copies[]} servers
  */
-function toolsCard(config, tools, upstreams, isRunning) {
+function toolsCard(config, tools, upstreams, servers) {
   const card = el("section", "card", el("h2", "", "Tools"));
-  const bulk = el("div", "row bulk");
+  const bulk = el("div", "row bulk stuck");
   const ticked = () => tools.map(({ name }) => name).filter((name) => chosen.has(config + name));
   /** @type {(() => void)[]} */
   const boxes = [];
@@ -195,7 +140,7 @@ function toolsCard(config, tools, upstreams, isRunning) {
       update();
     };
     const levels = [["L1", "looks"], ["L2", "changes"], ["L3", "asks"]];
-    bulk.replaceChildren(el("span", "grow", `Set ${counted(ticked().length, "tool")} to`), ...levels.map(([level, meaning]) => button(`${level} ${meaning}`, "", () => set(level))));
+    bulk.replaceChildren(el("span", "grow", `Set ${counted(ticked().length, "tool")} to`), ...levels.map(([level, meaning]) => button(`${level} ${meaning}`, "answer", () => set(level))));
     bulk.hidden = ticked().length === 0;
     boxes.forEach((refresh) => refresh());
   };
@@ -219,13 +164,11 @@ function toolsCard(config, tools, upstreams, isRunning) {
     );
   for (const upstream of [...upstreams, null]) {
     const own = tools.filter(({ server }) => server === (upstream?.name ?? null));
-    const live = isRunning ? upstream : null;
     const head = el(
       "li",
       "",
       el("label", "grow", box(own), el("h3", "", upstream?.name ?? "Built in")),
-      live && el("span", "soft", live.problem ?? live.protocol),
-      live && tag(live.state, { up: "good", down: "danger" }[live.state]),
+      ...(upstream ? health(upstream.name, servers) : []),
     );
     card.append(el("ul", "list", head, ...own.map(row)));
   }

@@ -95,7 +95,7 @@ impl Agent<'_> {
         self.expect("ok", "computer", json!({"action": "key", "text": "ctrl+a"})).await?;
         self.picture("2-selected").await?;
         let parked = self.expect("pending", "computer", json!({"action": "key", "text": "shift+Delete"})).await?;
-        let store = Store::open(home)?;
+        let store = Store::open(&crate::config::Home::at(home.into()))?;
         say(queue::cards(&store)?.concat())?;
         store.deny(text(&parked, "id"), Some("This is only a demo."))?;
         let denied = self.expect("denied_by_person", "approval_wait", json!({"id": text(&parked, "id")})).await?;

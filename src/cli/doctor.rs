@@ -89,16 +89,17 @@ pub fn run(options: ConfigOptions, json: bool) -> Outcome {
 /// With the settings in force, or the defaults if they do not load.
 fn state(source: &Source) -> Outcome<(Vec<Check>, Settings)> {
     let defaults = || Settings::load(&Source::usual(&source.home), &[], &mut |_| Ok(None));
-    let opened = store().and_then(|store| Ok((store.flags()?.stopped, store)));
+    let opened = store().and_then(|store| Ok((store.try_writing().map(|()| store.is_stopped())?, store)));
     let (stopped, store) = match opened {
         Ok(opened) => opened,
         Err(error) => {
-            let advice =
-                "Make room on the disk, or move a damaged deskgate.db away; DESKGATE_HOME names another folder.";
+            let advice = "Make the state folder writable, with room on its disk, or name another in DESKGATE_HOME. \
+                          If a database is damaged: deskgate recover";
             return Ok((vec![Check::of("database", "fail", Err(fix(advice)(error)))], defaults()?));
         }
     };
-    let running = if stopped { Err(fix("deskgate resume")("deskgate is stopped")) } else { Ok("it opens".into()) };
+    let running =
+        if stopped { Err(fix("deskgate resume")("deskgate is stopped")) } else { Ok("it can be written".into()) };
     let loaded = router::load(&store, source)
         .and_then(|loaded| Ok((loaded.changes.is_empty(), loaded.for_serving(&store, source)?)));
     let warning_of = |advice, what: &str| Check::of("config", "warn", Err(fix(advice)(what)));

@@ -82,7 +82,7 @@ pub fn run(question: Question) -> Outcome {
     // Where there is no usable state, only earlier answers and other servers' tools are missing.
     let scratch = tempfile::tempdir()?;
     let home = if store().is_ok() { source.home.clone() } else { Home::at(scratch.path().into()) };
-    let judged = Router::new(Store::open(&home.folder("")?)?, Source { home, ..source }, settings, Seat::host())?
+    let judged = Router::new(Store::open(&home)?, Source { home, ..source }, settings, Seat::host())?
         .explain(&tool, arguments, &imagined);
     // No server is started: its tools are taken as it listed them last.
     let facts = judged.map_err(|refusal| match refusal.cause {

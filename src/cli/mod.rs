@@ -14,6 +14,7 @@ mod mcp;
 mod panel;
 mod policy;
 mod queue;
+mod recover;
 mod rows;
 mod serve;
 mod session;
@@ -105,6 +106,8 @@ enum Command {
     Log(log::Options),
     /// Put back what a file tool changed or deleted; without an id, list what can be
     Undo { id: Option<String> },
+    /// Replace a damaged database, with all that can be saved of it
+    Recover,
     /// Check the config, accept a change to it, or ask what it would decide
     #[command(subcommand)]
     Policy(PolicyCommand),
@@ -212,8 +215,9 @@ fn run(command: Command) -> Outcome {
         Command::Queue { json, .. } => queue::list(&store()?, json),
         Command::Approve { id } => queue::approve(&store()?, &id),
         Command::Deny { id, reason } => queue::deny(&store()?, &id, reason.as_deref()),
-        Command::Stop => queue::stop(&store()?),
-        Command::Resume => queue::resume(&store()?),
+        Command::Stop => queue::stop(&Store::unopened(&Home::find()?)),
+        Command::Recover => recover::run(),
+        Command::Resume => queue::resume(&Store::unopened(&Home::find()?)),
         Command::Log(options) => log::show(&store()?, &options),
         Command::Policy(PolicyCommand::Check(options)) => policy::check(options),
         Command::Policy(PolicyCommand::Accept(options)) => policy::accept(options),
@@ -230,7 +234,7 @@ fn run(command: Command) -> Outcome {
 }
 
 fn store() -> Outcome<Store> {
-    Ok(Store::open(&Home::find()?.folder("")?)?)
+    Ok(Store::open(&Home::find()?)?)
 }
 
 /// The settings that a server would run with, and a warning for each thing that is not as it seems.

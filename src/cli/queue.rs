@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Outcome, confirm, say};
+use super::{Outcome, confirm, say, warn};
 use crate::outcome::object;
 use crate::store::{ApprovalRequest, State, Store, now, timestamp};
 use crate::text::{clip, quoted, visible};
@@ -15,6 +15,9 @@ pub fn list(store: &Store, json: bool) -> Outcome {
     }
     let cards = cards(store)?;
     cards.iter().try_for_each(say)?;
+    for ApprovalRequest { id, card, .. } in store.approved()? {
+        say(visible(&format!("Approved, and not yet run: {}. `deskgate deny {id}` takes that back.", card.action)))?;
+    }
     let hint = "Answer with `deskgate approve ID` or `deskgate deny ID`.";
     Ok(say(if cards.is_empty() { "Nothing is waiting." } else { hint })?)
 }
@@ -28,7 +31,7 @@ pub fn approve(store: &Store, id: &str) -> Outcome {
     if request.state == State::Waiting {
         confirm(&card(store, &request), "Allow this, once?")?;
         if store.approve(id)? {
-            return Ok(say("Approved. It runs when the agent is waiting for it.")?);
+            return Ok(say(store.after_approval(&request))?);
         }
     }
     Err(too_late(&find(store, id)?).into())
@@ -39,12 +42,13 @@ pub fn deny(store: &Store, id: &str, reason: Option<&str>) -> Outcome {
 }
 
 pub fn stop(store: &Store) -> Outcome {
-    store.stop()?;
+    let warning = store.stop()?;
+    warning.iter().for_each(|warning| warn(warning));
     Ok(say("Stopped. No agent can look or act until you run `deskgate resume`.")?)
 }
 
 pub fn resume(store: &Store) -> Outcome {
-    if !store.flags()?.stopped {
+    if !store.is_stopped() {
         return Ok(say("deskgate is not stopped.")?);
     }
     confirm("deskgate is stopped.", "Let agents go on?")?;
@@ -79,7 +83,7 @@ pub fn card(store: &Store, request: &ApprovalRequest) -> String {
     let mut selection: Vec<String> = card.selection.iter().take(10).map(|item| clip(item, 500)).collect();
     selection
         .extend(card.selection.len().checked_sub(10).filter(|more| *more > 0).map(|more| format!("and {more} more")));
-    let gone = if store.is_running(&request.server) { "" } else { " (not connected now)" };
+    let gone = if store.is_connected(request) { "" } else { " (not connected now)" };
     let lines = [
         ("action", card.action.clone()),
         ("app", card.app.clone()),

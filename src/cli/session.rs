@@ -47,7 +47,7 @@ impl Session {
         let mut allow = self.allow;
         allow.extend(programs.iter().flat_map(Program::names).filter_map(|name| name.parse().ok()));
         let source = Source { trusted: self.trust_config, ..self.config.source(&home, allow)? };
-        let store = Store::open(&home.folder("")?)?;
+        let store = Store::open(&home)?;
 
         let settings = in_force(&store, &source)?;
         let logs = home.folder("logs").map_err(Into::into);

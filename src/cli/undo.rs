@@ -1,25 +1,23 @@
 //! `deskgate undo`.
 
 use super::{Outcome, say, store};
-use crate::config::{Home, Settings, Source};
+use crate::config::Home;
 use crate::store::timestamp;
 use crate::text::quoted_path;
-use crate::tools::PlanContext;
-use crate::tools::files::Keep;
+use crate::tools::files::{Keep, Kept};
 
 pub fn run(id: Option<&str>) -> Outcome {
-    // Nothing is dropped here, so the defaults do, and a broken config cannot stand in the way.
     let home = Home::find()?;
-    let settings = Settings::load(&Source::usual(&home), &[], &mut |_| Ok(None))?;
-    let keep = Keep::open(&home, &settings.undo)?;
-    let Some(id) = id else { return list(&keep) };
-    let (note, displaced) = keep.restore(&PlanContext::detached(&settings), &kept_as(&keep, id)?)?;
-    say(format!("Put back {}.", quoted_path(note.moved_from.as_ref().unwrap_or(&note.path))))?;
-    Ok(displaced.iter().try_for_each(|id| say(format!("What was there is kept as {id}.")))?)
+    let all = Keep::open(&home).and_then(|_turn| Kept::all(&home))?;
+    let Some(id) = id else { return list(&all) };
+    let is_kept = |id: &str| all.iter().any(|kept| kept.id == id);
+    // The id of a kept change needs no database.
+    let found = if is_kept(id) { None } else { kept_as(id)?.filter(|found| is_kept(found)) };
+    Ok(Keep::restore(&home, found.as_deref().unwrap_or(id))?.iter().try_for_each(say)?)
 }
 
 /// A change is also known by the id of its request, and by that of its call in the record.
-fn kept_as(keep: &Keep, id: &str) -> Outcome<String> {
+fn kept_as(id: &str) -> Outcome<Option<String>> {
     let store = store()?;
     let result =
         store.request(id)?.and_then(|request| serde_json::from_str::<serde_json::Value>(&request.answer?).ok());
@@ -27,12 +25,11 @@ fn kept_as(keep: &Keep, id: &str) -> Outcome<String> {
     let call = id.parse::<i64>().ok().filter(|call| *call > 0);
     let entries = call.map(|call| store.entries(None, call - 1)).transpose()?.unwrap_or_default();
     let by_call = entries.into_iter().next().filter(|entry| Some(entry.id) == call).and_then(|entry| entry.undo);
-    let all = keep.all()?;
-    Ok(by_request.or(by_call).filter(|found| all.iter().any(|kept| kept.id == *found)).unwrap_or_else(|| id.to_owned()))
+    Ok(by_request.or(by_call))
 }
 
-fn list(keep: &Keep) -> Outcome {
-    let all = keep.all()?;
+fn list(all: &[Kept]) -> Outcome {
+    let all: Vec<&Kept> = all.iter().filter(|kept| !kept.is_undone).collect();
     for (kept, note) in all.iter().rev().filter_map(|kept| Some((kept, kept.note().ok()?))) {
         let time = super::local_time(timestamp(kept.time));
         let from = note.moved_from.map(|from| format!("{} to ", quoted_path(&from))).unwrap_or_default();

@@ -9,8 +9,8 @@ use itertools::Itertools;
 
 use super::queue::{as_json, card};
 use super::{Outcome, say};
-use crate::config::{Home, Source, edit};
-use crate::panel::Amendment;
+use crate::config::{Home, Source};
+use crate::panel::{Amendment, in_words};
 use crate::policy::Verdict;
 use crate::store::{ApprovalRequest, State, Store, Viewer};
 use crate::text::{counted, quoted, visible};
@@ -47,7 +47,7 @@ pub fn run(store: &Store, json: bool) -> Outcome {
             let app = &suggested.app;
             say(visible(&format!("An agent was refused {}. To allow it: deskgate allow {app}{flag}", quoted(app))))?;
         }
-        if std::mem::replace(&mut stopped, store.flags()?.stopped) != stopped {
+        if std::mem::replace(&mut stopped, store.is_stopped()) != stopped {
             say(if stopped { "Stopped. `deskgate resume` lets agents go on." } else { "Resumed." })?;
         }
         if told.elapsed() > NOTICES {
@@ -68,7 +68,7 @@ pub fn ask(store: &Store, request: &ApprovalRequest, lines: &Receiver<(Instant, 
     #[cfg(unix)]
     let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
     let (id, rules) = (&request.id, &request.card.rules);
-    let adds: String = rules.iter().map(|rule| visible(&format!("  always   {}", edit::flow(rule))) + "\n").collect();
+    let adds: String = in_words(rules).iter().map(|sentence| format!("  always   {sentence}\n")).collect();
     let always = if rules.is_empty() { "" } else { ", a (always)" };
     let card = card(store, request);
     write!(std::io::stdout(), "\x07\n{card}{adds}y (once){always}, n [reason], or Enter to leave it: ")?;
@@ -89,7 +89,7 @@ pub fn ask(store: &Store, request: &ApprovalRequest, lines: &Receiver<(Instant, 
     let (word, reason) = line.trim().split_once(' ').map_or((line.trim(), None), |(word, reason)| (word, Some(reason)));
     let approve = || store.approve(id);
     let (in_time, done) = match (word.to_lowercase().as_str(), reason) {
-        ("y" | "yes", None) => (approve()?, "Approved."),
+        ("y" | "yes", None) => (approve()?, store.after_approval(request)),
         ("a" | "always", None) if !rules.is_empty() => {
             Amendment::adding(store, &Source::at(&Home::find()?, request.card.config.clone().into()), rules)?
                 .apply(store)?;

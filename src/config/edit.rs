@@ -93,6 +93,10 @@ fn edit_json(object: &CstObject, old: &Object, new: &Object) {
             (Some(property), Some(Value::Array(old)), Value::Array(new)) if new.starts_with(old) => {
                 new.iter().skip(old.len()).for_each(|item| drop(property.array_value_or_set().append(input(item))));
             }
+            (Some(property), Some(Value::Array(old)), Value::Array(new)) if is_thinned(old, new) => {
+                let items = property.array_value_or_set().elements().into_iter().zip(old);
+                items.filter(|(_, item)| !new.contains(item)).for_each(|(gone, _)| gone.remove());
+            }
             (Some(property), ..) => property.set_value(input(value)),
         }
     }
@@ -144,9 +148,24 @@ fn edit_yaml(lines: &[&str], depth: usize, old: &Object, new: &Object) -> String
                 append_flow(&joined(entry), new.get(old.len()..).unwrap_or_default())
                     .unwrap_or_else(|| block(key, &new.clone().into(), depth))
             }
+            Some((_, Some(Value::Array(old)), Some(Value::Array(new)), Some(inner)))
+                if is_thinned(old, new) && !new.is_empty() =>
+            {
+                let (mut items, mut stays) = (old.iter(), true);
+                let is_kept = |line: &&&str| {
+                    if indent(line) == Some(inner) {
+                        stays = items.next().is_none_or(|item| new.contains(item));
+                    }
+                    stays || indent(line).is_none()
+                };
+                joined(head) + &joined(&body.iter().filter(is_kept).copied().collect_vec())
+            }
             // It stays on its line, with the comment after it.
-            Some((key, Some(Value::Object(_)), Some(new), None)) if body.is_empty() => {
-                let comment = head.first().and_then(|line| line.rsplit_once('}')).map_or("", |(_, rest)| rest);
+            Some((key, Some(old @ (Value::Object(_) | Value::Array(_))), Some(new), None))
+                if body.is_empty() && *old != Value::Array(Vec::new()) =>
+            {
+                let end = if old.is_object() { '}' } else { ']' };
+                let comment = head.first().and_then(|line| line.rsplit_once(end)).map_or("", |(_, rest)| rest);
                 format!("{:depth$}{}: {}{comment}\n", "", flow(&key.as_str().into()), flow(new))
             }
             Some((key, _, Some(new), _)) => block(key, new, depth),
@@ -154,6 +173,11 @@ fn edit_yaml(lines: &[&str], depth: usize, old: &Object, new: &Object) -> String
         text += &joined(after);
     }
     text + &new.iter().filter(|(key, _)| !old.contains_key(*key)).map(|(key, value)| block(key, value, depth)).join("")
+}
+
+/// Whether `new` is `old` with some items taken out.
+fn is_thinned(old: &[Value], new: &[Value]) -> bool {
+    old.iter().filter(|item| new.contains(item)).eq(new)
 }
 
 /// Adds items before the last bracket that is in no comment.
@@ -229,6 +253,12 @@ mod tests {
             [("a: [b] # why [c]\n", "a: [b, d] # why [c]\n"), ("a: [\n  b, # why\n  ]\n", "a: [\n  b, # why\n  d]\n")]
         {
             assert_eq!(edited("c.yaml", text, json!({"a": ["b", "d"]})).unwrap(), expected);
+        }
+        for (text, expected) in [
+            ("a: [b, c] # why\n", "a: [c] # why\n"),
+            ("a:\n  # mine\n  - k: 1\n    l: 2\n  # why\n  - c # so\n", "a:\n  # mine\n  # why\n  - c # so\n"),
+        ] {
+            assert_eq!(edited("c.yaml", text, json!({"a": ["c"]})).unwrap(), expected);
         }
         assert!(edited("c.yaml", "a: &x {k: 1}\nb: *x\n", json!({"b": {"k": 1}})).is_err());
     }

@@ -39,7 +39,8 @@ impl Home {
         self.config.join(name)
     }
 
-    pub(super) fn folders(&self) -> [PathBuf; 2] {
+    /// That of the config, and that of the state.
+    pub fn folders(&self) -> [PathBuf; 2] {
         [self.config.clone(), self.state.clone()]
     }
 

@@ -178,6 +178,12 @@ pub struct Source {
 }
 
 impl Source {
+    /// What a file's accepted text is stored under. The default config is one file under any of its endings, so that a
+    /// new one beside it is a change.
+    pub fn key(&self, path: &Path) -> PathBuf {
+        if path == self.file && self.is_default { path.with_extension("") } else { path.to_owned() }
+    }
+
     pub fn usual(home: &Home) -> Self {
         let (file, home) = (home.config_file(), home.clone());
         Self { file, named: false, is_default: true, trusted: false, profile: None, allow: Vec::new(), home }

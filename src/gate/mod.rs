@@ -17,6 +17,7 @@ mod via_client;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
@@ -61,19 +62,18 @@ pub struct Gate {
     source: Source,
     /// The names of the built-in tools, which a config is checked against.
     tools: Vec<&'static str>,
-    in_force: Mutex<InForce>,
+    /// Never held while anything is waited for, since the stop key is looked up in it.
+    settings: Mutex<Arc<Settings>>,
+    /// What they were loaded at: the store's count of accepted changes, and with `--trust-config` each file's bytes.
+    version: Mutex<(i64, Vec<Option<Vec<u8>>>)>,
+    /// The stop key was pressed, and the stop could not be stored yet.
+    stopping: AtomicBool,
     /// By request id. Arguments that may hold a secret are kept here and nowhere else.
     parked: Mutex<HashMap<String, Parked>>,
     /// Keeps digests of such arguments from being guessed.
     salt: String,
     /// By client: the one grant that outlasts its call.
     follow_ups: Mutex<HashMap<String, Grant>>,
-}
-
-struct InForce {
-    settings: Arc<Settings>,
-    /// The store's count of accepted changes, and with `--trust-config` the bytes of each file.
-    version: (i64, Vec<Option<Vec<u8>>>),
 }
 
 /// The settings in force at one moment, and whether a person has stopped deskgate.
@@ -90,10 +90,10 @@ impl Gate {
         settings: Settings,
         display: Display,
     ) -> Result<Self> {
-        let version = (store.flags()?.generation, saved(&source, &settings));
-        let in_force = Mutex::new(InForce { settings: Arc::new(settings), version });
-        let (presence, salt, (parked, follow_ups)) = (store.announce()?, random::<16>()?, Default::default());
-        Ok(Self { store, presence, display, source, tools, in_force, parked, salt, follow_ups })
+        let version = Mutex::new((store.flags()?.generation, saved(&source, &settings)));
+        let (presence, salt, settings) = (store.announce()?, random::<16>()?, Mutex::new(Arc::new(settings)));
+        let (parked, follow_ups, stopping) = Default::default();
+        Ok(Self { store, presence, display, source, tools, settings, version, stopping, parked, salt, follow_ups })
     }
 
     /// The id by which other processes know this server.
@@ -107,32 +107,45 @@ impl Gate {
 
     /// As they were when [`Self::current`] was last called. Nothing acts on these.
     pub fn settings(&self) -> Arc<Settings> {
-        Arc::clone(&self.in_force.lock().settings)
+        Arc::clone(&self.settings.lock())
     }
 
     /// Loads the config again if another is in force by now.
     pub fn current(&self) -> Result<Current> {
-        let mut in_force = self.in_force.lock();
-        let flags = self.store.flags()?;
-        let version = (flags.generation, saved(&self.source, &in_force.settings));
-        if version != in_force.version {
+        let mut loaded = self.version.lock();
+        let flags = self.store.flags().or_else(|refusal| self.check().and(Err(refusal)))?;
+        let version = (flags.generation, saved(&self.source, &self.settings()));
+        if version != *loaded {
+            if !self.store.is_running(self.server()) {
+                return Err(Status::Unavailable.because("deskgate's state has been lost. Start this server again."));
+            }
             match trust::in_force(&self.store, &self.source, &self.tools) {
-                Ok(settings) => in_force.settings = Arc::new(settings),
+                Ok(settings) => *self.settings.lock() = Arc::new(settings),
                 // A broken edit leaves the policy as it is, and `status` says so.
                 Err(_) if self.source.trusted => {}
                 Err(error) => {
                     return Err(Status::Unavailable.because(format!("The accepted config does not load: {error}")));
                 }
             }
-            in_force.version = version;
-            self.judge_parked(&in_force.settings)?;
+            *loaded = version;
+            self.judge_parked(&self.settings())?;
         }
-        Ok(Current { settings: Arc::clone(&in_force.settings), stopped: flags.stopped })
+        Ok(Current { settings: self.settings(), stopped: flags.stopped || self.check().is_err() })
     }
 
-    /// Fails while deskgate is stopped.
+    /// Stops this server whatever happens, and all others as [`Store::stop`] does.
+    pub fn stop(&self) -> Result<Option<String>> {
+        self.stopping.store(true, Ordering::SeqCst);
+        self.store.stop().inspect(|_| self.stopping.store(false, Ordering::SeqCst))
+    }
+
+    /// Fails while deskgate is stopped. It needs no database.
     pub fn check(&self) -> Result<()> {
-        Current { stopped: self.store.flags()?.stopped, settings: self.settings() }.check()
+        let stopping = self.stopping.load(Ordering::SeqCst);
+        if stopping && self.store.mark_stopped().is_ok() {
+            self.stopping.store(false, Ordering::SeqCst);
+        }
+        Current { stopped: stopping || self.store.is_marked_stopped(), settings: self.settings() }.check()
     }
 
     /// A new policy can refuse a request that waits. It never releases one.

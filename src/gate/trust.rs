@@ -1,6 +1,6 @@
 //! Which text of the config is in force: the one first seen, or the one that a person last accepted.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::config::{ConfigError, Settings, Source, read_text};
 use crate::outcome::Failure;
@@ -20,7 +20,7 @@ impl Loaded {
         let mut files = Vec::new();
         let settings = Settings::load(source, &tools, &mut |path| {
             let text = read_text(path)?;
-            files.push((key(source, path), text.clone()));
+            files.push((source.key(path), text.clone()));
             Ok(text)
         })?;
         let (mut changes, mut unseen) = (Vec::new(), Vec::new());
@@ -57,13 +57,8 @@ pub(super) fn in_force(store: &Store, source: &Source, tools: &[&str]) -> Result
     let mut read = |path: &Path| match source.trusted {
         true => read_text(path),
         false => {
-            Ok(store.accepted(&key(source, path)).map_err(|refusal| ConfigError::new(path, None, refusal))?.flatten())
+            Ok(store.accepted(&source.key(path)).map_err(|refusal| ConfigError::new(path, None, refusal))?.flatten())
         }
     };
     Ok(Settings::load(source, tools, &mut read)?)
-}
-
-/// The default config is one file under any of its endings, so that a new one beside it is a change.
-fn key(source: &Source, path: &Path) -> PathBuf {
-    if path == source.file && source.is_default { path.with_extension("") } else { path.to_owned() }
 }

@@ -6,6 +6,7 @@ use super::{Amendment, Panel, slot};
 use crate::outcome::Failure;
 use crate::policy::Level;
 use crate::store::{ApprovalRequest, State};
+use crate::tools::files::Keep;
 use crate::upstream::text;
 
 const TOO_LATE: &str = "That request is no longer waiting.";
@@ -15,7 +16,11 @@ impl Panel {
         let (store, id, config) = (&self.store, text(given, "id"), text(given, "config"));
         let in_time = |done: bool| if done { Ok(()) } else { Err(TOO_LATE) };
         match route {
-            "approve" => in_time(store.approve(id)?)?,
+            "approve" => {
+                let request = store.request(id)?.ok_or(TOO_LATE)?;
+                in_time(store.approve(id)?)?;
+                return Ok(json!({"message": store.after_approval(&request)}));
+            }
             "deny" => in_time(store.deny(id, Some(text(given, "reason").trim()).filter(|reason| !reason.is_empty()))?)?,
             // The rules are those on the card, and never what the page sends.
             "always" => {
@@ -24,7 +29,13 @@ impl Panel {
                 Amendment::adding(store, &self.source_of(&card.config)?, &card.rules)?.apply(store)?;
                 in_time(store.approve(id)?)?;
             }
-            "stop" => store.stop()?,
+            "stop" => return Ok(json!({"warning": store.stop()?})),
+            "undo" => return Ok(json!({"message": Keep::restore(&self.source.home, id)?.join(" ")})),
+            "disallow" | "remove-rule" => {
+                let (list, key) =
+                    if route == "disallow" { (&["apps", "allow"][..], "app") } else { (&["rules"][..], "rule") };
+                Amendment::removing(store, &self.source_of(config)?, list, text(given, key))?.apply(store)?
+            }
             "resume" => store.resume()?,
             "allow" => Amendment::allowing(store, &self.source_of(config)?, text(given, "app"))?.apply(store)?,
             "dismiss" => store.close_suggestion(config, text(given, "app"))?,

@@ -81,6 +81,7 @@ pub fn raise_alerts(router: Arc<Router>, ending: CancellationToken) -> impl Futu
                 biased;
                 alert = heard.recv() => match alert {
                     Ok(alert) if alerts.router.settings().approval.alert == Setting::Auto => alerts.raise(alert).await,
+                    Ok(alert @ Alert::Warning(..)) => alerts.raise(alert).await,
                     Err(RecvError::Closed) => break,
                     _ => {}
                 },
@@ -132,10 +133,9 @@ impl Alerts {
                 let shown = self.show(notice).await;
                 self.shown.extend(shown.map(|notification| (notification, Shown::Suggestion(suggestion))));
             }
-            Alert::Drafted(target) => {
-                let body = format!("{} has written a draft. Nothing is published until you say so.", quoted(&target));
-                self.show(Notice { summary: "deskgate: the draft is ready", body: &body, buttons: &[], urgent: false })
-                    .await;
+            Alert::Warning(summary, ref text) | Alert::Notice(summary, ref text) => {
+                let (summary, urgent) = (&format!("deskgate: {summary}"), matches!(alert, Alert::Warning(..)));
+                self.show(Notice { summary, body: &visible(text), buttons: &[], urgent }).await;
             }
             Alert::Noticed { client, task, place } => {
                 self.told.retain(|_, when| when.elapsed() < SILENCE);

@@ -8,6 +8,7 @@ use crate::config::{Settings, Source, edit, read_text};
 use crate::outcome::{Failure, Object};
 use crate::router::load;
 use crate::store::{Change, Store};
+use crate::text::visible;
 use crate::tools::tool_names;
 
 pub struct Amendment {
@@ -45,6 +46,16 @@ impl Amendment {
 
     pub fn adding(store: &Store, source: &Source, rules: &[Value]) -> Result<Self, Failure> {
         Self::draft(store, source, |config| rules.iter().try_for_each(|rule| append(config, &["rules"], rule.clone())))
+    }
+
+    /// Takes out of the list at `path` the item that the panel shows as `shown`.
+    pub fn removing(store: &Store, source: &Source, path: &[&str], shown: &str) -> Result<Self, Failure> {
+        let is_it = |item: &Value| visible(&item.as_str().map_or_else(|| edit::flow(item), str::to_owned)) == shown;
+        Self::draft(store, source, |config| {
+            let items = slot(config, path)?.as_array_mut().filter(|items| items.iter().any(is_it));
+            items.ok_or("That is not in the config.")?.retain(|item| !is_it(item));
+            Ok(())
+        })
     }
 
     pub fn apply(self, store: &Store) -> Result<(), Failure> {

@@ -6,7 +6,10 @@ mod alerts;
 mod amendment;
 #[cfg_attr(not(target_os = "linux"), path = "no_bus.rs")]
 mod bus;
+mod registry;
+mod rules;
 mod state;
+mod timeline;
 mod window;
 
 use std::io;
@@ -25,25 +28,30 @@ use subtle::ConstantTimeEq;
 pub use self::alerts::raise_alerts;
 pub use self::amendment::{Amendment, slot};
 pub use self::bus::Notifier;
-pub use self::state::open_apps;
+pub use self::registry::open_apps;
+pub use self::rules::in_words;
 pub use self::window::{OPENER, open_window};
 use crate::config::{BackendChoice, Source};
 use crate::desktop::{Desktop, Seat};
-use crate::outcome::Failure;
+use crate::outcome::{Failure, log_failure};
 use crate::store::Store;
 use crate::text::{digest, random};
 
 /// Every address has the panel's mark in it, so that a window that shows its source or a part of it is masked too.
 const BASE: &str = "/deskgate-panel/";
 const TICKET_LASTS: Duration = Duration::from_secs(600);
+/// A browser slows down the timers of a tab that is out of sight, so the page waits here between two looks.
+const TICK: Duration = Duration::from_millis(500);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
-const FILES: [(&str, &str, &str); 7] = [
+const FILES: [(&str, &str, &str); 9] = [
     ("", "text/html", include_str!("../../assets/panel/index.html")),
     ("panel.css", "text/css", include_str!("../../assets/panel/panel.css")),
     ("panel.js", "text/javascript", include_str!("../../assets/panel/panel.js")),
     ("common.js", "text/javascript", include_str!("../../assets/panel/common.js")),
     ("requests.js", "text/javascript", include_str!("../../assets/panel/requests.js")),
+    ("settling.js", "text/javascript", include_str!("../../assets/panel/settling.js")),
+    ("timeline.js", "text/javascript", include_str!("../../assets/panel/timeline.js")),
     ("views.js", "text/javascript", include_str!("../../assets/panel/views.js")),
     ("icon.svg", "image/svg+xml", include_str!("../../assets/panel/icon.svg")),
 ];
@@ -67,13 +75,15 @@ impl Panel {
         }
         let socket = tokio::net::TcpListener::bind(address).await.map_err(|error| format!("{address}: {error}"))?;
         let panel = Arc::new(Self {
-            store: Store::open(&source.home.folder("")?)?,
+            store: Store::unopened(&source.home),
             desktop: Mutex::new(Desktop::new(Seat::host(), BackendChoice::Auto, tokio::runtime::Handle::current())),
             address: socket.local_addr()?,
             token: random::<32>()?,
             tickets: Mutex::default(),
             source,
         });
+        let own = Store::unopened(&panel.source.home);
+        std::thread::spawn(move || log_failure("summarising the record", own.keep_up(None)));
         let serving = Arc::clone(&panel);
         tokio::spawn(crate::http::serve(socket, move |request| Arc::clone(&serving).answer(request)));
         Ok(panel)
@@ -110,6 +120,9 @@ impl Panel {
             return json_answer(StatusCode::OK, &json!({"token": self.token}));
         } else if !has_token {
             return json_answer(StatusCode::UNAUTHORIZED, &json!({"error": "This link has been used or has expired."}));
+        } else if route == "tick" {
+            tokio::time::sleep(TICK).await;
+            return json_answer(StatusCode::OK, &json!({}));
         } else if route == "picture" {
             let bytes = self.picture(crate::upstream::text(&given, "key"));
             let status = if bytes.is_some() { StatusCode::OK } else { StatusCode::NOT_FOUND };

@@ -18,6 +18,8 @@ pub struct Facts {
     pub files: Vec<PathBuf>,
     /// The addresses that would be connected to.
     pub addresses: Vec<(Host, IpAddr)>,
+    /// The text of a shell command.
+    pub script: Option<String>,
     pub title: String,
     pub label: String,
     pub keys: Option<Chord>,
@@ -35,6 +37,11 @@ pub struct Ceiling {
 impl Facts {
     pub fn of(finding: Finding) -> Self {
         Self { findings: vec![finding], ..Self::default() }
+    }
+
+    /// The folder that a shell command starts in.
+    pub fn cwd(&self) -> Option<&PathBuf> {
+        self.script.as_ref().and(self.files.first())
     }
 
     pub fn tools(&self) -> impl Iterator<Item = &str> {

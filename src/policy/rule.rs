@@ -31,6 +31,10 @@ pub struct Rule {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Match {
+    /// The whole text of a shell command, letter for letter.
+    script: Option<String>,
+    /// The very folder that it starts in.
+    cwd: Option<String>,
     command: Option<Prefix>,
     pub path: Option<PathPattern>,
     host: Option<HostPattern>,
@@ -56,6 +60,8 @@ impl Rule {
             && when.app.as_ref().is_none_or(app)
             && when.keys.is_none_or(|keys| facts.keys == Some(keys))
             && self.is_about(&finding.about)
+            && when.script.as_ref().is_none_or(|script| facts.script.as_ref() == Some(script))
+            && when.cwd.as_ref().is_none_or(|cwd| facts.cwd() == Some(&crate::links::expand(cwd)))
             && facts.tools().take(if self.lowers() { 1 } else { 2 }).any(|tool| text(&when.tool, tool))
             && text(&when.label, &facts.label)
             && text(&when.title, &facts.title)
@@ -96,6 +102,7 @@ impl Rule {
     /// Whether `example` is something that the rule's first key matches.
     fn covers(&self, example: &str, place: &dyn Fn(&str) -> PathBuf) -> bool {
         match &self.when {
+            Match { script: Some(script), .. } => script == example,
             Match { command: Some(prefix), .. } => {
                 let script = shell::judge(example);
                 let names = |finding: &Finding| {
@@ -151,6 +158,7 @@ impl Rule {
         let (when, names) = (&self.when, |text: &str| text.contains(char::is_alphanumeric));
         when.app.is_none()
             && when.command.is_none()
+            && when.script.is_none()
             && !when.tool.as_deref().is_some_and(names)
             && !when.path.as_ref().is_some_and(|path| names(path.as_str()))
             && when.host.as_ref().is_none_or(HostPattern::is_any)

@@ -60,7 +60,8 @@ pub(super) fn send(router: &Router, cx: &Context, permit: Permit<Prepared>) -> R
     reply.blocks.push(Block::Text(answer.text));
     keep(&Conversation { session, draft })?;
     if is_draft && answer.flaw.is_none() && recipient.notify {
-        router.alert(Alert::Drafted(given.target.clone()));
+        let text = format!("{} has written a draft. Nothing is published until you say so.", quoted(&given.target));
+        router.alert(Alert::Notice("the draft is ready", text));
     }
     Ok(Next::Done(reply))
 }

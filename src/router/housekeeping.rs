@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::Router;
+use super::{ClientState, Router, TASK_GAP};
 use crate::desktop::Stops;
 use crate::gate::{Decision, Step};
 use crate::geometry::Rect;
@@ -32,8 +33,10 @@ pub enum Alert {
         task: String,
         place: String,
     },
-    /// The agent behind this target has answered a write-up.
-    Drafted(String),
+    /// A summary and its text, which stay until they are dismissed.
+    Warning(&'static str, String),
+    /// The same, but quiet.
+    Notice(&'static str, String),
 }
 
 /// The last input that has no picture yet.
@@ -49,8 +52,10 @@ impl Stops for Router {
     }
 
     fn stop(&self) {
-        // If the database cannot be written, nothing acts anyway.
-        log_failure("stopping", self.store.stop());
+        if let Some(warning) = self.gate.stop().unwrap_or_else(|refusal| Some(refusal.what)) {
+            log_failure("stopping", Err::<(), _>(&warning));
+            self.alert(Alert::Warning("the stop may not hold everywhere", warning));
+        }
     }
 }
 
@@ -85,10 +90,16 @@ impl Router {
     fn about(&self) -> Value {
         let registry = self.registry().unwrap_or_default();
         let mut about = registry.overview(&self.settings(), &self.upstreams);
-        let clients: BTreeSet<String> = self.clients.lock().keys().cloned().collect();
+        let http = self.has_many_clients.load(Ordering::Relaxed);
+        let is_there =
+            |client: &ClientState| !http || client.heard.lock().is_some_and(|when| when.elapsed() < TASK_GAP);
+        let clients: BTreeSet<String> =
+            self.clients.lock().iter().filter(|(_, client)| is_there(client)).map(|(name, _)| name.clone()).collect();
         let (id, private, budgets) =
             (self.gate.server(), self.seat.private.is_some(), self.spending().budgets.report());
-        about.extend(object(json!({"id": id, "clients": clients, "private": private, "budgets": budgets})));
+        about.extend(object(
+            json!({"id": id, "clients": clients, "http": http, "private": private, "budgets": budgets}),
+        ));
         about.into()
     }
 

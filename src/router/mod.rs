@@ -43,6 +43,7 @@ use crate::outcome::{Failure, Result, Status, log_failure};
 use crate::policy::Ceiling;
 use crate::store::Store;
 use crate::text::random;
+use crate::tools::files::Keep;
 use crate::tools::{Session, SkillRun, tool, tool_names};
 use crate::upstream::{Caller, Upstreams};
 
@@ -96,6 +97,8 @@ struct ClientState {
     session: Arc<Mutex<Session>>,
     task: Mutex<Option<(String, Instant)>>,
     repeats: Mutex<Repeats>,
+    /// When it last greeted or called.
+    heard: Mutex<Option<Instant>>,
 }
 
 pub struct Router {
@@ -118,6 +121,8 @@ pub struct Router {
     links: Mutex<VecDeque<(String, String)>>,
     calls: AtomicU32,
     closing: AtomicBool,
+    /// Its clients come over HTTP, and may go without a word.
+    pub has_many_clients: AtomicBool,
 }
 
 /// The config as it is on the disk, and how it differs from the one in force.
@@ -150,6 +155,7 @@ impl Router {
             links: Mutex::default(),
             calls: AtomicU32::new(0),
             closing: AtomicBool::new(false),
+            has_many_clients: AtomicBool::new(false),
         })
     }
 
@@ -170,6 +176,9 @@ impl Router {
 
     /// What can wait until the server is answering: connecting, which repairs what a killed server left held.
     pub fn warm_up(&self) {
+        let home = self.source().home.clone();
+        // Opening it clears what a killed server has left half done. Another server may be using it for a long time.
+        std::thread::spawn(move || log_failure("opening the undo store", Keep::open(&home)));
         // What fails here fails again for the call that needs it.
         let _ = self.desktop.lock().scene();
         log_failure("removing old locks", self.store.sweep());
@@ -204,8 +213,7 @@ impl Router {
     /// Watches over a button that is down between two calls. False once none is.
     pub fn watch_held(&self) -> bool {
         let mut desktop = self.desktop.lock();
-        let stopped =
-            desktop.is_holding() && (self.person.is_active() || self.store.flags().is_ok_and(|flags| flags.stopped));
+        let stopped = desktop.is_holding() && (self.person.is_active() || self.gate.check().is_err());
         desktop.let_go_after(if stopped { Duration::ZERO } else { LONGEST_PRESS });
         desktop.is_holding()
     }
@@ -238,7 +246,20 @@ impl Router {
         if clients.len() > MOST_CLIENTS {
             clients.retain(|_, client| client.task.lock().as_ref().is_some_and(|(_, last)| last.elapsed() < TASK_GAP));
         }
-        Arc::clone(clients.entry(name.to_owned()).or_default())
+        let client = Arc::clone(clients.entry(name.to_owned()).or_default());
+        *client.heard.lock() = Some(Instant::now());
+        client
+    }
+
+    /// Notes a client that has not called yet.
+    pub fn greet(&self, name: &str) {
+        self.client(name);
+    }
+
+    /// Forgets a client whose name ends with its session.
+    pub fn leave(&self, name: &str) {
+        self.clients.lock().remove(name);
+        log_failure("noting that a client has left", self.store.abandon(self.gate.server(), name));
     }
 }
 

@@ -107,7 +107,7 @@ impl<'a> Call<'a> {
 
     fn admit(&mut self) -> Result<()> {
         self.refresh()?;
-        self.router.count_call(&self.cx.settings)?;
+        self.router.count_call(&self.cx.settings);
         if depth(&self.gate.invoked().arguments) > DEEPEST {
             return Err(Status::TooLarge.because(format!("The arguments are nested more than {DEEPEST} deep.")));
         }

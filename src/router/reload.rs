@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::budget::{Budgets, Spending};
-use super::{Registry, Router};
+use super::{Alert, Registry, Router};
 use crate::config::Settings;
-use crate::outcome::Result;
+use crate::outcome::{Result, log_failure};
+use crate::store::Store;
 use crate::tools::files::Keep;
 use crate::upstream::Notification;
 
@@ -47,7 +48,7 @@ impl Router {
     }
 
     /// Does what is due at the first call, and after every thousand.
-    pub(super) fn count_call(&self, settings: &Arc<Settings>) -> Result<()> {
+    pub(super) fn count_call(&self, settings: &Arc<Settings>) {
         let (nth, policy) = (self.calls.fetch_add(1, Ordering::Relaxed), &settings.policy);
         if nth == 0 && !policy.observe_only && !policy.apps.allow.is_empty() {
             // The lexicon takes a moment to load, and an agent looks before it clicks.
@@ -55,12 +56,16 @@ impl Router {
             std::thread::spawn(move || drop(settings.lexicon.label("OK", None)));
         }
         if nth.is_multiple_of(PRUNE_EVERY) {
-            self.store.prune(settings.record.keep.0, settings.record.max_calls.get())?;
-            let (home, limits) = (self.source().home.clone(), settings.undo);
-            if !policy.files.roots.is_empty() {
-                std::thread::spawn(move || Keep::open(&home, &limits).and_then(|keep| keep.prune(0)));
-            }
+            log_failure("trimming the record", self.store.trim(&settings.record));
+            let (home, settings, alerts) = (self.source().home.clone(), Arc::clone(settings), self.alerts.clone());
+            std::thread::spawn(move || {
+                if !settings.policy.files.roots.is_empty() {
+                    let notice = Keep::open(&home).and_then(|keep| keep.expire(&settings.undo));
+                    let tell = |text| alerts.send(Alert::Notice("deleted files will soon be gone for good", text));
+                    log_failure("removing old copies", notice.map(|notice| notice.map(tell)));
+                }
+                log_failure("trimming the record", Store::unopened(&home).keep_up(Some(&settings.record)));
+            });
         }
-        Ok(())
     }
 }

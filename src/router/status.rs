@@ -41,7 +41,7 @@ impl Router {
         };
         let roots: Vec<_> = settings.policy.files.roots.iter().map(|root| root.to_string_lossy()).collect();
         let mut reply = Reply::of(json!({
-            "profile": settings.profile, "task": task, "stopped": self.store.flags()?.stopped,
+            "profile": settings.profile, "task": task, "stopped": self.gate.current()?.stopped,
             "allowed_apps": settings.policy.apps.allow, "roots": roots, "desktop": about, "guarantees": guarantees,
             "upstreams": Vec::from_iter(settings.servers.iter().map(report)),
             "capabilities": Vec::from_iter(settings.capabilities.keys()),

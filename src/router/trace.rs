@@ -135,6 +135,7 @@ impl Trace {
         (entry.status, entry.duration_ms, entry.result_bytes) =
             (Some(reply.status), Some(duration_ms), Some(result_bytes));
         entry.undo = reply.fields.get("undo").and_then(Value::as_str).map(str::to_owned);
+        entry.exit_code = reply.fields.get("exit_code").and_then(Value::as_i64);
         if let Err(refusal) = router.keep_result(gate, &reply).and_then(|()| router.store.write(&mut entry)) {
             reply.set("warning", format!("The end of this call is not in the record. {refusal}"));
         }

@@ -4,7 +4,7 @@
     reason = "logging and subscribing are gone from the newest revision, and clients of older ones use them"
 )]
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
@@ -16,7 +16,7 @@ use super::notifications::{self, Interests};
 use super::relay::era;
 use super::{Shared, results};
 use crate::text::random;
-use crate::upstream::Offer;
+use crate::upstream::{Era, Offer};
 
 type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
@@ -27,6 +27,8 @@ pub struct Handler {
     pub shared: Arc<Shared>,
     /// Tells apart the sessions of clients that have the same name, where there can be several.
     pub session: Option<String>,
+    /// The name of its client, if that ends with the session.
+    pub name: OnceLock<String>,
     pub interests: Arc<Interests>,
     ended: CancellationToken,
 }
@@ -34,7 +36,7 @@ pub struct Handler {
 impl Handler {
     pub fn new(shared: Arc<Shared>, one_of_many: bool) -> Self {
         let session = one_of_many.then(|| random::<4>().unwrap_or_default());
-        Self { shared, session, interests: Arc::default(), ended: CancellationToken::new() }
+        Self { shared, session, name: OnceLock::new(), interests: Arc::default(), ended: CancellationToken::new() }
     }
 
     /// Each item that rmcp can send. One that is malformed does not take the others with it.
@@ -52,6 +54,10 @@ impl Handler {
 impl Drop for Handler {
     fn drop(&mut self) {
         self.ended.cancel();
+        if let Some((name, runtime)) = self.name.take().zip(tokio::runtime::Handle::try_current().ok()) {
+            let router = Arc::clone(&self.shared.router);
+            runtime.spawn_blocking(move || router.leave(&name));
+        }
     }
 }
 
@@ -66,10 +72,12 @@ impl ServerHandler for Handler {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let upstreams = &self.shared.router.upstreams;
+        let (upstreams, name) =
+            (&self.shared.router.upstreams, context.peer.peer_info().map(|it| it.client_info.name.clone()));
+        self.shared.router.greet(&self.client_named(name.as_deref(), Era::Legacy, None).name);
         let telling = notifications::tell_session(context.peer, upstreams.news(), Arc::clone(&self.interests));
         tokio::spawn(self.ended.clone().run_until_cancelled_owned(telling));
-        upstreams.begin(crate::upstream::Era::Legacy);
+        upstreams.begin(Era::Legacy);
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
@@ -88,6 +96,7 @@ impl ServerHandler for Handler {
 
     async fn list_tools(&self, _: Page, context: Context) -> Answer<ListToolsResult> {
         let router = &self.shared.router;
+        router.greet(&self.client(&context).name);
         router.upstreams.begin(era(&context));
         let registry = router.settled_registry().await.map_err(|refusal| results::error(&refusal.into(), None))?;
         let listed = registry.listed(&router.settings()).filter_map(|entry| results::tool(&entry.definition)).collect();

@@ -42,6 +42,7 @@ pub async fn serve(router: Arc<Router>, listener: Option<Listener>) -> std::io::
     let ending = ending()?;
     let warming = Arc::clone(&router);
     calls.spawn_blocking(move || warming.warm_up());
+    router.has_many_clients.store(listener.is_some(), Ordering::Relaxed);
     router.keep_tending();
 
     let skills = Arc::new(Skills::new(Arc::clone(&router)));

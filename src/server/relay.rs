@@ -82,19 +82,32 @@ impl Handler {
         }
     }
 
+    pub(super) fn client(&self, context: &Context) -> Client {
+        let label = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Label>());
+        let name = context.client_info().map(|client| client.name.clone());
+        self.client_named(name.as_deref(), era(context), label)
+    }
+
+    pub(super) fn client_named(&self, name: Option<&str>, era: Era, label: Option<&Label>) -> Client {
+        let name = name.map_or_else(|| "unknown".into(), |name| clip(name, 100));
+        let session = self.session.as_ref().filter(|_| era == Era::Legacy);
+        let own = session.or(label.map(|label| &label.0));
+        // A name cannot pass for another client's name and label.
+        let name = if self.session.is_some() { name.replace('#', "%23") } else { name };
+        let name = own.map_or(name.clone(), |own| format!("{name}#{own}"));
+        if session.is_some() {
+            self.name.get_or_init(|| name.clone());
+        }
+        Client { name, anonymous: self.session.is_some() && own.is_none() }
+    }
+
     fn caller(&self, context: &Context, (answers, state): Again, relay: mpsc::Sender<Relayed>) -> Caller {
-        let (era, name) =
-            (era(context), context.client_info().map_or_else(|| "unknown".into(), |client| clip(&client.name, 100)));
+        let era = era(context);
         let is_ours =
             |key: &str| ["progressToken", "task"].contains(&key) || key.starts_with("io.modelcontextprotocol/");
         let asked = context.meta.get("io.modelcontextprotocol/logLevel").and_then(Value::as_str).map(str::to_owned);
-        let label = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Label>());
-        let own = self.session.as_ref().filter(|_| era == Era::Legacy).or(label.map(|label| &label.0));
-        let anonymous = self.session.is_some() && own.is_none();
-        // A name cannot pass for another client's name and label.
-        let name = if self.session.is_some() { name.replace('#', "%23") } else { name };
         Caller {
-            client: Client { name: own.map_or(name.clone(), |own| format!("{name}#{own}")), anonymous },
+            client: self.client(context),
             era,
             capabilities: json!(context.client_capabilities()).as_object().cloned().unwrap_or_default(),
             meta: context.meta.iter().filter(|it| !is_ours(it.0)).map(|it| (it.0.clone(), it.1.clone())).collect(),

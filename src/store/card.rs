@@ -33,6 +33,9 @@ pub struct Card {
     pub via: Vec<String>,
     /// Where the target is in its picture: left, top, width and height, as fractions.
     pub mark: Option<[f64; 4]>,
+    /// Its client has ended its session, so nobody can come for the answer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub abandoned: bool,
 }
 
 impl Card {

@@ -16,7 +16,7 @@ impl Store {
     pub fn conversation(&self, target: &str, name: &str) -> Result<Option<Conversation>> {
         let read = |row: &rusqlite::Row| Ok(Conversation { session: row.get(0)?, draft: row.get(1)? });
         let sql = "SELECT session, draft FROM conversations WHERE target = ? AND name = ?";
-        Ok(self.db().query_row(sql, [target, name], read).optional()?)
+        Ok(self.db()?.query_row(sql, [target, name], read).optional()?)
     }
 
     pub fn keep_conversation(
@@ -25,7 +25,8 @@ impl Store {
         name: &str,
         Conversation { session, draft }: &Conversation,
     ) -> Result<()> {
-        self.durably(|db| db.execute("REPLACE INTO conversations VALUES (?, ?, ?, ?)", (target, name, session, draft)))
+        self.db()?
+            .durably(|db| db.execute("REPLACE INTO conversations VALUES (?, ?, ?, ?)", (target, name, session, draft)))
             .map(drop)
     }
 }

@@ -17,7 +17,7 @@ pub struct Drift {
 impl Store {
     /// Which of these definitions differ from the trusted ones. One that is seen for the first time is trusted.
     pub fn drifted(&self, server: &str, definitions: &[(&str, Value)]) -> Result<Vec<bool>> {
-        let db = self.db();
+        let db = self.trust_db()?;
         let drifted = |(tool, found): &(&str, Value)| {
             let sql = "SELECT trusted, found FROM definitions WHERE server = ? AND tool = ?";
             let both = |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?));
@@ -40,7 +40,7 @@ impl Store {
     }
 
     pub fn drifts(&self) -> Result<Vec<Drift>> {
-        let db = self.db();
+        let db = self.trust_db()?;
         let mut query =
             db.prepare("SELECT server, tool, trusted, found FROM definitions WHERE found NOT NULL ORDER BY 1, 2")?;
         let read = |row: &rusqlite::Row| {
@@ -52,27 +52,22 @@ impl Store {
 
     /// Trusts the definitions that were shown, whatever the server lists by now.
     pub fn trust(&self, drifts: &[&Drift]) -> Result<()> {
-        self.durably(|db| {
-            let transaction = db.unchecked_transaction()?;
-            for Drift { server, tool, found, .. } in drifts {
-                let sql = "UPDATE definitions SET trusted = ?, found = NULL WHERE server = ? AND tool = ?";
-                transaction.execute(sql, (found.to_string(), server, tool))?;
-            }
-            transaction.execute("UPDATE flags SET generation = generation + 1", [])?;
-            transaction.commit()
+        let sql = "UPDATE definitions SET trusted = ?, found = NULL WHERE server = ? AND tool = ?";
+        self.put_in_force(|db| {
+            drifts.iter().try_for_each(|it| db.execute(sql, (it.found.to_string(), &it.server, &it.tool)).map(drop))
         })
     }
 
     pub fn last_listing(&self, server: &str, identity: &str) -> Result<Option<Vec<Value>>> {
         let sql = "SELECT tools FROM listings WHERE server = ? AND identity = ?";
-        let tools: Option<String> = self.db().query_row(sql, (server, identity), |row| row.get(0)).optional()?;
+        let tools: Option<String> = self.db()?.query_row(sql, (server, identity), |row| row.get(0)).optional()?;
         Ok(tools.map(|tools| serde_json::from_str(&tools)).transpose()?)
     }
 
     pub fn keep_listing(&self, server: &str, identity: &str, tools: &[Value]) -> Result<()> {
         let sql = "INSERT INTO listings VALUES (?1, ?2, ?3)
                    ON CONFLICT DO UPDATE SET identity = ?2, tools = ?3 WHERE identity != ?2 OR tools != ?3";
-        self.db().execute(sql, (server, identity, serde_json::to_string(tools)?))?;
+        self.db()?.execute(sql, (server, identity, serde_json::to_string(tools)?))?;
         Ok(())
     }
 }

@@ -1,24 +1,29 @@
-//! The SQLite file that all deskgate processes of a user share: requests, the record, the stop flag, accepted configs.
+//! What all deskgate processes of a user share: requests, the record, the stop, and what a person has accepted.
 
 mod accepted;
 mod card;
 mod conversations;
 mod database;
 mod definitions;
+mod files;
 mod panel_cache;
 mod record;
+mod recover;
 mod requests;
 mod rows;
+mod search;
+mod stop;
 mod suggestions;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 
 use std::fs::{File, OpenOptions};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
-use rusqlite::Connection;
+use parking_lot::Mutex;
 
 pub use self::accepted::Change;
 pub use self::card::Card;
@@ -29,20 +34,26 @@ pub use self::panel_cache::Viewer;
 pub use self::record::{CallRecord, RecordedStep};
 pub use self::requests::{ApprovalRequest, State};
 pub use self::rows::{RowNote, RowState};
+pub use self::search::{Filter, Query};
 pub use self::suggestions::Suggestion;
+use crate::config::Home;
 use crate::outcome::{Refusal, Result, Status, log_failure};
 
-const FILE: &str = "deskgate.db";
-
 pub struct Store {
-    database: Mutex<Database>,
+    main: Mutex<Option<Database>>,
+    trust: Mutex<Option<Database>>,
     folder: PathBuf,
+    config_folder: PathBuf,
+    /// Stands for `folder` in the names of files outside it.
+    name: String,
+    stop_files: [PathBuf; 3],
 }
 
 /// What every call looks up first.
 pub struct Flags {
+    /// Set beside the stop's own file, and alone by a process of format 1.
     pub stopped: bool,
-    /// Grows whenever a person accepts a config or trusts a tool.
+    /// Changes whenever a person accepts a config or trusts a tool.
     pub generation: i64,
 }
 
@@ -66,26 +77,34 @@ impl From<serde_json::Error> for Refusal {
 }
 
 impl Store {
-    pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { database: Mutex::new(Database::open(&folder.join(FILE))?), folder: folder.to_owned() })
+    pub fn open(home: &Home) -> Result<Self> {
+        home.folder("")?;
+        let store = Self::unopened(home);
+        drop(store.db()?);
+        Ok(store)
     }
 
-    /// Also takes up a database that has been put in the place of the open one.
+    /// For what has to work without a database. One is opened when it is first needed.
+    pub fn unopened(home: &Home) -> Self {
+        let [config_folder, folder] = home.folders();
+        // If it cannot be made, whatever needs it says so.
+        let real = home.folder("").and_then(|folder| folder.canonicalize()).unwrap_or(folder.clone());
+        let name: String = crate::text::digest([&*real.to_string_lossy()]).chars().take(16).collect();
+        let stop_files = stop::stop_files(&folder, &config_folder, &name);
+        Self { main: Mutex::default(), trust: Mutex::default(), folder, config_folder, name, stop_files }
+    }
+
     pub fn flags(&self) -> Result<Flags> {
-        let (mut db, path) = (self.db(), self.folder.join(FILE));
-        if !db.is_at(&path) {
-            *db = Database::open(&path)?;
-        }
         let read = |row: &rusqlite::Row| Ok(Flags { stopped: row.get(0)?, generation: row.get(1)? });
-        Ok(db.prepare_cached("SELECT stopped, generation FROM flags")?.query_row([], read)?)
+        Ok(self.db()?.prepare_cached("SELECT stopped, generation FROM flags")?.query_row([], read)?)
     }
 
-    pub fn stop(&self) -> Result<()> {
-        self.durably(|db| db.execute("UPDATE flags SET stopped = 1", [])).map(drop)
-    }
-
-    pub fn resume(&self) -> Result<()> {
-        self.durably(|db| db.execute("UPDATE flags SET stopped = 0", [])).map(drop)
+    /// Whether both databases can be written just now.
+    pub fn try_writing(&self) -> Result<()> {
+        self.db()?.durably(|db| db.execute_batch("UPDATE flags SET stopped = stopped"))?;
+        drop(self.trust_db()?);
+        let written = tempfile::tempfile_in(&self.folder).and_then(|mut file| file.write_all(&[0; 8192]));
+        written.map_err(|error| database::unusable(format!("{}: {error}", self.folder.display())))
     }
 
     pub fn announce(&self) -> Result<Presence> {
@@ -105,12 +124,25 @@ impl Store {
 
     /// Removes the presence files of servers that were killed.
     pub fn sweep(&self) -> Result<()> {
+        // A file that was made a moment ago may not be locked yet.
+        self.remove_presences(|server, age| age > Duration::from_secs(60) && !self.is_running(server))
+    }
+
+    /// Makes every running server refuse all calls until it is started again.
+    fn end_presences(&self) -> Result<()> {
+        self.remove_presences(|_, _| true)?;
+        // If that one is damaged too, the new one has another generation.
+        let changed = database::connect(&self.folder.join(files::MAIN)).map(|db| db.execute(accepted::CHANGED, []));
+        log_failure("telling running servers", changed.and_then(|changed| Ok(changed?)));
+        Ok(())
+    }
+
+    fn remove_presences(&self, is_due: impl Fn(&str, Duration) -> bool) -> Result<()> {
         for entry in std::fs::read_dir(&self.folder)?.flatten() {
-            // A file that was made a moment ago may not be locked yet.
-            let old = entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > Duration::from_secs(60));
             let name = entry.file_name().to_string_lossy().into_owned();
-            let server = name.strip_prefix("server-").and_then(|name| name.strip_suffix(".lock"));
-            if server.is_some_and(|server| old && !self.is_running(server)) {
+            if let Some(server) = name.strip_prefix("server-").and_then(|name| name.strip_suffix(".lock"))
+                && is_due(server, entry.metadata()?.modified()?.elapsed().unwrap_or_default())
+            {
                 std::fs::remove_file(entry.path())?;
             }
         }
@@ -131,19 +163,6 @@ impl Store {
 
     fn presence_file(&self, server: &str) -> PathBuf {
         self.folder.join(format!("server-{server}.lock"))
-    }
-
-    fn db(&self) -> MutexGuard<'_, Database> {
-        self.database.lock()
-    }
-
-    /// Every write survives a killed process. These also survive a power cut, at the price of a disk flush.
-    fn durably<T>(&self, write: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        let db = self.db();
-        db.pragma_update(None, "synchronous", "FULL")?;
-        let written = write(&db);
-        db.pragma_update(None, "synchronous", "NORMAL")?;
-        Ok(written?)
     }
 }
 

@@ -77,6 +77,11 @@ impl Store {
         }
     }
 
+    /// A new record gives out the ids of calls again.
+    pub(super) fn forget_pictures(&self) {
+        self.prune_pictures(Duration::ZERO);
+    }
+
     fn cached(&self, name: &str) -> PathBuf {
         self.folder.join("board").join(name)
     }

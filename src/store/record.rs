@@ -1,7 +1,6 @@
 //! The record: one entry for each call, written before it acts and completed when it ends.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -36,6 +35,8 @@ pub struct CallRecord {
     pub retries: u32,
     /// Missing while the call runs, and for good if its server was killed.
     pub status: Option<Status>,
+    /// Of a command.
+    pub exit_code: Option<i64>,
     pub duration_ms: Option<f64>,
     pub result_bytes: Option<usize>,
 }
@@ -66,7 +67,7 @@ pub struct RecordedStep {
 impl Store {
     /// Adds the entry, or brings it up to date.
     pub fn write(&self, entry: &mut CallRecord) -> Result<()> {
-        let (db, json) = (self.db(), serde_json::to_string(entry)?);
+        let (db, json) = (self.db()?, serde_json::to_string(entry)?);
         let sql = "INSERT INTO calls VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET entry = ?5";
         db.prepare_cached(sql)?.execute((entry.id, now(), &entry.task, &entry.tool, json))?;
         if entry.id == 0 {
@@ -78,7 +79,7 @@ impl Store {
     /// How many calls of a tool the record holds.
     pub fn count_calls(&self, tool: &str) -> Result<u32> {
         let sql = "SELECT count(*) FROM calls WHERE tool = ?";
-        Ok(self.db().prepare_cached(sql)?.query_row([tool], |row| row.get(0))?)
+        Ok(self.db()?.prepare_cached(sql)?.query_row([tool], |row| row.get(0))?)
     }
 
     /// The next page of entries after the id `after`, oldest first.
@@ -100,23 +101,11 @@ impl Store {
         self.select_entries("SELECT id, entry FROM calls ORDER BY id DESC LIMIT ?", [count as i64])
     }
 
-    fn select_entries(&self, sql: &str, params: impl rusqlite::Params) -> Result<Vec<CallRecord>> {
-        let db = self.db();
+    pub(super) fn select_entries(&self, sql: &str, params: impl rusqlite::Params) -> Result<Vec<CallRecord>> {
+        let db = self.db()?;
         let read = |row: &rusqlite::Row| {
             Ok(CallRecord { id: row.get(0)?, ..serde_json::from_str(&row.get::<_, String>(1)?)? })
         };
         db.prepare_cached(sql)?.query_and_then(params, read)?.collect()
-    }
-
-    /// Forgets calls and closed requests that are older than `keep`, and all but the last `max_calls` calls.
-    pub fn prune(&self, keep: Duration, max_calls: u32) -> Result<()> {
-        let oldest = now().saturating_sub(i64::try_from(keep.as_millis()).unwrap_or(i64::MAX));
-        let db = self.db();
-        // Ids grow with time, so this reads only the rows that it removes.
-        let first_kept = "coalesce((SELECT id FROM calls WHERE time >= ?1 ORDER BY id LIMIT 1), 1e18)";
-        let sql = format!("DELETE FROM calls WHERE id < max({first_kept}, (SELECT max(id) FROM calls) - ?2 + 1)");
-        db.execute(&sql, (oldest, max_calls))?;
-        db.execute("DELETE FROM requests WHERE expires < ?", [oldest])?;
-        Ok(())
     }
 }

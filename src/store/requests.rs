@@ -96,7 +96,7 @@ impl Store {
         let (given, card) = (request.arguments.as_ref().map(Value::to_string), serde_json::to_string(&request.card)?);
         let row = (id, created, expires, server, client, task, display, tool, given, call, target, card, progress);
         let sql = "INSERT INTO requests VALUES (?, 'waiting', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)";
-        self.durably(|db| db.execute(sql, row)).map(drop)
+        self.db()?.durably(|db| db.execute(sql, row)).map(drop)
     }
 
     pub fn request(&self, id: &str) -> Result<Option<ApprovalRequest>> {
@@ -113,6 +113,38 @@ impl Store {
 
     pub fn waiting(&self) -> Result<Vec<ApprovalRequest>> {
         Ok(self.live_requests()?.into_iter().filter(|request| request.state == State::Waiting).collect())
+    }
+
+    /// Those that a person has approved, and that have not run.
+    pub fn approved(&self) -> Result<Vec<ApprovalRequest>> {
+        let is_approved = |request: &ApprovalRequest| matches!(request.state, State::Approved | State::Held);
+        Ok(self.live_requests()?.into_iter().filter(is_approved).collect())
+    }
+
+    /// Whether the agent that made it is there to use an answer.
+    pub fn is_connected(&self, request: &ApprovalRequest) -> bool {
+        !request.card.abandoned && self.is_running(&request.server)
+    }
+
+    /// What a yes does, in words for the person.
+    pub fn after_approval(&self, request: &ApprovalRequest) -> &'static str {
+        match (request.card.abandoned, self.is_connected(request)) {
+            (true, _) => "Approved, but its agent has left for good, so it will not run.",
+            (_, false) => {
+                "Approved, but not run: its agent is not connected. It runs if that comes back for it in time."
+            }
+            _ => "Approved. It runs when the agent is waiting for it.",
+        }
+    }
+
+    /// Notes on its open requests that a client has ended its session.
+    pub fn abandon(&self, server: &str, client: &str) -> Result<()> {
+        let sql = "UPDATE requests SET card = json_set(card, '$.abandoned', json('true')) WHERE id = ?";
+        let is_its = |it: &ApprovalRequest| it.state.is_open() && it.server == server && it.client == client;
+        self.live_requests()?
+            .into_iter()
+            .filter(is_its)
+            .try_for_each(|it| Ok(self.db()?.execute(sql, [it.id]).map(drop)?))
     }
 
     /// A person's yes, and the only way to `Approved`. Like each change below, it is false if it comes too late.
@@ -151,13 +183,13 @@ impl Store {
 
     /// Keeps the result of a request that was used, for a client that asks again.
     pub fn keep_result(&self, id: &str, result: &str) -> Result<()> {
-        self.db().execute("UPDATE requests SET answer = ? WHERE id = ? AND state = 'used'", (result, id))?;
+        self.db()?.execute("UPDATE requests SET answer = ? WHERE id = ? AND state = 'used'", (result, id))?;
         Ok(())
     }
 
     /// Hands a request from a server that has ended to the one that now serves its client.
     pub fn adopt(&self, id: &str, from: &str, to: &str) -> Result<bool> {
-        Ok(self.db().execute("UPDATE requests SET server = ? WHERE id = ? AND server = ?", (to, id, from))? == 1)
+        Ok(self.db()?.execute("UPDATE requests SET server = ? WHERE id = ? AND server = ?", (to, id, from))? == 1)
     }
 
     /// Moves a request that has not lapsed from one of the states `from` to `to`.
@@ -166,11 +198,11 @@ impl Store {
         let sql = "UPDATE requests SET state = ?1, expires = coalesce(?2, expires), answer = ?3,
                        arguments = CASE WHEN ?1 IN ('approved', 'held') THEN arguments END
                    WHERE id = ?4 AND expires > ?5 AND state IN (SELECT value FROM json_each(?6))";
-        Ok(self.durably(|db| db.execute(sql, (to.to_string(), expires, answer, id, now(), from)))? == 1)
+        Ok(self.db()?.durably(|db| db.execute(sql, (to.to_string(), expires, answer, id, now(), from)))? == 1)
     }
 
     fn select(&self, sql: &str, params: impl Params) -> Result<Vec<ApprovalRequest>> {
-        let db = self.db();
+        let db = self.db()?;
         let mut query = db.prepare_cached(sql)?;
         query.query_and_then(params, ApprovalRequest::read)?.collect()
     }

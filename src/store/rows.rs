@@ -45,7 +45,7 @@ impl Store {
             let state = serde_json::from_value(row.get::<_, String>(2)?.into())?;
             Ok((row.get(0)?, RowNote { number: row.get(1)?, state, message: row.get(3)? }))
         };
-        let db = self.db();
+        let db = self.trust_db()?;
         db.prepare("SELECT key, number, state, message FROM sheet_rows WHERE job = ?")?
             .query_and_then([job], read)?
             .collect()
@@ -53,10 +53,10 @@ impl Store {
 
     pub fn note_row(&self, job: &str, key: &str, RowNote { number, state, message }: &RowNote) -> Result<()> {
         let values = (job, key, number, state.to_string(), message);
-        self.durably(|db| db.execute("REPLACE INTO sheet_rows VALUES (?, ?, ?, ?, ?)", values)).map(drop)
+        self.trust_db()?.durably(|db| db.execute("REPLACE INTO sheet_rows VALUES (?, ?, ?, ?, ?)", values)).map(drop)
     }
 
     pub fn forget_rows(&self, job: &str) -> Result<()> {
-        self.durably(|db| db.execute("DELETE FROM sheet_rows WHERE job = ?", [job])).map(drop)
+        self.trust_db()?.durably(|db| db.execute("DELETE FROM sheet_rows WHERE job = ?", [job])).map(drop)
     }
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{FILE, State, Store, after};
+use super::files::MAIN;
+use super::{State, Store, after};
+use crate::config::Home;
 
 const USED: &str = "f7f54f7c";
 const DENIED: &str = "f1e5539d";
@@ -11,10 +13,10 @@ const WAITING: &str = "2ee519b4";
 /// Its requests have `left` milliseconds to go.
 fn format_1(left: i64) -> (tempfile::TempDir, Store) {
     let folder = tempfile::tempdir().unwrap();
-    let database = rusqlite::Connection::open(folder.path().join(FILE)).unwrap();
+    let database = rusqlite::Connection::open(folder.path().join(MAIN)).unwrap();
     database.execute_batch(include_str!("../../tests/stored/format-1/deskgate.sql")).unwrap();
     database.execute("UPDATE requests SET expires = ?", [super::now() + left]).unwrap();
-    let store = Store::open(folder.path()).unwrap();
+    let store = Store::open(&Home::at(folder.path().into())).unwrap();
     (folder, store)
 }
 
@@ -30,7 +32,7 @@ fn format_1_opens_whole() {
     assert_eq!(waiting.card.action, "create \"/mnt/work/ask-b\"");
     assert_eq!(waiting.arguments.unwrap()["content"], "b");
     assert_eq!(store.entries(None, 0).unwrap().len(), 7);
-    assert!(store.flags().unwrap().stopped);
+    assert!(store.is_marked_stopped());
     assert!(store.accepted("/mnt/.deskgate/mine.yaml".as_ref()).unwrap().unwrap().unwrap().starts_with("rules:"));
     assert!(store.conversation("hermes", "default").unwrap().is_some());
     assert_eq!(store.rows("7f26fdd5f18f76fee9a69ae6718d01a9").unwrap().len(), 1);
@@ -45,7 +47,7 @@ fn only_an_approval_can_be_used_and_by_one_process_only() {
     #[expect(clippy::disallowed_methods, reason = "the test is the person")]
     let approved = [USED, DENIED, WAITING, WAITING].map(|id| store.approve(id).unwrap());
     assert_eq!(approved, [false, false, true, false]);
-    let redeem = || Store::open(folder.path()).unwrap().redeem(WAITING).unwrap();
+    let redeem = || Store::open(&Home::at(folder.path().into())).unwrap().redeem(WAITING).unwrap();
     let won = std::thread::scope(|scope| [(); 8].map(|()| scope.spawn(redeem)).map(|it| it.join().unwrap()));
     assert_eq!(won.into_iter().filter(|won| *won).count(), 1);
     assert!(store.request(WAITING).unwrap().unwrap().arguments.is_none());
@@ -55,7 +57,7 @@ fn only_an_approval_can_be_used_and_by_one_process_only() {
 fn what_has_lapsed_stays_so() {
     for (stored, read) in [("waiting", State::Expired), ("approved", State::Expired), ("held", State::Stale)] {
         let (_folder, store) = format_1(0);
-        store.db().execute("UPDATE requests SET state = ? WHERE id = ?", [stored, WAITING]).unwrap();
+        store.db().unwrap().execute("UPDATE requests SET state = ? WHERE id = ?", [stored, WAITING]).unwrap();
         #[expect(clippy::disallowed_methods, reason = "the test is the person")]
         let changes = [store.approve(WAITING), store.hold(WAITING, Duration::from_secs(60)), store.redeem(WAITING)];
         assert_eq!((changes.map(Result::unwrap), state(&store, WAITING)), ([false; 3], read));
@@ -66,7 +68,7 @@ fn what_has_lapsed_stays_so() {
 #[test]
 fn a_no_takes_back_a_yes_and_lasts_for_minutes() {
     let (_folder, store) = format_1(10_000);
-    store.db().execute("UPDATE requests SET state = 'approved' WHERE id = ?", [WAITING]).unwrap();
+    store.db().unwrap().execute("UPDATE requests SET state = 'approved' WHERE id = ?", [WAITING]).unwrap();
     assert!(store.deny(WAITING, Some("No.")).unwrap() && !store.redeem(WAITING).unwrap());
     assert!(store.request(WAITING).unwrap().unwrap().expires > after(Duration::from_secs(200)));
 }

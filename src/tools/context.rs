@@ -76,6 +76,10 @@ impl<'a> PlanContext<'a> {
         self.call.is_some_and(|call| call.imagined.is_some())
     }
 
+    pub(super) fn home(&self) -> Option<&Home> {
+        self.call.map(Context::home)
+    }
+
     pub(super) fn last_page(&self) -> Option<Arc<web::Document>> {
         self.call?.session().page.clone()
     }

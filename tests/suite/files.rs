@@ -1,4 +1,4 @@
-//! The file tools and `deskgate undo`, asserted on the disk.
+//! The file tools, asserted on the disk.
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -6,15 +6,15 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use encoding_rs::{EUC_KR, GBK, WINDOWS_1252};
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Home};
+use crate::support::Home;
 
-fn undo(home: &Home, id: &Value) -> String {
+pub fn undo(home: &Home, id: &Value) -> String {
     let output = home.cli(&["undo", id.as_str().map_or_else(|| id.to_string(), str::to_owned).as_str()]);
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn edit(path: &str, old: &str, new: &str) -> Value {
+pub fn edit(path: &str, old: &str, new: &str) -> Value {
     json!({"path": path, "old_text": old, "new_text": new})
 }
 
@@ -142,45 +142,6 @@ fn what_loses_data_asks_shows_what_and_can_be_undone() {
         undo(&home, &id);
         assert_eq!([home.read("work/d/a"), home.read("work/b")], ["precious words\n", "other"]);
     }
-}
-
-#[test]
-fn an_undo_loses_nothing_either_and_old_changes_go() {
-    let home = Home::new();
-    let rules = json!([{"match": {"path": "~/work"}, "then": "allow"}]);
-    let mut gate = home.rooted(json!({"rules": rules, "files": {"keep_mb": 1}}));
-    home.file("work/a", "first");
-    gate.call("file_write", json!({"path": "a", "content": "second"})).ok();
-    home.file("work/a", "third");
-    let said = undo(&home, &home.record(&[])[0]["id"]);
-    assert_eq!(home.read("work/a"), "first");
-    undo(&home, &said.trim_end_matches(['.', '\n']).rsplit(' ').next().into());
-    assert_eq!(home.read("work/a"), "third");
-
-    let mut delete = |bytes| {
-        home.file("work/big", vec![b'a'; bytes]);
-        gate.call("file_delete", json!({"path": "big"}))
-    };
-    let [older, newer]: [Answer; 2] = [600_000, 600_001].map(|bytes| delete(bytes).is("ok"));
-    delete(1_000_001).is("pending").says("cannot be undone");
-    assert!(!home.cli(&["undo", older["undo"].as_str().unwrap()]).status.success());
-    undo(&home, &newer["undo"]);
-    assert_eq!(home.read("work/big").len(), 600_001);
-}
-
-#[test]
-fn a_folder_comes_back_from_another_disk() {
-    let (home, disk) = (Home::new(), tempfile::tempdir_in("/dev/shm").unwrap());
-    symlink(disk.path(), home.path("work")).unwrap();
-    fs::set_permissions(home.file("work/d/e/run", "x"), fs::Permissions::from_mode(0o700)).unwrap();
-    symlink("/nowhere", home.path("work/d/link")).unwrap();
-    let mut gate = home.rooted(json!({}));
-    let parked = gate.call("file_delete", json!({"path": "d"}));
-    let deleted = gate.approved(parked).is("ok");
-    assert_eq!(fs::read_dir(&disk).unwrap().count(), 0);
-    undo(&home, &deleted["undo"]);
-    assert_eq!(home.path("work/d/e/run").metadata().unwrap().permissions().mode() & 0o777, 0o700);
-    assert_eq!(home.path("work/d/link").read_link().unwrap().to_str(), Some("/nowhere"));
 }
 
 #[test]

@@ -30,6 +30,7 @@ mod skills;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;
+mod undo;
 mod verdicts;
 mod walker;
 mod wayland;

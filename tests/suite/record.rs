@@ -114,9 +114,9 @@ fn the_record_keeps_only_what_its_limits_allow() {
 #[test]
 fn a_store_from_a_newer_version_is_left_alone() {
     let home = Home::new();
-    assert!(home.cli(&["stop"]).status.success());
+    assert!(home.cli(&["queue"]).status.success());
     let database = rusqlite::Connection::open(home.path(".deskgate/deskgate.db")).unwrap();
-    assert_eq!(database.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0)).unwrap(), 1);
+    assert_eq!(database.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0)).unwrap(), 2);
     database.pragma_update(None, "user_version", 99).unwrap();
     let refused = home.cli(&["serve"]);
     assert!(!refused.status.success() && String::from_utf8_lossy(&refused.stderr).contains("newer deskgate"));

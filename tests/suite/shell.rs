@@ -35,6 +35,14 @@ fn is_running(marker: &str) -> bool {
 }
 
 #[test]
+fn a_script_of_many_different_commands_is_judged_and_offers_no_rule() {
+    let home = Home::new();
+    let script = (0..14_000).map(|nth| format!("c{nth};")).collect::<String>();
+    let card = home.rooted(json!({})).parks("execute", |gate| gate.call("shell_exec", json!({"command": script})));
+    assert_eq!((card["reasons"][12].as_str(), &card["rules"]), (Some("and 13988 more"), &json!([])));
+}
+
+#[test]
 fn a_small_job_is_done_with_one_question() {
     let home = Home::new();
     home.file("work/sums/total.py", "def total(prices):\n    return max(prices)\n");

@@ -11,6 +11,9 @@ fn restored(format: &str) -> Home {
     assert!(home.command(&["cp", "-r", &sample, &fixture("echo_server.py"), "."]).status().unwrap().success());
     let database = rusqlite::Connection::open(home.path(".deskgate/deskgate.db")).unwrap();
     database.execute_batch(&home.read("deskgate.sql")).unwrap();
+    if let Ok(trust) = std::fs::read_to_string(home.path("trust.sql")) {
+        rusqlite::Connection::open(home.path(".deskgate/trust.db")).unwrap().execute_batch(&trust).unwrap();
+    }
     let made: i64 = database.query_row("SELECT max(time) FROM calls", [], |row| row.get(0)).unwrap();
     let age = jiff::Timestamp::now().as_millisecond() - made;
     database.execute("UPDATE calls SET time = time + ?", [age]).unwrap();
@@ -29,12 +32,31 @@ fn restored(format: &str) -> Home {
 
 #[test]
 fn a_home_of_format_1_opens_whole() {
-    let home = restored("format-1");
+    opens_whole(&restored("format-1"));
+}
+
+/// It is the same home, after two appends of which the second was undone.
+#[test]
+fn a_home_of_format_2_opens_whole() {
+    let home = restored("format-2");
+    opens_whole(&home);
+    home.fails(&["undo", "59298338"], "undone already");
+    for (id, text) in [("97a138cc", "one\ntwo\nthree\n"), ("313ce152", "one\n")] {
+        home.succeeds(&["undo", id]);
+        assert_eq!(home.read("work/log.txt"), text);
+    }
+}
+
+fn opens_whole(home: &Home) {
     home.succeeds(&["policy", "check"]);
     assert!(home.succeeds(&["policy", "explain", "--label", "Retire asset"]).contains("delete"));
     let record = home.record(&[]);
     assert_eq!(
-        record.iter().map(|call| format!("{} {}", call["tool"], call["status"]).replace('"', "")).collect::<Vec<_>>(),
+        record
+            .iter()
+            .take(7)
+            .map(|call| format!("{} {}", call["tool"], call["status"]).replace('"', ""))
+            .collect::<Vec<_>>(),
         [
             "mcp_one_echo ok",
             "file_delete pending",

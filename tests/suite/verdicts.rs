@@ -21,6 +21,7 @@ fn every_verdict_holds_for_every_tool_and_explain_agrees() {
         ("computer", click.clone()),
         ("computer_batch", json!({"actions": [click]})),
         ("read_ui", json!({})),
+        ("read_text", json!({})),
         ("fill_form", json!({"fields": [{"label": "Title", "value": "a"}]})),
         ("wait_for", json!({"text": "Refresh"})),
         ("file_read", json!({"path": "a"})),
@@ -63,7 +64,8 @@ fn every_verdict_holds_for_every_tool_and_explain_agrees() {
                 assert!(done["status"] == "ok" || site.asked().len() > asked, "{tool}: {done:?}");
                 let mut untried = gate.tools();
                 untried.retain(|name| calls.iter().all(|(tried, _)| tried != name) && !name.starts_with("mcp_"));
-                assert_eq!(untried, ["approval_wait"]);
+                // These have tests of their own: one needs a sheet, and the other a request.
+                assert_eq!(untried, ["write_cells", "approval_wait"]);
             }
         }
     }

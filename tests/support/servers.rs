@@ -62,7 +62,9 @@ impl Listening {
         stream.read_to_string(&mut answer).unwrap();
         let (head, body) = answer.split_once("\r\n\r\n").unwrap();
         let json = body.lines().rev().find_map(|line| {
-            serde_json::from_str(line.strip_prefix("data: ").unwrap_or(line)).ok().filter(Value::is_object)
+            serde_json::from_str(line.strip_prefix("data: ").unwrap_or(line))
+                .ok()
+                .filter(|it: &Value| it.is_object() || it.is_array())
         });
         (head[9..12].parse().unwrap(), head.to_lowercase(), json.unwrap_or_default())
     }

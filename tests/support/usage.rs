@@ -20,6 +20,12 @@ pub fn own_memory(pid: u32) -> f64 {
     memory(pid) - megabytes(pid, "RssFile:")
 }
 
+/// The most that has been resident.
+#[allow(dead_code, reason = "only the benchmark uses it")]
+pub fn peak(pid: u32) -> f64 {
+    megabytes(pid, "VmHWM:")
+}
+
 pub fn descriptors(pid: u32) -> usize {
     std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count()
 }

@@ -1,7 +1,6 @@
 //! `file_write` and `file_edit`.
 
 use std::io::Read;
-use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8};
 use schemars::JsonSchema;
@@ -9,22 +8,22 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use similar::{ChangeTag, TextDiff};
 
+use super::difference::{difference, loss, replacement};
 use super::place::{Place, stamp};
-use super::undo::{Keep, Note};
+use super::undo::{Keep, Note, Room, Splice};
 use super::{Target, in_roots};
 use crate::encoding;
 use crate::gate::Step;
 use crate::outcome::{Reply, Result, Status, invalid};
 use crate::policy::{Finding, Kind, Level};
-use crate::text::{counted, quoted_path, size};
+use crate::text::{quoted_path, size};
 use crate::tools::{Effect, Plan, PlanContext};
 
 /// The most that is written at once, and the largest file that is edited or compared.
 const LARGEST: u64 = 16_000_000;
-const DIFF_TIME: Duration = Duration::from_secs(1);
-const LONGEST_DIFF: usize = 60_000;
+/// The card of an edit to a larger file shows what is replaced, since comparing takes many times the file's size.
+const COMPARED: usize = 1_000_000;
 
 /// Create a file and its folders, or append to one. Overwriting waits for a person: use file_edit to change a part.
 #[derive(Deserialize, JsonSchema)]
@@ -68,7 +67,7 @@ impl Plan for FileEdit {
 struct Before {
     place: Place,
     found: Option<cap_std::fs::Metadata>,
-    /// `None` if it is too large to hold.
+    /// `None` if it is too large to hold, or is only appended to.
     bytes: Option<Vec<u8>>,
 }
 
@@ -79,13 +78,15 @@ struct Change {
     bytes: Vec<u8>,
     encoding: &'static Encoding,
     appends: bool,
+    /// For the card, in the place of a diff.
+    shown: Option<String>,
 }
 
 fn write(cx: &PlanContext, target: &Target, writing: &FileWrite) -> Result<Step<Effect>> {
     if writing.path.ends_with(std::path::is_separator) {
         return Err(invalid("`path` names a folder. Write a file in it, and the folder is made."));
     }
-    let (before, content) = (Before::read(target)?, &writing.content);
+    let (before, content) = (Before::read(target, !writing.append)?, &writing.content);
     let named = writing.encoding.as_deref().map(encoding::named).transpose()?;
     if writing.append && before.found.is_some() {
         let mut sample = Vec::new();
@@ -93,7 +94,7 @@ fn write(cx: &PlanContext, target: &Target, writing: &FileWrite) -> Result<Step<
         let appended = encoding_of(&sample, named, content).and_then(|encoding| {
             let fitted = if has_crlf(&encoding.decode(&sample).0) { with_crlf(content) } else { content.clone() };
             let bytes = encoding::encode(&fitted, encoding)?;
-            Ok(Change { verb: "append to", loss: None, bytes, encoding, appends: true })
+            Ok(Change { verb: "append to", loss: None, bytes, encoding, appends: true, shown: None })
         });
         return step_or_error(cx, target, before, appended);
     }
@@ -102,21 +103,23 @@ fn write(cx: &PlanContext, target: &Target, writing: &FileWrite) -> Result<Step<
     let lost = length.filter(|length| *length > 0 && before.bytes.as_ref() != Some(&bytes));
     let loss = lost.map(|length| format!("it replaces all that is in the file ({})", size(length)));
     let verb = if length.is_some() { "overwrite" } else { "create" };
-    step(cx, target, before, Change { verb, loss, bytes, encoding, appends: false })
+    step(cx, target, before, Change { verb, loss, bytes, encoding, appends: false, shown: None })
 }
 
 fn edit(cx: &PlanContext, target: &Target, editing: &FileEdit) -> Result<Step<Effect>> {
-    let (before, named) = (Before::read(target)?, editing.encoding.as_deref().map(encoding::named).transpose()?);
-    let (bytes, shown) = (before.place.read(LARGEST)?, quoted_path(&target.path));
-    let edited = encoding_of(&bytes, named, &editing.new_text).and_then(|encoding| {
-        let is_text = |text: &String| !text.contains('\0');
-        let text = encoding::decode_exactly(&bytes, encoding).filter(is_text).ok_or_else(|| {
-            let what = format!("{shown} is no text in {} that can be edited without damage.", encoding.name());
+    let (before, named) = (Before::read(target, true)?, editing.encoding.as_deref().map(encoding::named).transpose()?);
+    let (bytes, path) = (before.place.existing().map(|_| before.bytes.as_deref())?, quoted_path(&target.path));
+    let bytes = bytes.ok_or_else(|| Status::TooLarge.because(format!("{path} is larger than {}.", size(LARGEST))))?;
+    let edited = encoding_of(bytes, named, &editing.new_text).and_then(|encoding| {
+        let text = encoding::decode_exactly(bytes, encoding).filter(|text| !text.contains('\0')).ok_or_else(|| {
+            let what = format!("{path} is no text in {} that can be edited without damage.", encoding.name());
             invalid(what)
         })?;
-        let after = editing.apply(&text, encoding)?;
-        let bytes = encoding::encode(&after, encoding)?;
-        Ok(Change { verb: "edit", loss: loss(&text, &after), bytes, encoding, appends: false })
+        let (old, new, count) = editing.locate(&text, encoding)?;
+        let (after, loss) = (text.replace(&old, &new), loss(&text, &old, &new, count));
+        let bytes = if encoding == UTF_8 { after.into_bytes() } else { encoding::encode(&after, encoding)? };
+        let shown = (text.len() > COMPARED).then(|| replacement(&old, &new, count));
+        Ok(Change { verb: "edit", loss, bytes, encoding, appends: false, shown })
     });
     step_or_error(cx, target, before, edited)
 }
@@ -143,7 +146,8 @@ fn step_or_error(cx: &PlanContext, target: &Target, before: Before, change: Resu
 }
 
 impl FileEdit {
-    fn apply(&self, text: &str, encoding: &'static Encoding) -> Result<String> {
+    /// The old and the new text with the file's line ends, and how often the old one occurs.
+    fn locate(&self, text: &str, encoding: &'static Encoding) -> Result<(String, String, usize)> {
         // Models write `\n` whatever the file has.
         let converts = has_crlf(text) || (!text.contains(&self.old_text) && text.contains("\r\n"));
         let fit = |part: &str| if converts { with_crlf(part) } else { part.to_owned() };
@@ -158,7 +162,7 @@ impl FileEdit {
                 Err(invalid(format!("`old_text` is in the file {count} times. Give more of it, or set replace_all.")))
             }
             count if count.saturating_mul(new.len()) as u64 > LARGEST => Err(too_large()),
-            _ => Ok(text.replace(&old, &new)),
+            count => Ok((old, new, count)),
         }
     }
 }
@@ -171,41 +175,23 @@ fn with_crlf(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\n', "\r\n")
 }
 
-/// An edit amounts to overwriting if it leaves next to nothing of the text, or takes half of one that is not tiny.
-fn loss(before: &str, after: &str) -> Option<String> {
-    let weight = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
-    let is_too_much = |lost: usize, all: usize| lost > 0 && (lost * 10 >= all * 9 || (lost * 2 >= all && lost >= 200));
-    let same =
-        |a: &mut dyn Iterator<Item = (char, char)>| a.take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum();
-    let start: usize = same(&mut before.chars().zip(after.chars()));
-    let (old, new) = (before.get(start..)?, after.get(start..)?);
-    let end: usize = same(&mut old.chars().rev().zip(new.chars().rev()));
-    let (old, new) = (old.get(..old.len() - end)?, new.get(..new.len() - end)?);
-    let all = weight(before);
-    if !is_too_much(weight(old), all) {
-        return None;
-    }
-    let words = TextDiff::configure().timeout(DIFF_TIME).diff_words(old, new);
-    let deleted = words.iter_all_changes().filter(|change| change.tag() == ChangeTag::Delete);
-    let lost = deleted.map(|change| weight(change.value())).sum();
-    is_too_much(lost, all).then(|| format!("the edit takes away {}% of the file", lost * 100 / all.max(1)))
-}
-
 fn step(cx: &PlanContext, target: &Target, before: Before, change: Change) -> Result<Step<Effect>> {
     let Before { mut place, found, bytes: old } = before;
-    let Change { verb, loss, bytes, encoding, appends } = change;
+    let Change { verb, loss, bytes, encoding, appends, shown } = change;
     if bytes.len() as u64 > LARGEST {
         return Err(too_large());
     }
     let (was, length) = (stamp(found.as_ref()), found.as_ref().map_or(0, |found| found.len()));
-    let is_kept = found.is_some() && length <= cx.settings.undo.most && (old.is_some() || !appends);
+    let splice = old.as_ref().and_then(|old| Splice::between(old, &bytes));
+    let displaced = if appends { 0 } else { splice.as_ref().map_or(length, |(_, part)| part.len() as u64) };
+    let is_kept = found.is_some() && displaced <= cx.settings.undo.most;
     let is_read_only = found.as_ref().is_some_and(|found| found.permissions().readonly());
     let read_only = is_read_only.then(|| "the file is marked read-only".to_owned());
     let mut facts = target.facts(match loss.or(read_only) {
         Some(reason) => Finding::new(Level::L3, Some(Kind::Overwrite), reason),
         None => Finding::new(Level::L2, None, "it is an ordinary change to a file"),
     });
-    if found.is_some() && !is_kept && !appends {
+    if found.is_some() && !is_kept {
         facts.findings.push(super::undo::too_large_to_keep(Kind::Overwrite, &target.path));
     }
 
@@ -216,16 +202,28 @@ fn step(cx: &PlanContext, target: &Target, before: Before, change: Change) -> Re
     let before = found.as_ref().map(|_| format!("{} becomes ", size(length)));
     step.binding.selection.push(before.unwrap_or_default() + &size(total));
     let old = if appends { Some(Vec::new()) } else { old };
-    let (new, kept_encoding) = (encoding.decode(&bytes).0, (verb == "edit").then_some(encoding));
-    step.description.detail =
-        old.map(|old| difference(&old, &new, kept_encoding, step.description.secret)).unwrap_or_default();
+    let (secret, known) = (step.description.secret, (verb == "edit").then_some(encoding));
+    let compared = || old.as_ref().map(|old| difference(old, &encoding.decode(&bytes).0, known, secret));
+    step.description.detail = shown.filter(|_| !secret).or_else(compared).unwrap_or_default();
+    let part = splice.as_ref().zip(old).and_then(|((_, part), old)| Some(old.get(part.clone())?.to_vec()));
+    let room = is_kept.then(|| Room::plan(cx, displaced, &mut step)).transpose()?;
     Ok(step.doing(move |cx| {
-        let keep = Keep::open(cx.home(), &cx.settings.undo)?;
+        let keep = Keep::open(cx.home())?;
         place.expect(&was)?;
-        let note = Note::new(verb, &place.path);
-        let kept = is_kept.then(|| keep.put(&note, length, |copy| place.copy_to(copy))).transpose()?;
-        let written = if appends { place.append(&bytes) } else { place.write(&bytes) };
-        written.inspect_err(|_| kept.iter().for_each(|id| keep.forget(id)))?;
+        let splice = if appends { Some(Splice::at_end(&place, length)?) } else { splice.map(|(splice, _)| splice) };
+        let (is_whole, note) = (splice.is_none(), Note::new(verb, &place.path, splice));
+        let write =
+            |place: &mut Place| if appends { place.append(&bytes) } else { keep.journal.write(place, &bytes[..]) };
+        let kept = match room {
+            Some(room) => Some(room.fill(cx, &keep, (note, &was), |journal, kept| {
+                match is_whole {
+                    true => journal.copy(&place, kept, false)?,
+                    false => journal.write(kept, part.as_deref().unwrap_or_default())?,
+                }
+                write(&mut place)
+            })?),
+            None => write(&mut place).map(|()| None)?,
+        };
         let mut reply = Reply::of(
             json!({"path": place.path.to_string_lossy(), "bytes": total, "encoding": encoding.name().to_lowercase()}),
         );
@@ -235,10 +233,10 @@ fn step(cx: &PlanContext, target: &Target, before: Before, change: Change) -> Re
 }
 
 impl Before {
-    fn read(target: &Target) -> Result<Self> {
+    fn read(target: &Target, whole: bool) -> Result<Self> {
         let place = Place::at(&target.path)?;
         let found = place.found()?;
-        let bytes = match found.as_ref().map(|_| place.read(LARGEST)) {
+        let bytes = match found.as_ref().map(|_| place.read(if whole { LARGEST } else { 0 })) {
             None => Some(Vec::new()),
             Some(Err(refusal)) if refusal.status == Status::TooLarge => None,
             Some(read) => Some(read?),
@@ -247,47 +245,6 @@ impl Before {
     }
 }
 
-/// For a card. Of a file that holds secrets it only counts the lines.
-fn difference(old: &[u8], new: &str, known: Option<&'static Encoding>, secret: bool) -> String {
-    let Some(was) = encoding::guess(old, None) else { return "The file is not text.".into() };
-    let old = known.unwrap_or(was).decode(old).0;
-    let [old, new] = [&old, new].map(|text| text.replace("\r\n", "\n"));
-    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
-    let count = |tag| counted(diff.iter_all_changes().filter(|change| change.tag() == tag).count(), "line");
-    let summary = || format!("{} removed and {} added", count(ChangeTag::Delete), count(ChangeTag::Insert));
-    if secret {
-        return format!("{}. They are not shown, since they may be secret.", summary());
-    }
-    let text = diff.unified_diff().missing_newline_hint(false).to_string();
-    match text.get(..text.floor_char_boundary(LONGEST_DIFF)).filter(|shown| shown.len() < text.len()) {
-        Some(shown) => format!("{shown}\n… the rest is not shown. In all: {}.", summary()),
-        None => text,
-    }
-}
-
 fn too_large() -> crate::outcome::Refusal {
     Status::TooLarge.because(format!("At most {} can be written at once.", size(LARGEST)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::loss;
-
-    #[test]
-    fn an_edit_is_an_overwrite_when_little_is_left() {
-        let page: String = (0..100).map(|nth| format!("line number {nth}\n")).collect();
-        for (before, after, overwrites) in [
-            ("x = 1\n", "x = 2\n", false),
-            ("hello world", "hello there", false),
-            ("你好,世界", "你好,朋友", false),
-            ("all of it", "", true),
-            ("precious notes", "gone", true),
-            (&page, &page.replace("line", "row"), false),
-            (&page, &page.replace('\n', "\n    "), false),
-            (&page, &page[..400], true),
-            ("", "new", false),
-        ] {
-            assert_eq!(loss(before, after).is_some(), overwrites, "{before:?} {after:?}");
-        }
-    }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 
-use cap_std::fs::{Dir, Metadata, OpenOptions};
+use cap_std::fs::{Dir, Metadata, OpenOptions, Permissions};
 
 /// For a file that is not there yet. `mode` means nothing on Windows, where a file gets its folder's access.
 pub fn creating(#[cfg_attr(windows, expect(unused_variables))] mode: u32) -> OpenOptions {
@@ -13,6 +13,15 @@ pub fn creating(#[cfg_attr(windows, expect(unused_variables))] mode: u32) -> Ope
     #[cfg(unix)]
     cap_std::fs::OpenOptionsExt::mode(&mut options, mode);
     options
+}
+
+/// What lets its owner empty a folder.
+pub fn writable(mut permissions: Permissions) -> Permissions {
+    #[cfg(unix)]
+    cap_std::fs::PermissionsExt::set_mode(&mut permissions, 0o700);
+    #[cfg(windows)]
+    permissions.set_readonly(false);
+    permissions
 }
 
 /// Fails if something has that name.

@@ -2,6 +2,7 @@
 
 mod browse;
 mod change;
+mod difference;
 mod disk;
 mod place;
 mod read;
@@ -19,7 +20,7 @@ pub(super) use self::read::{FileRead, picture};
 pub(super) use self::remove::{FileDelete, FileMove};
 #[cfg(unix)]
 pub(super) use self::tree::Survey;
-pub use self::undo::Keep;
+pub use self::undo::{Keep, Kept};
 use super::{Effect, PlanContext};
 use crate::gate::{Step, assess};
 use crate::links;

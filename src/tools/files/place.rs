@@ -8,9 +8,9 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 
 pub use super::disk::stamp;
-use super::disk::{copy_access, copy_link, creating, rename_new};
+use super::disk::{copy_access, copy_link, creating, rename_new, writable};
 use crate::outcome::{Refusal, Result, Status, invalid};
-use crate::text::{quoted_path, random, size};
+use crate::text::{quoted_path, size};
 
 pub struct Place {
     /// The nearest folder that exists, and the folders that are still missing below it.
@@ -79,18 +79,9 @@ impl Place {
         if bytes.len() as u64 > most { Err(Status::TooLarge.because(too_large())) } else { Ok(bytes) }
     }
 
-    /// Puts a whole new file there at once, with the owner and permissions of the one that it replaces.
-    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let old = self.found()?.map(|_| self.open()).transpose()?;
-        self.make_folders()?;
-        let draft = self.beside()?;
-        let mut file = draft.open_with(&mut creating(if old.is_some() { 0o600 } else { 0o666 }))?;
-        let written = file.write_all(bytes).and_then(|()| old.iter().try_for_each(|old| copy_access(old, &file)));
-        let (written, replaces) = (written.and_then(|()| file.sync_all()), old.is_some());
-        // Windows replaces no file that is open.
-        drop((file, old));
-        let placed = written.and_then(|()| draft.rename(self, replaces));
-        placed.inspect_err(|_| drop(draft.remove())).map_err(failed(&self.path))
+    /// A new file. `mode` is for Unix.
+    pub fn create(&self, mode: u32) -> Result<std::fs::File> {
+        self.open_with(&mut creating(mode))
     }
 
     /// In place, so that a program that has the file open goes on writing to it.
@@ -100,36 +91,22 @@ impl Place {
         file.write_all(bytes).inspect_err(|_| drop(file.set_len(before))).map_err(failed(&self.path))
     }
 
-    /// Moves it, to another disk too. Unless it `replaces`, nothing may be there.
-    pub fn move_to(&self, to: &mut Self, replaces: bool) -> Result<()> {
-        to.make_folders()?;
-        match self.rename(to, replaces) {
-            Err(error) if error.kind() == ErrorKind::CrossesDevices => {
-                let draft = to.beside()?;
-                let copied = self.copy_to(&draft).and_then(|()| draft.rename(to, replaces).map_err(failed(&to.path)));
-                copied.inspect_err(|_| drop(draft.remove()))?;
-                self.remove()
-            }
-            moved => moved.map_err(failed(&self.path)),
-        }
+    pub fn cut(&self, length: u64) -> Result<()> {
+        self.open_with(OpenOptions::new().write(true))?.set_len(length).map_err(failed(&self.path))
     }
 
     /// Copies it with its permissions and times. Sockets and pipes hold nothing, and are left out.
     pub fn copy_to(&self, to: &Self) -> Result<()> {
-        let (found, fail) = (self.existing()?, failed(&self.path));
+        let (found, fail) = (self.existing()?, failed(&to.path));
         if found.is_symlink() {
             copy_link(&self.folder, &self.name, &to.folder, &to.name).map_err(&fail)
         } else if found.is_dir() {
             to.folder.create_dir(&to.name).map_err(&fail)?;
-            let (source, copy) = (self.open_folder()?, to.open_folder()?);
-            for entry in source.entries().map_err(&fail)? {
-                let name = entry.map_err(&fail)?.file_name();
-                Self::within(&source, &self.path.join(&name))?.copy_to(&Self::within(&copy, &to.path.join(&name))?)?;
-            }
+            let copy = to.open_folder()?;
+            self.each_child(|child| child.copy_to(&Self::within(&copy, &to.path.join(&child.name))?))?;
             to.folder.set_permissions(&to.name, found.permissions()).map_err(&fail)
         } else if found.is_file() {
-            let mut source = self.open()?;
-            let mut copy = to.open_with(&mut creating(0o600))?;
+            let (mut source, mut copy) = (self.open()?, to.create(0o600)?);
             io::copy(&mut source, &mut copy).and_then(|_| copy_access(&source, &copy)).map_err(&fail)?;
             copy.set_modified(found.modified()?.into_std()).and_then(|()| copy.sync_all()).map_err(&fail)
         } else {
@@ -137,11 +114,23 @@ impl Place {
         }
     }
 
-    pub fn remove(&self) -> Result<()> {
-        let is_folder = self.existing()?.is_dir();
-        let removed =
-            if is_folder { self.folder.remove_dir_all(&self.name) } else { self.folder.remove_file(&self.name) };
-        removed.map_err(failed(&self.path))
+    /// Removes it piece by piece, read-only folders too.
+    pub fn erase(&self) -> Result<()> {
+        let found = self.existing()?;
+        if !found.is_dir() {
+            return self.folder.remove_file_or_symlink(&self.name).map_err(failed(&self.path));
+        }
+        // If it is another user's, removing what is in it says so.
+        let _ = self.folder.set_permissions(&self.name, writable(found.permissions()));
+        self.each_child(|child| child.erase())?;
+        self.folder.remove_dir(&self.name).map_err(failed(&self.path))
+    }
+
+    fn each_child(&self, mut visit: impl FnMut(Self) -> Result<()>) -> Result<()> {
+        let (folder, fail) = (self.open_folder()?, failed(&self.path));
+        let names = folder.entries().and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
+        let names: Vec<OsString> = names.map_err(fail)?;
+        names.iter().try_for_each(|name| visit(Self::within(&folder, &self.path.join(name))?))
     }
 
     fn held(&self) -> io::Result<&Dir> {
@@ -161,7 +150,7 @@ impl Place {
         Err(invalid(format!("{} is {what}.", quoted_path(&self.path))))
     }
 
-    fn make_folders(&mut self) -> Result<()> {
+    pub fn make_folders(&mut self) -> Result<()> {
         for name in &std::mem::take(&mut self.missing) {
             let made = self.folder.create_dir(name).or_else(|error| match error.kind() {
                 ErrorKind::AlreadyExists => Ok(()),
@@ -172,11 +161,12 @@ impl Place {
         Ok(())
     }
 
-    fn beside(&self) -> Result<Self> {
-        Self::within(&self.folder, &self.path.with_file_name(format!(".deskgate-{}", random::<6>()?)))
+    pub fn beside(&self, name: &str) -> Result<Self> {
+        Self::within(&self.folder, &self.path.with_file_name(name))
     }
 
-    fn rename(&self, to: &Self, replaces: bool) -> io::Result<()> {
+    /// Unless it `replaces`, nothing may be there.
+    pub fn rename(&self, to: &Self, replaces: bool) -> io::Result<()> {
         match replaces {
             true => self.held()?.rename(&self.name, &to.folder, &to.name),
             false => rename_new(self.held()?, &self.name, &to.folder, &to.name),
@@ -188,6 +178,9 @@ pub fn failed(path: &Path) -> impl Fn(io::Error) -> Refusal {
     move |error| match error.kind() {
         ErrorKind::NotFound => Status::NotFound.because(format!("There is no {}.", quoted_path(path))),
         ErrorKind::AlreadyExists => Status::Stale.because(format!("{} has been made meanwhile.", quoted_path(path))),
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+            Status::Failed.because(format!("{} cannot be written: its disk is full.", quoted_path(path)))
+        }
         ErrorKind::NotADirectory | ErrorKind::InvalidFilename => {
             invalid(format!("{} is no usable path: {error}.", quoted_path(path)))
         }

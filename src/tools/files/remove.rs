@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::place::{Place, stamp};
 use super::tree::Survey;
-use super::undo::{Keep, Note, too_large_to_keep};
+use super::undo::{Keep, Note, Room, too_large_to_keep};
 use super::{Target, in_roots, stands_out};
 use crate::gate::Step;
 use crate::outcome::{Reply, Result, Status, invalid};
@@ -64,13 +64,16 @@ fn delete(cx: &PlanContext, target: &Target) -> Result<Step<Effect>> {
     step.binding.selection.push(survey.to_string());
     step.description.paths.push(target.path.clone());
     step.binding.unseen.push(survey.stamp.clone());
+    let room = is_kept.then(|| Room::plan(cx, survey.bytes, &mut step)).transpose()?;
     Ok(step.doing(move |cx| {
-        let (keep, note) = (Keep::open(cx.home(), &cx.settings.undo)?, Note::new("delete", &place.path));
+        let (keep, change) = (Keep::open(cx.home())?, (Note::new("delete", &place.path, None), was.as_str()));
         place.expect(&was)?;
         let mut reply = Reply::of(json!({"path": place.path.to_string_lossy(), "files": survey.files}));
-        match is_kept {
-            true => reply.set("undo", keep.put(&note, survey.bytes, |kept| place.move_to(kept, false))?),
-            false => place.remove()?,
+        match room {
+            Some(room) => {
+                reply.set("undo", room.fill(cx, &keep, change, |journal, kept| journal.rename(&place, kept, false))?)
+            }
+            None => keep.journal.remove(&place)?,
         }
         Ok(reply)
     }))
@@ -127,16 +130,13 @@ fn relocate(cx: &PlanContext, source: &Target, target: &Target) -> Result<Step<E
     step.binding.selection.push(survey.to_string());
     step.binding.selection.extend(lost.map(|lost| format!("in place of {}", crate::text::size(lost))));
     step.binding.unseen.extend([survey.stamp, target.path.display().to_string()].into_iter().chain(was.clone()));
+    let room = Room::plan(cx, keeps.unwrap_or(0), &mut step)?;
     Ok(step.doing(move |cx| {
-        let keep = Keep::open(cx.home(), &cx.settings.undo)?;
+        let keep = Keep::open(cx.home())?;
         [&from, &to].into_iter().zip(&was).try_for_each(|(place, was)| place.expect(was))?;
-        let note = Note { moved_from: Some(from.path.clone()), ..Note::new("move", &to.path) };
-        let id = keep.put(&note, keeps.unwrap_or(0), |kept| keeps.map_or(Ok(()), |_| to.copy_to(kept)))?;
-        from.move_to(&mut to, lost.is_some()).inspect_err(|_| {
-            // Between two disks it can fail after the copy has taken the old file's place.
-            if to.expect(&was[1]).is_ok() {
-                keep.forget(&id);
-            }
+        let id = room.fill(cx, &keep, (Note::moving(&from.path, &to.path), &was[1]), |journal, kept| {
+            keeps.map_or(Ok(()), |_| journal.copy(&to, kept, false))?;
+            journal.rename(&from, &mut to, lost.is_some())
         })?;
         Ok(Reply::of(json!({"path": to.path.to_string_lossy(), "undo": id})))
     }))

@@ -70,8 +70,8 @@ impl Plan for ShellExec {
 
 /// With no finding yet. `manner` is whatever else an approval is bound to.
 fn running(command: &str, cwd: Option<&Path>, manner: String) -> Step {
-    let facts =
-        Facts { tool: SHELL_EXEC.into(), files: cwd.iter().map(|cwd| cwd.into()).collect(), ..Facts::default() };
+    let files = cwd.iter().map(|cwd| cwd.into()).collect();
+    let facts = Facts { tool: SHELL_EXEC.into(), files, script: Some(command.into()), ..Facts::default() };
     let place = cwd.map(|cwd| format!(" in {}", quoted_path(cwd))).unwrap_or_default();
     let mut step = Step::new("run", format!("a command{place}"), facts);
     (step.description.label, step.description.detail) = (command.into(), command.into());

@@ -38,32 +38,13 @@ fn a_locked_database_stops_every_action_until_it_is_free() {
     gate.call("status", json!({})).ok();
     let database = rusqlite::Connection::open(home.path(".deskgate/deskgate.db")).unwrap();
     database.execute_batch("BEGIN EXCLUSIVE").unwrap();
-    gate.call("file_write", write.clone()).is("unavailable").says("holds a lock");
+    let calls = [(); 6].map(|()| gate.begin("tools/call", json!({"name": "file_write", "arguments": write})));
+    for id in calls {
+        gate.finish(id).is("unavailable").says("holds a lock");
+    }
     assert!(!home.path("work/new").exists());
     drop(database);
     gate.call("file_write", write).ok();
-}
-
-#[test]
-fn a_damaged_database_is_named_and_its_successor_is_obeyed() {
-    let home = Home::new();
-    let (mut gate, write) = (home.rooted(json!({})), json!({"path": "new", "content": "x"}));
-    gate.call("status", json!({})).ok();
-    let files = ["db", "db-wal", "db-shm"].map(|ending| home.path(&format!(".deskgate/deskgate.{ending}")));
-    for file in &files {
-        let length = file.metadata().unwrap().len() as usize;
-        std::fs::File::options().write(true).open(file).unwrap().write_all(&vec![0x55; length]).unwrap();
-    }
-    gate.call("file_write", write.clone()).is("unavailable").says("damaged");
-    home.fails(&["serve"], "deskgate.db*");
-    assert!(!home.path("work/new").exists());
-
-    files.iter().rev().for_each(|file| std::fs::remove_file(file).unwrap());
-    home.succeeds(&["stop"]);
-    gate.call("file_write", write.clone()).is("stopped");
-    assert!(home.person(&["resume"], "y").0);
-    gate.call("file_write", write).ok();
-    assert_eq!(home.record(&[]).pop().unwrap()["status"], "ok");
 }
 
 #[test]

@@ -32,12 +32,15 @@ fn too_much_of_anything_is_refused() {
         )
     };
     let deep = "[".repeat(100_000) + r#""]\"]""# + &"]".repeat(100_000);
-    for line in [call(900, format!("\"{}\"", long(40 << 20))), call(901, deep)] {
+    let id_last = json!({"method": "tools/call", "params": {"a": long(40 << 20)}, "jsonrpc": "2.0", "id": 900});
+    for line in [id_last.to_string(), call(901, deep)] {
         gate.input.as_ref().unwrap().write_all((line + "\n").as_bytes()).unwrap();
     }
-    assert_eq!(gate.hear(|message| message["id"] == 900)["error"]["code"], -32600);
+    let error = gate.hear(|message| message["id"] == 900)["error"].take();
+    assert!(error["code"] == -32600 && error["message"].as_str().unwrap().contains("40 MB"), "{error}");
     gate.finish(901).is("too_large").says("nested");
     gate.call("status", json!({})).ok();
+    assert_eq!(gate.heard, Vec::<serde_json::Value>::new());
 }
 
 #[test]

@@ -48,6 +48,11 @@ fn add_a_total(desk: &Desk, gate: &mut Gate) {
         // All that is in view is listed, and an outline that may lack something says so.
         assert!(gate.call("read_ui", json!({})).is("ok").text().contains("Part 29"));
         assert_eq!(gate.call("read_ui", json!({"find": "Part 99"}))["truncated"], true);
+        for (verdict, status) in [("deny", "denied_by_policy"), ("ask", "pending")] {
+            let rules = json!([{"match": {"tool": "write_cells"}, "then": verdict}]);
+            let mut ruled = desk.gate(json!({"apps": {"allow": ["libreoffice"]}, "rules": rules}));
+            ruled.call("write_cells", json!({"start": "F1", "rows": [["x"]]})).is(status);
+        }
         gate.call("write_cells", json!({"start": "A32", "rows": [["Total", "=SUM(B2:B31)"]], "formulas": true})).ok();
     });
     assert_eq!(saved, [stock(), vec!["Total,465,,".into()]].concat());
@@ -84,7 +89,9 @@ fn enter_a_thousand_cells(desk: &Desk, gate: &mut Gate) {
     let rows = (1..=100).map(|row| (0..10).map(|column| cell(row, column)).collect_vec()).collect_vec();
     let lines = rows.iter().map(|row| row.join(",")).collect_vec();
     let saved = job(desk, gate, "many", &["Größe,Zoë".into()], |gate| {
+        let began = std::time::Instant::now();
         gate.call("write_cells", json!({"start": "A2", "rows": rows})).ok();
+        println!("1,000 cells: {:.1?}", began.elapsed());
         assert_eq!(gate.call("read_text", json!({"range": "A2:J101"})).is("ok").text().lines().collect_vec(), lines);
         gate.parks("overwrite", |gate| gate.call("write_cells", json!({"start": "A3", "rows": rows})));
     });

@@ -172,3 +172,38 @@ fn a_clients_dialog_answers_only_if_the_config_says_so_and_the_box_is_ticked() {
         }
     }
 }
+
+#[test]
+fn the_person_is_told_once_before_a_deleted_file_is_gone_for_good() {
+    let desk = Desk::new();
+    start_dunst(&desk);
+    desk.file("work/thesis", "years of work");
+    let mut gate = desk.home.rooted(json!({}));
+    let parked = gate.call("file_delete", json!({"path": "thesis"}));
+    gate.approved(parked).ok();
+    let age_by = |hours: i64| {
+        let kept =
+            std::fs::read_dir(desk.home.path(".deskgate/undo")).unwrap().flatten().find(|it| it.path().is_dir())?;
+        let name = kept.file_name().into_string().unwrap();
+        let (time, rest) = name.split_once('-').unwrap();
+        let older = format!("{}-{rest}", time.parse::<i64>().unwrap() - hours * 3_600_000);
+        std::fs::rename(kept.path(), kept.path().with_file_name(older)).ok()
+    };
+    let start = || {
+        let mut gate = desk.home.rooted(alerting(json!({})));
+        gate.call("status", json!({})).ok();
+        gate
+    };
+    age_by(6 * 24 + 1).unwrap();
+    let _first = start();
+    eventually("it is shown", || displayed(&desk) > 0);
+    let _second = start();
+    age_by(24).unwrap();
+    let _third = start();
+    eventually("it is gone", || desk.home.succeeds(&["undo"]).contains("Nothing is kept"));
+    desk.run(&["dunstctl", "close-all"]);
+    assert_eq!(
+        desk.run(&["dunstctl", "history"]).matches("\"deskgate: deleted files will soon be gone for good\"").count(),
+        1
+    );
+}

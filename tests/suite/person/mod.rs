@@ -1,6 +1,10 @@
 //! The person's side: the panel, alerts, taking over, and setting up.
 
 mod alerts;
+mod page;
 mod panel;
+mod panel_truth;
+mod recover;
 mod setup;
+mod stops;
 mod takeover;

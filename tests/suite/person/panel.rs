@@ -1,70 +1,13 @@
-//! The panel in real Chromium. Each view is also saved to `target/tmp/panel/`, to be looked at.
+//! Answering, stopping and changing the config in the panel.
 
-use std::io::{BufRead, BufReader, Lines, Read, Write};
-use std::process::{ChildStdin, ChildStdout, Stdio};
+use std::io::{Read, Write};
 
 use serde_json::{Value, json};
 
+use super::page::{Page, start_panel};
 use crate::gateway::plain;
-use crate::support::{BINARY, Desk, fixture, installed};
+use crate::support::Desk;
 use crate::{bank, notes};
-
-struct Page {
-    link: String,
-    orders: ChildStdin,
-    answers: Lines<BufReader<ChildStdout>>,
-}
-
-fn start_panel(desk: &Desk) -> String {
-    let mut output = BufReader::new(desk.keep(desk.home.command(&[BINARY, "panel"]).stdout(Stdio::piped())).2.unwrap());
-    let mut link = String::new();
-    output.read_line(&mut link).unwrap();
-    std::thread::spawn(move || std::io::copy(&mut output, &mut std::io::sink()));
-    link.trim().to_owned()
-}
-
-impl Page {
-    fn open(desk: &Desk) -> Self {
-        let words =
-            [installed("node/bin/node"), fixture("browser.mjs"), installed("node/node_modules/playwright-core")];
-        let (_, orders, answers) = desk.keep(
-            desk.home.command(&words.each_ref().map(String::as_str)).stdin(Stdio::piped()).stdout(Stdio::piped()),
-        );
-        let mut page = Self {
-            link: start_panel(desk),
-            orders: orders.unwrap(),
-            answers: BufReader::new(answers.unwrap()).lines(),
-        };
-        page.order(json!(["open", page.link]));
-        page
-    }
-
-    #[track_caller]
-    fn order(&mut self, order: Value) -> Value {
-        writeln!(self.orders, "{order}").unwrap();
-        let mut answer: Value = serde_json::from_str(&self.answers.next().unwrap().unwrap()).unwrap();
-        assert!(answer["error"].is_null(), "{order}: {}", answer["error"].as_str().unwrap());
-        answer["value"].take()
-    }
-
-    /// Each step is an order and its one word, such as `click Approve`.
-    #[track_caller]
-    fn go(&mut self, steps: &[&str]) {
-        for step in steps {
-            self.order(json!(step.split_once(' ').unwrap()));
-        }
-    }
-
-    /// In light and dark, and narrow, where nothing may stick out.
-    #[track_caller]
-    fn look(&mut self, name: &str) {
-        for (scheme, width) in [("dark", 360), ("light", 860)] {
-            let path = format!("{}/panel/{name}-{scheme}.png", env!("CARGO_TARGET_TMPDIR"));
-            assert_eq!(self.order(json!(["picture", path, scheme, width])), true, "{name} is too wide");
-        }
-        assert_eq!(self.order(json!(["faults"])), json!([]));
-    }
-}
 
 #[test]
 fn a_person_approves_denies_and_stops_in_the_panel() {
@@ -96,12 +39,12 @@ fn a_person_approves_denies_and_stops_in_the_panel() {
 
     let parked = gate.click(&app, markup).is("pending");
     page.go(&["see Delete <img src=x onerror=alert(1)>\\u{202e}", "see <b>Notes</b>"]);
-    assert_eq!(page.order(json!(["evaluate", "document.querySelectorAll('img[src=x], main b').length"])), 0);
+    assert_eq!(page.order(json!(["evaluate", "document.querySelectorAll('img[src=x], article b').length"])), 0);
     page.go(&["fill Keep it, please", "press Enter", "see Nothing is waiting"]);
     assert_eq!(gate.wait(&parked).is("denied_by_person")["reason"], "Keep it, please");
 
     let parked = gate.click(&app, "Delete").is("pending");
-    page.go(&["until .primary:enabled", "press a", "press j"]);
+    page.go(&["until .primary[aria-disabled=false]", "press a", "press j"]);
     assert_eq!(desk.home.queue().len(), 1);
     page.go(&["press a", "see Nothing is waiting"]);
     gate.wait(&parked).ok();
@@ -109,7 +52,7 @@ fn a_person_approves_denies_and_stops_in_the_panel() {
     page.go(&["click Stop", "see No agent can look or act"]);
     page.look("stopped");
     gate.click(&app, "Refresh").is("stopped");
-    page.go(&["click Resume", "until #stop:not(.resume)"]);
+    page.go(&["click Resume", "gone No agent can look or act"]);
     gate.click(&app, "Refresh").ok();
     assert_eq!([app.clicks("Delete"), app.clicks(markup), app.clicks("Refresh")], [2, 0, 1]);
     page.go(&["click Timeline", "see 1 notice", "unfold Picture", "until details img[src^=blob]"]);
@@ -164,6 +107,15 @@ fn changes_in_the_panel_keep_the_config_as_it_was_written_and_are_in_force() {
         "{after}"
     );
 
+    page.go(&["see any control called “Delete” in the app “notes”", "click Remove the rule", "see none of its own"]);
+    page.go(&["click Remove bank", "see bank is off the list"]);
+    desk.home.queue().iter().for_each(|it| drop(desk.home.succeeds(&["deny", it["id"].as_str().unwrap()])));
+    gate.click(&other, "Refresh").is("app_not_allowed");
+    app.order(json!({"relabel": ["Idle", "Delete"]}));
+    gate.parks("delete", |gate| gate.click(&app, "Idle"));
+    let after = desk.home.read("c.yaml");
+    assert!(after.starts_with(&before), "{after}");
+
     desk.file("c.yaml", &format!("{after}levels: {{L2: allow}}\n"));
     page.go(&["tick file_list", "click L3 asks", "see has a change that is not accepted"]);
 }
@@ -181,7 +133,7 @@ fn the_panel_shows_budgets_and_the_private_desktop() {
 #[test]
 fn no_route_gives_data_without_the_token_or_to_another_host_or_origin() {
     let desk = Desk::new();
-    let link = start_panel(&desk);
+    let link = start_panel(&desk).1;
     let (address, ticket) = (link.split('/').nth(2).unwrap(), link.split('#').nth(1).unwrap());
     let ask = |line: &str, headers: &str, body: Value| {
         let (mut stream, mut answer, body) =
@@ -197,8 +149,22 @@ fn no_route_gives_data_without_the_token_or_to_another_host_or_origin() {
         answer
     };
     for route in [
-        "enter", "state", "timeline", "registry", "picture", "approve", "deny", "always", "stop", "resume", "allow",
+        "enter",
+        "state",
+        "timeline",
+        "registry",
+        "picture",
+        "approve",
+        "deny",
+        "always",
+        "stop",
+        "resume",
+        "allow",
         "levels",
+        "undo",
+        "disallow",
+        "remove-rule",
+        "tick",
     ] {
         assert!(
             ask(&format!("POST api/{route}"), "Authorization: Bearer \r\n", json!({"ticket": ""})).contains(" 401 "),

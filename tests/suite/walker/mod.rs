@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Desk, Gate, unlimited};
+use crate::support::{BINARY, Desk, Gate, times, unlimited};
 
 #[derive(Default)]
 struct Tally {
@@ -20,7 +20,7 @@ struct Tally {
     wrong: Vec<String>,
 }
 
-/// Takes `step` until there are `actions`. Every other hundred of them, two threads spin beside it.
+/// Takes `step` until there are `actions`. Every other hundred of them, threads spin beside it.
 fn walk(app: &str, actions: usize, mut step: impl FnMut(&mut Rng, &mut Tally)) {
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
     let (mut random, mut tally) = (Rng::with_seed(seed), Tally::default());
@@ -29,7 +29,7 @@ fn walk(app: &str, actions: usize, mut step: impl FnMut(&mut Rng, &mut Tally)) {
         let (goal, spins) = (tally.actions + round, AtomicBool::new(is_loaded));
         std::thread::scope(|scope| {
             let _stop = scopeguard::guard((), |()| spins.store(false, Ordering::Relaxed));
-            for _ in 0..2 {
+            for _ in 0..times(1, 2) {
                 scope.spawn(|| while spins.load(Ordering::Relaxed) {});
             }
             while tally.actions < goal {

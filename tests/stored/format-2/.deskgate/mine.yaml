@@ -1,0 +1,3 @@
+rules:
+  - {match: {kind: send}, then: ask}
+  - {match: {path: ~/work/ask*}, then: ask}

@@ -19,7 +19,7 @@ pub fn run() {
 
     let desk = Desk::sized(1920, 1080);
     let stage = Stage::on(&desk);
-    for part in [windows, upstreams, rules, records] {
+    for part in [windows, upstreams, rules, inputs, records] {
         part(&stage);
     }
 }
@@ -59,6 +59,20 @@ fn rules(stage: &Stage) {
         json!({"match": {key: format!("item{nth}{}", if key == "tool" { "_*" } else { "" })}, "then": "ask"})
     };
     usual(stage, json!({"rules": (0..1000).map(rule).collect::<Value>()}));
+}
+
+fn inputs(stage: &Stage) {
+    println!("with large input");
+    let (home, row) = (&stage.desk.home, |nth| format!("{nth},Some Person,person{nth}@example.com,2025,open\n"));
+    home.file("work/table.csv", (0..260_000).map(row).collect::<String>());
+    let mut gate = home.rooted(json!({}));
+    gate.call("file_list", json!({})).ok();
+    let before = usage::peak(gate.child.id());
+    let all = json!({"path": "table.csv", "old_text": ",2025,", "new_text": ",2026,", "replace_all": true});
+    measure("replace_all in 14 MB", 1, |_| gate.call("file_edit", all.clone()).ok());
+    state("  the memory that it takes, MB", usage::peak(gate.child.id()) - before);
+    let script = json!({"command": (0..14_000).map(|nth| format!("c{nth};")).collect::<String>()});
+    measure("judging a script of 14,000 commands", 1, |_| drop(gate.call("shell_exec", script.clone()).is("pending")));
 }
 
 fn records(stage: &Stage) {

@@ -10,6 +10,7 @@
 mod growth;
 mod own;
 mod peers;
+mod record;
 mod stage;
 #[expect(dead_code, unused_imports, reason = "it is shared with the tests, which use the rest")]
 #[path = "../support/mod.rs"]
@@ -36,6 +37,9 @@ fn main() {
     }
     if is_wanted("growth") {
         growth::run();
+    }
+    if is_wanted("record") {
+        record::run();
     }
 }
 

@@ -25,6 +25,7 @@ const tabs = VIEWS.map((name) => button(name, "", () => choose(name)));
 const views = VIEWS.map(() => el("div", "view"));
 let view = "";
 let looks = 0;
+let isFetching = false;
 
 /** @param {string} name */
 function choose(name) {
@@ -49,13 +50,24 @@ async function look() {
   if (isLost) {
     return;
   }
-  const draw = document.hidden ? undefined : await FETCHED[view]?.().catch(failed);
   if (mine === looks) {
     showRequests(views[0], state);
     if (view === "Agents") {
       showAgents(views[2], state.servers);
     }
-    draw?.(views[VIEWS.indexOf(view)]);
+    settle();
+    fetchView();
+  }
+}
+
+/** Nothing waits for this, so a slow view does not keep the page from noticing that it has lost touch. */
+async function fetchView() {
+  const [name, wanted] = [view, FETCHED[view]];
+  if (wanted && !document.hidden && !isFetching) {
+    isFetching = true;
+    const draw = await wanted().catch(failed);
+    isFetching = false;
+    draw(views[VIEWS.indexOf(name)]);
     settle();
   }
 }

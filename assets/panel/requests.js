@@ -1,6 +1,7 @@
 // The requests that wait, and the apps that an agent was refused.
 
 import { act, button, counted, el, empty, picture, show, tag } from "./common.js";
+import { unsettle } from "./settling.js";
 
 /**
  * @typedef {object} Card
@@ -64,6 +65,7 @@ export function showRequests(view, { requests, approved, suggestions, now, probl
     ...suggestions.map((it) => /** @type {Part} */ ([it, () => suggestion(it)])),
   ]);
   if (chosen >= 0 && document.activeElement === document.body) {
+    unsettle();
     [...cards.values()].at(Math.min(chosen, cards.size - 1))?.focus({ preventScroll: true });
   }
 }
@@ -113,6 +115,7 @@ function card(request) {
     act(route, { id, reason: reason.value }, done);
   };
   const [approve, deny] = [button("Approve", "answer primary", answer("approve")), button("Deny", "answer", answer("deny", "Denied."))];
+  reason.oninput = () => delete article.dataset.answered;
   reason.onkeydown = (event) => void (event.key === "Enter" && !event.isComposing && answer("deny", "Denied.")());
 
   const rule = el(

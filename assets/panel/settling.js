@@ -21,6 +21,11 @@ export function settle() {
   }
 }
 
+/** Makes every button wait, as after an answer. */
+export function unsettle() {
+  answered = performance.now();
+}
+
 /** @param {MouseEvent} event */
 function guard(event) {
   const button = event.target instanceof Element && event.target.closest(".answer");
@@ -31,7 +36,7 @@ function guard(event) {
   if (button.ariaDisabled === "true" || event.detail > 1) {
     event.stopPropagation();
   } else {
-    answered = performance.now();
+    unsettle();
   }
 }
 

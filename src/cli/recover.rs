@@ -22,6 +22,7 @@ pub fn run() -> Outcome {
     if damage.main || damage.trust {
         let (aside, saved) = store.recover(&damage)?;
         let saved = saved.iter().map(|(table, count)| format!("{table} {count}")).join(", ").replace('_', " ");
+        let saved = if saved.is_empty() { "no row could be read" } else { &saved };
         say(format!("Recovered: {saved}. What was damaged is in {}.", aside.display()))?;
     }
     drop(Keep::open(&home)?);

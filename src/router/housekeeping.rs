@@ -20,6 +20,7 @@ use crate::store::{Suggestion, Viewer};
 const LULL: Duration = Duration::from_millis(400);
 /// How often an idle server looks whether a person has accepted a config, or is at the panel.
 const REFRESH: Duration = Duration::from_millis(500);
+const UPKEEP: Duration = Duration::from_secs(3600);
 const MARGIN: i32 = 12;
 
 /// What the person may want to hear of.
@@ -74,6 +75,9 @@ impl Router {
     fn tend(&self) {
         // A failure shows in the next call.
         let _ = self.gate.current().and_then(|_| self.apply_settings());
+        if self.kept_up.lock().elapsed() > UPKEEP {
+            self.keep_up();
+        }
         let due = self.unpictured.lock().take_if(|last| last.at.elapsed() > LULL);
         if let Some(Unpictured { call, window, .. }) = due {
             self.take_picture(&format!("call-{call}"), Some(window), None);

@@ -120,6 +120,7 @@ pub struct Router {
     /// The latest resource links in results, each with its server.
     links: Mutex<VecDeque<(String, String)>>,
     calls: AtomicU32,
+    kept_up: Mutex<Instant>,
     closing: AtomicBool,
     /// Its clients come over HTTP, and may go without a word.
     pub has_many_clients: AtomicBool,
@@ -154,6 +155,7 @@ impl Router {
             continuations: Continuations::default(),
             links: Mutex::default(),
             calls: AtomicU32::new(0),
+            kept_up: Mutex::new(Instant::now()),
             closing: AtomicBool::new(false),
             has_many_clients: AtomicBool::new(false),
         })

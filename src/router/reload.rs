@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use super::budget::{Budgets, Spending};
 use super::{Alert, Registry, Router};
@@ -57,15 +58,21 @@ impl Router {
         }
         if nth.is_multiple_of(PRUNE_EVERY) {
             log_failure("trimming the record", self.store.trim(&settings.record));
-            let (home, settings, alerts) = (self.source().home.clone(), Arc::clone(settings), self.alerts.clone());
-            std::thread::spawn(move || {
-                if !settings.policy.files.roots.is_empty() {
-                    let notice = Keep::open(&home).and_then(|keep| keep.expire(&settings.undo));
-                    let tell = |text| alerts.send(Alert::Notice("deleted files will soon be gone for good", text));
-                    log_failure("removing old copies", notice.map(|notice| notice.map(tell)));
-                }
-                log_failure("trimming the record", Store::unopened(&home).keep_up(Some(&settings.record)));
-            });
+            self.keep_up();
         }
+    }
+
+    /// Trims the record and the undo store, on a thread of its own.
+    pub(super) fn keep_up(&self) {
+        *self.kept_up.lock() = Instant::now();
+        let (home, settings, alerts) = (self.source().home.clone(), self.settings(), self.alerts.clone());
+        std::thread::spawn(move || {
+            if !settings.policy.files.roots.is_empty() {
+                let notice = Keep::open(&home).and_then(|keep| keep.expire(&settings.undo));
+                let tell = |text| alerts.send(Alert::Notice("deleted files will soon be gone for good", text));
+                log_failure("removing old copies", notice.map(|notice| notice.map(tell)));
+            }
+            log_failure("trimming the record", Store::unopened(&home).keep_up(Some(&settings.record)));
+        });
     }
 }

@@ -18,18 +18,18 @@ impl Store {
     /// Which of these definitions differ from the trusted ones. One that is seen for the first time is trusted.
     pub fn drifted(&self, server: &str, definitions: &[(&str, Value)]) -> Result<Vec<bool>> {
         let db = self.trust_db()?;
+        let both = |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?));
+        let sql = "SELECT trusted, found FROM definitions WHERE server = ? AND tool = ?";
+        let read = |tool: &str| db.prepare_cached(sql)?.query_row((server, tool), both);
+        if definitions.iter().any(|(tool, _)| read(tool).is_err()) {
+            let (all, sql) = (db.unchecked_transaction()?, "INSERT OR IGNORE INTO definitions VALUES (?, ?, ?, NULL)");
+            definitions
+                .iter()
+                .try_for_each(|(tool, found)| all.execute(sql, (server, tool, found.to_string())).map(drop))?;
+            all.commit()?;
+        }
         let drifted = |(tool, found): &(&str, Value)| {
-            let sql = "SELECT trusted, found FROM definitions WHERE server = ? AND tool = ?";
-            let both = |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?));
-            let read = || db.prepare_cached(sql)?.query_row((server, tool), both);
-            let (trusted, noted) = match read().optional()? {
-                Some(row) => row,
-                None => {
-                    let sql = "INSERT OR IGNORE INTO definitions VALUES (?, ?, ?, NULL)";
-                    db.execute(sql, (server, tool, found.to_string()))?;
-                    read()?
-                }
-            };
+            let (trusted, noted) = read(tool)?;
             let changed = (serde_json::from_str::<Value>(&trusted)? != *found).then(|| found.to_string());
             if changed != noted {
                 db.execute("UPDATE definitions SET found = ? WHERE server = ? AND tool = ?", (&changed, server, tool))?;

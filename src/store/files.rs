@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use super::database::{Database, damaged, unusable};
+use super::database::{Database, connect, damaged, unusable};
 use super::{Store, private_file};
 use crate::outcome::Result;
 
@@ -65,12 +65,15 @@ impl Store {
 
     pub(super) fn open_trust(&self) -> Result<Database> {
         let (path, witnesses) = (self.folder.join(TRUST), self.witnesses());
-        if !path.metadata().is_ok_and(|found| found.len() > 0) && witnesses.iter().any(|file| file.exists()) {
-            return Err(damaged(format!("{} is gone", path.display())));
-        }
-        let database = Database::open(&path, &TRUST_MIGRATIONS, |_| Ok(()))?;
-        // The config's folder may be missing or read-only.
-        witnesses.iter().filter(|file| !file.exists()).for_each(|file| drop(private_file(file)));
+        let is_lost = || match witnesses.iter().any(|file| file.exists()) {
+            true => Err(damaged(format!("{} is gone", path.display()))),
+            false => Ok(()),
+        };
+        let database = Database::open(&path, &TRUST_MIGRATIONS, |format| if format == 0 { is_lost() } else { Ok(()) })?;
+        // Nothing stays in the log alone, which people take for a temporary file.
+        database.execute_batch("PRAGMA wal_autocheckpoint = 1; PRAGMA wal_checkpoint")?;
+        // The config's folder may be read-only.
+        witnesses.iter().filter(|file| !file.exists()).for_each(|file| drop(super::stop::mark(file)));
         Ok(database)
     }
 
@@ -81,12 +84,13 @@ impl Store {
 
     /// Format 1 has the stop and the tables of `trust.db` in the main database.
     fn take_over_format_1(&self) -> Result<()> {
-        let trust = self.open_trust()?;
-        trust.execute("ATTACH ? AS old", [self.folder.join(MAIN).to_string_lossy()])?;
-        for table in ["accepted", "definitions", "sheet_rows"] {
-            trust.durably(|db| db.execute(&format!("INSERT OR IGNORE INTO {table} SELECT * FROM old.{table}"), []))?;
+        let main = self.folder.join(MAIN);
+        if connect(&main)?.query_row("SELECT stopped FROM flags", [], |row| row.get(0))? {
+            self.mark_stopped()?;
         }
-        let stopped = trust.query_row("SELECT stopped FROM old.flags", [], |row| row.get(0))?;
-        if stopped { self.mark_stopped().map(drop) } else { Ok(()) }
+        let (trust, tables) = (self.open_trust()?, ["accepted", "definitions", "sheet_rows"]);
+        trust.execute("ATTACH ? AS old", [main.to_string_lossy()])?;
+        let copies = tables.map(|table| format!("INSERT OR IGNORE INTO {table} SELECT * FROM old.{table};")).concat();
+        Ok(trust.execute_batch(&format!("BEGIN; {copies} COMMIT"))?)
     }
 }

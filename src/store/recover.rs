@@ -38,8 +38,10 @@ impl Store {
         };
         let open = |open: fn(&Self) -> Result<Database>| self.lock_files().and_then(|_alone| open(self));
         let main = is_damaged(open(Self::open_main))?;
-        // In format 1 it is a part of the main one.
-        Ok(Damage { main, trust: (main && !self.folder.join(TRUST).exists()) || is_damaged(open(Self::open_trust))? })
+        // Until a main one of format 1 has been migrated, it has all that belongs in the other.
+        let sql = "SELECT NOT EXISTS (SELECT 1 FROM accepted UNION ALL SELECT 1 FROM definitions UNION ALL SELECT 1 FROM sheet_rows)";
+        let is_empty = || Result::<bool>::Ok(open(Self::open_trust)?.query_row(sql, [], |row| row.get(0))?);
+        Ok(Damage { main, trust: is_damaged(open(Self::open_trust))? || (main && is_empty()?) })
     }
 
     /// Returns the folder that has the damaged files, and how many rows were saved of each table.
@@ -63,8 +65,10 @@ impl Store {
         }
         if damage.trust {
             self.witnesses().iter().filter(|file| file.exists()).try_for_each(std::fs::remove_file)?;
-            let old = Some(aside.join(TRUST)).filter(|it| it.exists()).unwrap_or(aside.join(MAIN));
-            saved.extend(salvage(&old, &*self.open_trust()?, &TRUST_TABLES)?);
+            let trust = self.open_trust()?;
+            for old in [TRUST, MAIN] {
+                saved.extend(salvage(&aside.join(old), &trust, &TRUST_TABLES)?);
+            }
         }
         if damage.main {
             saved.extend(salvage(&aside.join(MAIN), &*self.open_main()?, &MAIN_TABLES)?);
@@ -95,7 +99,7 @@ fn salvage(old: &Path, new: &Connection, tables: &[(&'static str, &str)]) -> Res
             }
             (after, leap) = (after.saturating_add(leap), leap + 1 + leap / 8);
         }
-        saved.push((*table, count));
+        saved.extend((count > 0).then_some((*table, count)));
     }
     Ok(transaction.commit().map(|()| saved)?)
 }

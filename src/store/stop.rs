@@ -69,7 +69,9 @@ pub(super) fn stop_files(state: &Path, config: &Path, name: &str) -> [PathBuf; 3
     [state.join("stopped"), config.join("stopped"), spare.join(format!("deskgate-stopped-{name}"))]
 }
 
-fn mark(file: &Path) -> io::Result<()> {
+/// Makes an empty file, unless it is there.
+pub(super) fn mark(file: &Path) -> io::Result<()> {
+    file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
     match File::create_new(file) {
         Ok(made) => log_failure("flushing a stop", made.sync_all()),
         Err(error) if !is_own(file) => return Err(error),

@@ -207,3 +207,36 @@ fn no_kill_leaves_a_part_of_a_change_or_anything_else_behind() {
     println!("{} kills, {cut_short} of them with work begun", rounds * 2);
     assert!(cut_short > 0);
 }
+
+#[test]
+fn a_change_that_waits_for_the_store_does_not_run_after_a_stop() {
+    let home = Home::new();
+    let mut gate = unasked(&home, json!({}));
+    home.file("work/a", "one two");
+    let lock = fs::File::open(home.file(".deskgate/undo/lock", "")).unwrap();
+    lock.lock().unwrap();
+    let id = gate.begin("tools/call", json!({"name": "file_edit", "arguments": edit("a", "two", "2")}));
+    eventually("it has passed the gate", || !home.record(&[]).is_empty());
+    home.succeeds(&["stop"]);
+    gate.finish(id).is("stopped");
+    assert_eq!(home.read("work/a"), "one two");
+}
+
+#[test]
+fn a_folder_that_changes_while_it_is_copied_to_another_disk_is_not_deleted() {
+    let (home, disk) = (Home::new(), tempfile::tempdir_in("/dev/shm").unwrap());
+    symlink(disk.path(), home.path("work")).unwrap();
+    (0..500).for_each(|nth| drop(home.file(&format!("work/d/e/{nth}"), "x")));
+    let mut gate = home.rooted(json!({}));
+    let parked = gate.call("file_delete", json!({"path": "d"})).is("pending");
+    home.approve(&parked);
+    let id = gate.begin("tools/call", json!({"name": "approval_wait", "arguments": {"id": parked.id()}}));
+    let journal = || fs::read_to_string(home.path(".deskgate/undo/journal")).unwrap_or_default();
+    // The first draft is of the note, and the second of the copy.
+    let copy = || Some(PathBuf::from(journal().lines().filter(|it| it.contains("Draft")).nth(1)?.split('"').nth(3)?));
+    let began = Instant::now();
+    while !copy().is_some_and(|draft| draft.exists()) && began.elapsed().as_secs() < 40 {}
+    home.file("work/d/e/new", "precious");
+    gate.finish(id).is("stale");
+    assert_eq!((tree(disk.path()).len(), home.succeeds(&["undo"])), (501, "Nothing is kept.\n".into()));
+}

@@ -208,7 +208,7 @@ fn step(cx: &PlanContext, target: &Target, before: Before, change: Change) -> Re
     let part = splice.as_ref().zip(old).and_then(|((_, part), old)| Some(old.get(part.clone())?.to_vec()));
     let room = is_kept.then(|| Room::plan(cx, displaced, &mut step)).transpose()?;
     Ok(step.doing(move |cx| {
-        let keep = Keep::open(cx.home())?;
+        let keep = Keep::open_for(cx)?;
         place.expect(&was)?;
         let splice = if appends { Some(Splice::at_end(&place, length)?) } else { splice.map(|(splice, _)| splice) };
         let (is_whole, note) = (splice.is_none(), Note::new(verb, &place.path, splice));

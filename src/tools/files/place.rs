@@ -10,7 +10,7 @@ use cap_std::fs::{Dir, Metadata, OpenOptions};
 pub use super::disk::stamp;
 use super::disk::{copy_access, copy_link, creating, rename_new, writable};
 use crate::outcome::{Refusal, Result, Status, invalid};
-use crate::text::{quoted_path, size};
+use crate::text::{digest, quoted_path, size};
 
 pub struct Place {
     /// The nearest folder that exists, and the folders that are still missing below it.
@@ -96,14 +96,15 @@ impl Place {
     }
 
     /// Copies it with its permissions and times. Sockets and pipes hold nothing, and are left out.
-    pub fn copy_to(&self, to: &Self) -> Result<()> {
+    pub fn copy_to(&self, to: &Self, goes_on: &dyn Fn() -> Result<()>) -> Result<()> {
+        goes_on()?;
         let (found, fail) = (self.existing()?, failed(&to.path));
         if found.is_symlink() {
             copy_link(&self.folder, &self.name, &to.folder, &to.name).map_err(&fail)
         } else if found.is_dir() {
             to.folder.create_dir(&to.name).map_err(&fail)?;
             let copy = to.open_folder()?;
-            self.each_child(|child| child.copy_to(&Self::within(&copy, &to.path.join(&child.name))?))?;
+            self.each_child(|child| child.copy_to(&Self::within(&copy, &to.path.join(&child.name))?, goes_on))?;
             to.folder.set_permissions(&to.name, found.permissions()).map_err(&fail)
         } else if found.is_file() {
             let (mut source, mut copy) = (self.open()?, to.create(0o600)?);
@@ -112,6 +113,16 @@ impl Place {
         } else {
             Ok(())
         }
+    }
+
+    /// Differs once anything in it has changed.
+    pub fn deep_stamp(&self) -> Result<String> {
+        let found = self.existing()?;
+        let mut stamps = vec![stamp(Some(&found))];
+        if found.is_dir() {
+            self.each_child(|child| child.deep_stamp().map(|inner| stamps.push(inner)))?;
+        }
+        Ok(digest(stamps.iter().map(String::as_str)))
     }
 
     /// Removes it piece by piece, read-only folders too.

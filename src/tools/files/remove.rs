@@ -66,7 +66,7 @@ fn delete(cx: &PlanContext, target: &Target) -> Result<Step<Effect>> {
     step.binding.unseen.push(survey.stamp.clone());
     let room = is_kept.then(|| Room::plan(cx, survey.bytes, &mut step)).transpose()?;
     Ok(step.doing(move |cx| {
-        let (keep, change) = (Keep::open(cx.home())?, (Note::new("delete", &place.path, None), was.as_str()));
+        let (keep, change) = (Keep::open_for(cx)?, (Note::new("delete", &place.path, None), was.as_str()));
         place.expect(&was)?;
         let mut reply = Reply::of(json!({"path": place.path.to_string_lossy(), "files": survey.files}));
         match room {
@@ -132,7 +132,7 @@ fn relocate(cx: &PlanContext, source: &Target, target: &Target) -> Result<Step<E
     step.binding.unseen.extend([survey.stamp, target.path.display().to_string()].into_iter().chain(was.clone()));
     let room = Room::plan(cx, keeps.unwrap_or(0), &mut step)?;
     Ok(step.doing(move |cx| {
-        let keep = Keep::open(cx.home())?;
+        let keep = Keep::open_for(cx)?;
         [&from, &to].into_iter().zip(&was).try_for_each(|(place, was)| place.expect(was))?;
         let id = room.fill(cx, &keep, (Note::moving(&from.path, &to.path), &was[1]), |journal, kept| {
             keeps.map_or(Ok(()), |_| journal.copy(&to, kept, false))?;

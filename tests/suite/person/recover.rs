@@ -46,9 +46,10 @@ fn without_what_was_accepted_nothing_runs_until_a_person_has_recovered() {
         let mut home = Home::new();
         home.env.retain(|(name, _)| name != "DESKGATE_HOME");
         home.file("work/x", "");
-        home.file(".config/deskgate/config.yaml", "files: {roots: [~/work]}\nprofile: observe\n");
-        let mut running = home.serve(&[]);
-        home.file(".config/deskgate/config.yaml", "files: {roots: [~/work]}\n");
+        home.file("c.yaml", "files: {roots: [~/work]}\nprofile: observe\n");
+        let serve = || home.serve(&["--config", "c.yaml"]);
+        let mut running = serve();
+        home.file("c.yaml", "files: {roots: [~/work]}\n");
         home.succeeds(&["stop"]);
         remove(&home, lost);
         running.call("file_write", write("a")).is("stopped");
@@ -57,11 +58,11 @@ fn without_what_was_accepted_nothing_runs_until_a_person_has_recovered() {
 
         let (recovered, shown) = home.person(&["recover"], "y");
         assert!(recovered && shown.contains("counts as accepted"), "{shown}");
-        home.serve(&[]).call("file_write", write("a")).is("stopped");
+        serve().call("file_write", write("a")).is("stopped");
         assert!(home.person(&["resume"], "y").0);
         running.call("file_write", write("a")).is("unavailable").says("Start this server again");
         assert!(!home.path("work/a").exists());
-        home.serve(&[]).call("file_write", write("a")).ok();
+        serve().call("file_write", write("a")).ok();
     }
 }
 
@@ -105,4 +106,32 @@ fn recover_saves_the_calls_on_both_sides_of_a_hole_and_no_approval() {
     );
     home.rooted(json!({})).wait(&parked).is("not_found");
     assert!(home.path("work/a").exists());
+}
+
+#[test]
+fn what_was_accepted_is_not_in_a_side_file() {
+    let home = Home::new();
+    home.file("c.yaml", "profile: observe\n");
+    home.serve(&["--config", "c.yaml"]).child.kill().unwrap();
+    remove(&home, ".deskgate/*.db-*");
+    home.file("c.yaml", "profile: default\n");
+    assert_eq!(home.serve(&["--config", "c.yaml"]).call("status", json!({}))["profile"], "observe");
+}
+
+#[test]
+fn a_damaged_database_of_format_1_keeps_its_stop_and_needs_a_person() {
+    let home = Home::new();
+    let path = home.file(".deskgate/deskgate.db", "");
+    let database = rusqlite::Connection::open(&path).unwrap();
+    database.execute_batch(include_str!("../../stored/format-1/deskgate.sql")).unwrap();
+    let sql = "SELECT rootpage FROM sqlite_schema WHERE name = 'sheet_rows'";
+    let page: u32 = database.query_row(sql, [], |row| row.get(0)).unwrap();
+    drop(database);
+    let mut file = std::fs::File::options().write(true).open(path).unwrap();
+    file.seek(SeekFrom::Start(u64::from(page - 1) * 4096)).and_then(|_| file.write_all(&[0x55; 4096])).unwrap();
+    home.fails(&["serve"], "deskgate recover");
+    home.fails(&["recover"], "run it in a terminal");
+    let (recovered, shown) = home.person(&["recover"], "y");
+    assert!(recovered && shown.contains("accepted 2") && shown.contains("calls 7"), "{shown}");
+    home.serve(&[]).call("windows", json!({})).is("stopped");
 }

@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::super::disk::copy_access;
-use super::super::place::{Place, failed, stamp};
+use super::super::place::{Place, failed};
 use super::{Kept, UNDONE};
-use crate::outcome::{Result, log_failure};
-use crate::text::random;
+use crate::outcome::{Result, Status, log_failure};
+use crate::text::{quoted_path, random};
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Begun {
@@ -25,20 +25,20 @@ pub(super) enum Begun {
     Restoring { kept: Kept, source: PathBuf },
 }
 
-pub struct Journal {
+pub struct Journal<'a> {
+    /// Fails once deskgate is stopped, which ends a copy.
+    goes_on: &'a dyn Fn() -> Result<()>,
     file: File,
     begun: RefCell<VecDeque<Begun>>,
     _lock: File,
 }
 
-impl Journal {
-    pub(super) fn open(folder: &Path) -> Result<Self> {
-        let lock = File::create(folder.join("lock"))?;
-        lock.lock()?;
+impl<'a> Journal<'a> {
+    pub(super) fn open(lock: File, folder: &Path, goes_on: &'a dyn Fn() -> Result<()>) -> Result<Self> {
         let file = File::options().read(true).append(true).create(true).open(folder.join("journal"))?;
         let lines = io::BufReader::new(&file).split(b'\n').map_while(io::Result::ok);
         let begun = RefCell::new(lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect());
-        let journal = Self { file, begun, _lock: lock };
+        let journal = Self { goes_on, file, begun, _lock: lock };
         journal.settle();
         Ok(journal)
     }
@@ -88,10 +88,14 @@ impl Journal {
         written.and_then(|()| draft.rename(place, replaces)).map_err(failed(&place.path))
     }
 
-    /// Unless it `replaces`, nothing may be there.
+    /// Unless it `replaces`, nothing may be there. It fails if anything in `from` changes meanwhile.
     pub fn copy(&self, from: &Place, to: &mut Place, replaces: bool) -> Result<()> {
-        let draft = self.draft_for(to)?;
-        from.copy_to(&draft).and_then(|()| draft.rename(to, replaces).map_err(failed(&to.path)))
+        let (draft, was) = (self.draft_for(to)?, from.deep_stamp()?);
+        from.copy_to(&draft, self.goes_on)?;
+        if from.deep_stamp()? != was {
+            return Err(Status::Stale.because(format!("{} has changed meanwhile.", quoted_path(&from.path))));
+        }
+        draft.rename(to, replaces).map_err(failed(&to.path))
     }
 
     /// To another disk too. There, a kill can leave it whole at both ends.
@@ -99,8 +103,7 @@ impl Journal {
         to.make_folders()?;
         match from.rename(to, replaces) {
             Err(error) if error.kind() == ErrorKind::CrossesDevices => {
-                let was = stamp(Some(&from.existing()?));
-                self.copy(from, to, replaces).and_then(|()| from.expect(&was)).and_then(|()| self.remove(from))
+                self.copy(from, to, replaces).and_then(|()| self.remove(from))
             }
             moved => moved.map_err(failed(&from.path)),
         }
@@ -125,7 +128,7 @@ impl Journal {
     }
 }
 
-impl Drop for Journal {
+impl Drop for Journal<'_> {
     fn drop(&mut self) {
         self.settle();
     }

@@ -8,7 +8,9 @@ mod restore;
 mod room;
 mod splice;
 
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -21,6 +23,7 @@ use super::place::Place;
 use crate::config::Home;
 use crate::outcome::{Result, Status};
 use crate::text::{quoted_path, random};
+use crate::tools::Context;
 
 /// A note of format 1 has no splice.
 const FORMAT: u32 = 2;
@@ -99,16 +102,29 @@ impl Kept {
 }
 
 /// While one is open, no other call of any server changes a file.
-pub struct Keep {
+pub struct Keep<'a> {
     folder: PathBuf,
-    pub(super) journal: Journal,
+    pub(super) journal: Journal<'a>,
 }
 
-impl Keep {
+impl<'a> Keep<'a> {
     /// Waits for its turn, and clears what a killed process has left half done.
     pub fn open(home: &Home) -> Result<Self> {
-        let opened = folder(home).and_then(|folder| Ok(Self { journal: Journal::open(&folder)?, folder }));
-        opened.map_err(|why| Status::Unavailable.because(format!("deskgate's undo store cannot be opened. {why}")))
+        let (folder, lock) = lock(home)?;
+        lock.lock()?;
+        Ok(Self { journal: Journal::open(lock, &folder, &|| Ok(()))?, folder })
+    }
+
+    /// The same for a call, which a stop ends while it waits or copies.
+    pub(super) fn open_for(cx: &'a Context) -> Result<Self> {
+        let (folder, lock) = lock(cx.home())?;
+        while let Err(error) = lock.try_lock() {
+            match error {
+                TryLockError::WouldBlock => cx.pause(Duration::from_millis(2))?,
+                TryLockError::Error(error) => return Err(error.into()),
+            }
+        }
+        Ok(Self { journal: Journal::open(lock, &folder, &cx.halted)?, folder })
     }
 
     /// `work` puts what it displaces at the place that it is given, and then changes the note's path, whose stamp is
@@ -128,6 +144,12 @@ impl Keep {
             Err(refusal) => Err(refusal),
         }
     }
+}
+
+/// The store's folder, and its lock, not yet taken.
+fn lock(home: &Home) -> Result<(PathBuf, File)> {
+    let opened = folder(home).and_then(|folder| Ok((folder.clone(), File::create(folder.join("lock"))?)));
+    opened.map_err(|why| Status::Unavailable.because(format!("deskgate's undo store cannot be opened. {why}")))
 }
 
 fn folder(home: &Home) -> Result<PathBuf> {

@@ -13,13 +13,13 @@ use crate::text::{quoted, quoted_path};
 use crate::tools::PlanContext;
 
 struct Restoring<'a> {
-    keep: &'a Keep,
+    keep: &'a Keep<'a>,
     cx: PlanContext<'a>,
     /// The ids under which what was in the way is kept in turn.
     displaced: Vec<String>,
 }
 
-impl Keep {
+impl Keep<'_> {
     /// Returns what has been done, in sentences.
     pub fn restore(home: &Home, id: &str) -> Result<Vec<String>, Failure> {
         // Nothing is dropped here, so the defaults do, and a broken config cannot stand in the way.
@@ -30,9 +30,12 @@ impl Keep {
             return Err(format!("{id} has been undone already").into());
         }
         let mut restoring = Restoring { keep: &keep, cx: PlanContext::detached(&settings), displaced: Vec::new() };
-        let done = format!("Put back {}.", quoted_path(&restoring.run(kept)?));
+        let done = restoring.run(kept);
         let displaced = restoring.displaced.iter().map(|id| format!("What was there is kept as {id}."));
-        Ok([done].into_iter().chain(displaced).collect())
+        match done {
+            Ok(path) => Ok([format!("Put back {}.", quoted_path(&path))].into_iter().chain(displaced).collect()),
+            Err(refusal) => Err(displaced.fold(refusal, |refusal, sentence| refusal.followed_by(&sentence)).into()),
+        }
     }
 }
 
@@ -78,7 +81,9 @@ impl Restoring<'_> {
 
     fn unsplice(&mut self, splice: &Splice, content: &Place, mut file: Place) -> Result<()> {
         let (journal, replaced) = (&self.keep.journal, content.existing()?.len());
-        if !splice.fits(&file) {
+        if splice.is_undone(&file) {
+            return content.erase();
+        } else if !splice.fits(&file) {
             let what = format!("{} has changed since. Undo its later changes first.", quoted_path(&file.path));
             let kept = format!("What this one replaced is in {}.", quoted_path(&content.path));
             return Err(Status::Stale.because(what).followed_by(if replaced > 0 { &kept } else { "" }));

@@ -96,7 +96,7 @@ impl Kept {
     }
 }
 
-impl Keep {
+impl Keep<'_> {
     /// Drops what is too old. Returns a text on the deleted files that soon will be, once for each.
     pub fn expire(&self, limits: &Undo) -> Result<Option<String>> {
         let (mut due, warning) = (Vec::new(), WARNING.min(limits.keep / 2));

@@ -21,6 +21,8 @@ pub struct Splice {
     /// The part of the file that `digest` is of. What follows it did not belong to the file.
     checked: Range<u64>,
     digest: String,
+    /// The length and the digest of the whole file before an edit.
+    before: Option<(u64, String)>,
 }
 
 impl Splice {
@@ -30,18 +32,29 @@ impl Splice {
         let end = old.iter().skip(start).rev().zip(new.iter().skip(start).rev()).take_while(|(a, b)| a == b).count();
         (old.len() > SMALL && start + end > old.len() / 2).then(|| {
             let (digest, length) = (hex::encode(Sha256::digest(new)), new.len() as u64);
-            (Self { new: start as u64..length - end as u64, checked: 0..length, digest }, start..old.len() - end)
+            let before = Some((old.len() as u64, hex::encode(Sha256::digest(old))));
+            (
+                Self { new: start as u64..length - end as u64, checked: 0..length, digest, before },
+                start..old.len() - end,
+            )
         })
     }
 
     /// For an append to a file of this length, which displaces nothing.
     pub fn at_end(file: &Place, length: u64) -> Result<Self> {
         let checked = length.saturating_sub(END)..length;
-        Ok(Self { new: length..length, digest: digest(file, &checked)?, checked })
+        Ok(Self { new: length..length, digest: digest(file, &checked)?, checked, before: None })
     }
 
     pub(super) fn fits(&self, file: &Place) -> bool {
         digest(file, &self.checked).is_ok_and(|found| found == self.digest)
+    }
+
+    pub(super) fn is_undone(&self, file: &Place) -> bool {
+        // One byte more, since the file has to end there too.
+        self.before
+            .as_ref()
+            .is_some_and(|(length, old)| digest(file, &(0..length + 1)).is_ok_and(|found| found == *old))
     }
 
     /// The length to cut the file to, if all that was done to it was to add to its end.

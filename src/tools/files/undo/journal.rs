@@ -2,7 +2,6 @@
 //! written down here. Whoever next holds the lock clears it away.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufRead, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
@@ -29,7 +28,7 @@ pub struct Journal<'a> {
     /// Fails once deskgate is stopped, which ends a copy.
     goes_on: &'a dyn Fn() -> Result<()>,
     file: File,
-    begun: RefCell<VecDeque<Begun>>,
+    begun: RefCell<Vec<Begun>>,
     _lock: File,
 }
 
@@ -50,11 +49,12 @@ impl<'a> Journal<'a> {
             "writing the journal",
             line.and_then(|line| (&self.file).write_all(format!("\n{line}").as_bytes())),
         );
-        self.begun.borrow_mut().push_back(begun);
+        self.begun.borrow_mut().push(begun);
     }
 
+    /// The latest first, since a draft may be in a folder that an earlier entry renames.
     fn settle(&self) {
-        let next = || self.begun.borrow_mut().pop_front();
+        let next = || self.begun.borrow_mut().pop();
         while let Some(begun) = next() {
             log_failure("clearing what was left half done", self.clear(begun));
         }

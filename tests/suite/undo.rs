@@ -169,8 +169,12 @@ fn no_kill_leaves_a_part_of_a_change_or_anything_else_behind() {
         undo(&home, &answer["undo"]);
         (new, changing, began.elapsed())
     });
+    let has_begun = || home.path(".deskgate/undo/journal").metadata().unwrap().len() > 0;
     let mut kill = |pid, span: Duration| {
-        std::thread::sleep(span.mul_f64(dice.f64() * 1.1));
+        // Until then nothing has been written.
+        let began = Instant::now();
+        while !has_begun() && began.elapsed() < span * 3 {}
+        std::thread::sleep(span.mul_f64(dice.f64().powi(2)));
         signal(pid, Signal::KILL);
     };
 
@@ -184,11 +188,9 @@ fn no_kill_leaves_a_part_of_a_change_or_anything_else_behind() {
         drop(gate);
         let was_done = without_drafts() == *new;
         assert!(was_done || without_drafts() == old, "round {round}: a part of {tool}");
-        cut_short += usize::from(!fs::read(home.path(".deskgate/undo/journal")).unwrap().is_empty());
+        cut_short += usize::from(has_begun());
         let mut gate = unasked(&home, json!({}));
-        eventually("the next start has cleared up", || {
-            fs::read(home.path(".deskgate/undo/journal")).unwrap().is_empty()
-        });
+        eventually("the next start has cleared up", || !has_begun());
         assert!(now() == without_drafts() && listed().len() == usize::from(was_done), "round {round}: {tool}");
         gate.call(tool, arguments.clone()).is(if was_done { "not_found" } else { "ok" });
         assert!(now() == *new, "round {round}: {tool} again");
@@ -198,7 +200,7 @@ fn no_kill_leaves_a_part_of_a_change_or_anything_else_behind() {
         kill(undoer.id(), *undoing);
         undoer.wait().unwrap();
         assert!([&old, new].contains(&&without_drafts()), "round {round}: a part of the undo of {tool}");
-        cut_short += usize::from(!fs::read(home.path(".deskgate/undo/journal")).unwrap().is_empty());
+        cut_short += usize::from(has_begun());
         let (worked, said) = home.said(&["undo", &id]);
         assert!((worked || said.contains("undone already")) && now() == old, "round {round}: undo of {tool}: {said}");
         assert_eq!(listed(), Vec::<String>::new());

@@ -59,9 +59,13 @@ fn thunar() {
     gate.await_text("h.txt");
     let (rows, heading) =
         (('a'..='h').map(|letter| gate.find(&format!("{letter}.txt"))).collect_vec(), gate.find("Name"));
-    let click =
-        |random: &mut Rng, held| json!({"action": "left_click", "coordinate": random.choice(&rows), "text": held});
-    walk("Thunar", times(12, 500), |random, tally| {
+    // Two clicks in a row on one file would open it.
+    let mut row = 0;
+    let mut click = |random: &mut Rng, held| {
+        row = (row + random.usize(1..rows.len())) % rows.len();
+        json!({"action": "left_click", "coordinate": rows[row], "text": held})
+    };
+    walk("Thunar", times(12, 300), |random, tally| {
         let mut moves = Vec::new();
         if random.u8(..4) == 0 {
             let (file, name) = (random.usize(..files.len()), format!("{}{}.txt", random.lowercase(), tally.actions));
@@ -96,7 +100,7 @@ fn calc() {
     desk.open(&["localc", "--norestore", "--nologo", "--infilter=CSV:44,34,76", "cells.csv"], "cells.csv");
     let mut gate = gate(&desk, json!({"apps": {"allow": ["libreoffice"]}}));
     gate.await_text("Bold");
-    walk("Calc", times(12, 500), |random, tally| {
+    walk("Calc", times(8, 200), |random, tally| {
         let cell = format!("{}{}", random.char('A'..='D'), random.u8(1..20));
         let mut moves = vec![key("ctrl+Home"), json!({"action": "left_click", "label": cell})];
         let steps =

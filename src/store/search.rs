@@ -10,7 +10,7 @@ use super::{CallRecord, Store};
 use crate::outcome::{Result, Status};
 use crate::policy::Verdict;
 
-const PAGE: i64 = 300;
+const PAGE: usize = 300;
 /// A call is found by this many characters of its texts. They are few, since a search reads those of every call.
 const LONGEST_TEXT: usize = 120;
 const LONGEST_WORDS: usize = 400;
@@ -85,26 +85,22 @@ impl Store {
     /// Shows `each` the calls that have the words and may pass the filter, newest first, until it returns false.
     pub fn search(&self, query: &Query, each: &mut dyn FnMut(CallRecord) -> Result<bool>) -> Result<()> {
         let search = query.search.to_lowercase();
-        let words = search.split_whitespace().sorted_by_key(|word| std::cmp::Reverse(word.len())).collect_vec();
-        let (word, mark) = (|nth| words.get(nth).copied().unwrap_or(""), query.filter.map_or(0, |it| it as u8));
-        let (mut before, summarised) = (query.before.unwrap_or(i64::MAX), self.last_summarised()?);
-        let recent = "SELECT id, entry FROM calls WHERE id < ? AND id > ? ORDER BY id DESC LIMIT ?";
-        let older = "SELECT id, entry FROM summaries CROSS JOIN calls USING (id) WHERE id < ?1 AND marks & ?2 = ?2
-                     AND instr(CAST(words AS BLOB), ?3) AND instr(words, ?4) AND instr(words, ?5) ORDER BY id DESC LIMIT ?6";
+        let has_words = |text: &str| search.split_whitespace().all(|word| text.contains(word));
+        let (mark, summarised) = (query.filter.map_or(0, |it| it as u8), self.last_summarised()?);
+        let mut before = query.before.unwrap_or(i64::MAX);
         loop {
-            let mut page = self.select_entries(recent, (before, summarised, PAGE))?;
+            let recent = "SELECT id, entry FROM calls WHERE id < ? AND id > ? ORDER BY id DESC LIMIT ?";
+            let mut page = self.select_entries(recent, (before, summarised, PAGE as i64))?;
             let mut is_last = false;
             if page.is_empty() {
-                page = self.select_entries(older, (before, mark, word(0).as_bytes(), word(1), word(2), PAGE))?;
-                is_last = page.len() < PAGE as usize;
+                let ids = self.summaries_with(before, mark, &has_words)?;
+                let older = "SELECT id, entry FROM calls WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id DESC";
+                page = self.select_entries(older, [serde_json::to_string(&ids)?])?;
+                is_last = page.len() < PAGE;
             }
             for call in page {
-                let has_words = words.is_empty() || {
-                    let has = call.words();
-                    words.iter().all(|word| has.contains(word))
-                };
                 before = call.id;
-                if has_words && call.marks() & mark == mark && !each(call)? {
+                if call.marks() & mark == mark && has_words(&call.words()) && !each(call)? {
                     return Ok(());
                 }
             }
@@ -112,6 +108,15 @@ impl Store {
                 return Ok(());
             }
         }
+    }
+
+    /// A page of ids. SQLite's own `instr` takes three times as long.
+    fn summaries_with(&self, before: i64, mark: u8, has_words: &dyn Fn(&str) -> bool) -> Result<Vec<i64>> {
+        let db = self.db()?;
+        let mut query =
+            db.prepare_cached("SELECT id, words FROM summaries WHERE id < ?1 AND marks & ?2 = ?2 ORDER BY id DESC")?;
+        let found = |row: &rusqlite::Row| has_words(row.get_ref(1)?.as_str()?).then(|| row.get(0)).transpose();
+        Ok(query.query_map((before, mark), found)?.filter_map(Result::transpose).take(PAGE).try_collect()?)
     }
 
     /// Of all that the record holds of each task.

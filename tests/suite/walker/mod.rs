@@ -30,7 +30,11 @@ fn walk(app: &str, actions: usize, mut step: impl FnMut(&mut Rng, &mut Tally)) {
         std::thread::scope(|scope| {
             let _stop = scopeguard::guard((), |()| spins.store(false, Ordering::Relaxed));
             for _ in 0..times(1, 2) {
-                scope.spawn(|| while spins.load(Ordering::Relaxed) {});
+                scope.spawn(|| {
+                    while spins.load(Ordering::Relaxed) {
+                        std::hint::spin_loop()
+                    }
+                });
             }
             while tally.actions < goal {
                 step(&mut random, &mut tally);

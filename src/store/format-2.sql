@@ -4,7 +4,7 @@ DROP TABLE definitions;
 DROP TABLE sheet_rows;
 
 -- A running server can tell a new database from the one that it replaces.
-UPDATE flags SET generation = random() >> 2;
+UPDATE flags SET generation = random() >> 2 WHERE (SELECT * FROM pragma_user_version) = 0;
 
 CREATE INDEX requests_by_task ON requests (task);
 

@@ -33,6 +33,7 @@ fn format_1_opens_whole() {
     assert_eq!(waiting.arguments.unwrap()["content"], "b");
     assert_eq!(store.entries(None, 0).unwrap().len(), 7);
     assert!(store.is_marked_stopped());
+    assert!(store.flags().unwrap().generation < 10, "a running server of format 1 would load its config again");
     assert!(store.accepted("/mnt/.deskgate/mine.yaml".as_ref()).unwrap().unwrap().unwrap().starts_with("rules:"));
     assert!(store.conversation("hermes", "default").unwrap().is_some());
     assert_eq!(store.rows("7f26fdd5f18f76fee9a69ae6718d01a9").unwrap().len(), 1);

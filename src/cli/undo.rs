@@ -8,8 +8,8 @@ use crate::tools::files::{Keep, Kept};
 
 pub fn run(id: Option<&str>) -> Outcome {
     let home = Home::find()?;
-    let all = Keep::open(&home).and_then(|_turn| Kept::all(&home))?;
-    let Some(id) = id else { return list(&all) };
+    let Some(id) = id else { return list(&Keep::open(&home).and_then(|_turn| Kept::all(&home))?) };
+    let all = Kept::all(&home)?;
     let is_kept = |id: &str| all.iter().any(|kept| kept.id == id);
     // The id of a kept change needs no database.
     let found = if is_kept(id) { None } else { kept_as(id)?.filter(|found| is_kept(found)) };

@@ -22,13 +22,13 @@ struct Restoring<'a> {
 impl Keep<'_> {
     /// Returns what has been done, in sentences.
     pub fn restore(home: &Home, id: &str) -> Result<Vec<String>, Failure> {
+        if Kept::all(home)?.iter().any(|kept| kept.id == id && kept.is_undone) {
+            return Err(format!("{id} has been undone already").into());
+        }
         // Nothing is dropped here, so the defaults do, and a broken config cannot stand in the way.
         let (settings, keep) = (Settings::load(&Source::usual(home), &[], &mut |_| Ok(None))?, Self::open(home)?);
         let kept = Kept::within(&keep.folder)?.into_iter().find(|kept| kept.id == id);
         let kept = kept.ok_or_else(|| format!("nothing is kept as {}; `deskgate undo` lists what is", quoted(id)))?;
-        if kept.is_undone {
-            return Err(format!("{id} has been undone already").into());
-        }
         let mut restoring = Restoring { keep: &keep, cx: PlanContext::detached(&settings), displaced: Vec::new() };
         let done = restoring.run(kept);
         let displaced = restoring.displaced.iter().map(|id| format!("What was there is kept as {id}."));
@@ -42,6 +42,10 @@ impl Keep<'_> {
 impl Restoring<'_> {
     fn run(&mut self, kept: Kept) -> Result<PathBuf> {
         let (note, content, journal) = (kept.note()?, kept.content()?, &self.keep.journal);
+        // Opening the store has finished an undo that was interrupted.
+        if kept.is_undone {
+            return Ok(note.moved_from.unwrap_or(note.path));
+        }
         let (place, has_content) = (Place::at(&note.path)?, content.found()?.is_some());
         let origin = note.moved_from.as_ref().filter(|_| place.existing().is_ok());
         if origin.is_none() && !has_content {

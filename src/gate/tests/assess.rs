@@ -111,10 +111,14 @@ fn a_rule_is_offered_only_if_it_is_narrow_and_works() {
     let clicked = remedy(&policy("[]"), &facts(&["notes"], &[Kind::Delete]));
     assert_eq!(clicked, [json!({"match": {"app": "notes", "label": "Go", "kind": "delete"}, "then": "notify"})]);
     assert!(remedy(&policy("[{match: {app: notes}, then: ask}]"), &facts(&["notes"], &[Kind::Delete])).is_empty());
-    let facts =
-        |script| Facts { tool: "shell_exec".into(), findings: shell::judge(script).findings, ..Facts::default() };
+    let unlabelled = Facts { label: String::new(), ..facts(&["notes"], &[Kind::Delete]) };
+    assert!(remedy(&policy("[]"), &unlabelled).is_empty());
+    let facts = |text: &str| {
+        let (script, findings) = (Some(text.into()), shell::judge(text).findings);
+        Facts { tool: "shell_exec".into(), script, findings, ..Facts::default() }
+    };
     let run = |script| remedy(&policy("[]"), &facts(script));
-    assert_eq!(run("cargo test")[0]["match"], json!({"command": ["cargo", "test"], "kind": "execute"}));
+    assert_eq!(run("cargo test")[0]["match"], json!({"script": "cargo test", "kind": "execute"}));
     assert!(["rm -r *.tmp", "rm -rf $a", "PATH=. ls", "ls 'a"].into_iter().all(|script| run(script).is_empty()));
 }
 

@@ -108,7 +108,11 @@ impl Block {
 
     pub fn read_back(&self, cx: &Context, reply: &mut Reply) -> Result<()> {
         let mut wrong = self.wrong(cx, reply)?;
-        if !wrong.is_empty() {
+        // A busy sheet pastes late.
+        for _ in 0..10 {
+            if wrong.is_empty() {
+                break;
+            }
             cx.sleep(Duration::from_millis(300))?;
             wrong = self.wrong(cx, reply)?;
         }

@@ -48,12 +48,12 @@ fn add_a_total(desk: &Desk, gate: &mut Gate) {
         // All that is in view is listed, and an outline that may lack something says so.
         assert!(gate.call("read_ui", json!({})).is("ok").text().contains("Part 29"));
         assert_eq!(gate.call("read_ui", json!({"find": "Part 99"}))["truncated"], true);
+        gate.call("write_cells", json!({"start": "A32", "rows": [["Total", "=SUM(B2:B31)"]], "formulas": true})).ok();
         for (verdict, status) in [("deny", "denied_by_policy"), ("ask", "pending")] {
             let rules = json!([{"match": {"tool": "write_cells"}, "then": verdict}]);
             let mut ruled = desk.gate(json!({"apps": {"allow": ["libreoffice"]}, "rules": rules}));
             ruled.call("write_cells", json!({"start": "F1", "rows": [["x"]]})).is(status);
         }
-        gate.call("write_cells", json!({"start": "A32", "rows": [["Total", "=SUM(B2:B31)"]], "formulas": true})).ok();
     });
     assert_eq!(saved, [stock(), vec!["Total,465,,".into()]].concat());
 }

@@ -97,6 +97,9 @@ fn a_full_store_gives_up_edits_first_and_asks_before_a_deleted_file() {
     assert!(is_kept(&first));
     let second = gate.approved(parked).is("ok");
     assert_eq!([&first, &second].map(is_kept), [false, true]);
+    let folders = fs::read_dir(home.path(".deskgate/undo")).unwrap().flatten().filter(|it| it.path().is_dir());
+    folders.for_each(|it| fs::write(it.path().join("note.json"), "damaged").unwrap());
+    delete(&mut gate, "fourth", 600_000).is("pending").says("is lost for good");
     delete(&mut gate, "third", 1_000_001).is("pending").says("cannot be undone");
 }
 

@@ -1,6 +1,6 @@
 //! What goes when the store is full, or its time is up. The only copy of a deleted file never goes without a word.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -40,7 +40,7 @@ impl Room {
         let all = cx.home().filter(|_| bytes > 0).and_then(|home| Kept::all(home).ok()).unwrap_or_default();
         let mut giving_up = Vec::new();
         for kept in in_the_way(all, bytes, &cx.settings.undo).iter().filter(|kept| kept.worth() == Worth::Deleted) {
-            let path = kept.note()?.path;
+            let path = kept.path();
             let reason = format!("the undo store is full, so the deleted {} is lost for good", quoted_path(&path));
             step.facts.findings.push(only_by_name(Kind::Delete, reason, &path));
             giving_up.push(kept.id.clone());
@@ -87,10 +87,15 @@ impl Kept {
         Duration::from_millis(u64::try_from(jiff::Timestamp::now().as_millisecond() - self.time).unwrap_or(0))
     }
 
+    fn path(&self) -> PathBuf {
+        self.note().map_or_else(|_| self.folder.clone(), |note| note.path)
+    }
+
     fn worth(&self) -> Worth {
         match self.note().map(|note| note.action).as_deref() {
             Ok("edit" | "append to") => Worth::Edited,
-            Ok("delete") if !self.is_undone => Worth::Deleted,
+            // What cannot be read may be a deletion.
+            Ok("delete") | Err(_) if !self.is_undone => Worth::Deleted,
             _ => Worth::Replaced,
         }
     }
@@ -104,7 +109,7 @@ impl Keep<'_> {
             if kept.age() > limits.keep {
                 self.forget(kept);
             } else if kept.worth() == Worth::Deleted && std::fs::File::create_new(kept.folder.join("told")).is_ok() {
-                due.push(format!("{} (deskgate undo {})", quoted_path(&kept.note()?.path), kept.id));
+                due.push(format!("{} (deskgate undo {})", quoted_path(&kept.path()), kept.id));
             }
         }
         let more = due.len().checked_sub(MOST_NAMED + 1).map(|more| format!("and {} more", more + 1));

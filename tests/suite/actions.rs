@@ -58,7 +58,7 @@ fn what_the_person_has_copied_is_read_and_pasted_only_when_they_agree() {
     assert_eq!(gate.act("clipboard_read", json!({})).is("ok").text(), "Zoë");
 
     desk.spawn(&["xclip", "-quiet", "-selection", "clipboard", desk.file("copied", "hunter2").to_str().unwrap()]);
-    eventually("it is copied", || desk.run(&["xclip", "-o", "-selection", "clipboard"]) == "hunter2");
+    eventually("it is copied", || desk.run(&["timeout", "5", "xclip", "-o", "-selection", "clipboard"]) == "hunter2");
     gate.parks("access", |gate| gate.key("ctrl+v"));
     gate.parks("access", |gate| gate.key("shift+Insert"));
     let parked = gate.act("clipboard_read", json!({})).is("pending");

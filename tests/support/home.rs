@@ -4,10 +4,12 @@ use std::cell::Cell;
 use std::io::{BufRead, Write};
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Answer, BINARY, Gate};
+use super::{Answer, BINARY, Gate, times};
 
 /// A user's home folder and environment.
 pub struct Home {
@@ -18,6 +20,19 @@ pub struct Home {
     /// The words that go before each command.
     pub within: Vec<String>,
     configs: Cell<u32>,
+    _watchdog: Sender<()>,
+}
+
+/// Ends the whole run, and names the test, unless what it returns is dropped in time.
+fn watchdog() -> Sender<()> {
+    let (test, (alive, ended)) = (std::thread::current().name().unwrap_or_default().to_owned(), channel());
+    std::thread::spawn(move || {
+        if ended.recv_timeout(Duration::from_secs(times(400, 20_000) as u64)) == Err(RecvTimeoutError::Timeout) {
+            writeln!(std::io::stderr(), "test {test} hangs").unwrap();
+            std::process::exit(1);
+        }
+    });
+    alive
 }
 
 impl Home {
@@ -42,6 +57,7 @@ impl Home {
             folder,
             within: Vec::new(),
             configs: Cell::new(0),
+            _watchdog: watchdog(),
         }
     }
 

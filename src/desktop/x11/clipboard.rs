@@ -165,7 +165,8 @@ fn serve(link: &Link, formats: &[(Atom, Vec<u8>)], pasted: &Sender<()>) -> Resul
         let answer =
             xproto::SelectionNotifyEvent { response_type, sequence: 0, time, requestor, selection, target, property };
         link.x.send_event(false, requestor, EventMask::NO_EVENT, answer)?;
-        link.x.flush()?;
+        // The server drops what a connection has sent just before it ends, and the app would wait for ever.
+        link.sync()?;
     }
 }
 

@@ -6,8 +6,10 @@ mod press;
 mod sql;
 #[cfg(test)]
 mod tests;
+mod tool_name;
 
-pub use self::foreign::{judge_arguments, judge_tool};
+pub use self::foreign::judge_arguments;
+pub use self::tool_name::judge_tool;
 pub(super) use keys::KEYS;
 pub use keys::{Reach, pick};
 

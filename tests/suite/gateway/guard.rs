@@ -92,6 +92,30 @@ fn names_annotations_and_arguments_set_the_level() {
 }
 
 #[test]
+fn a_tool_has_the_kind_of_the_button_that_does_the_same() {
+    let home = Home::new();
+    let asking = [
+        ("send_email", "Send"),
+        ("post_message", "Post"),
+        ("publish_post", "Publish"),
+        ("share_file", "Share"),
+        ("merge_pull_request", "Merge pull request"),
+        ("write_file", "Overwrite"),
+    ];
+    let running = ["get_message", "list_posts", "create_draft"];
+    let names = asking.iter().map(|(name, _)| name).chain(&running);
+    home.file("n/tools.json", names.map(|name| json!({"name": name})).collect::<Value>().to_string());
+    let mut gate = home.gate(json!({"mcp_servers": {"n": plain(&home, "n", &[])}}));
+    for (name, label) in asking {
+        let button: Value =
+            serde_json::from_str(&home.succeeds(&["policy", "explain", "--json", "--label", label])).unwrap();
+        gate.parks(button["kinds"][0].as_str().unwrap(), |gate| gate.call(&format!("mcp_n_{name}"), json!({})));
+    }
+    running.iter().for_each(|name| drop(gate.call(&format!("mcp_n_{name}"), json!({}))));
+    assert_eq!(heard(&home, "n", "tools/call").iter().map(|call| &call["name"]).collect::<Vec<_>>(), running);
+}
+
+#[test]
 fn a_changed_definition_is_held_until_a_person_has_seen_the_difference() {
     let home = Home::new();
     let list = |description: &str| json!([{"name": "echo", "description": description}, {"name": "touch"}]).to_string();

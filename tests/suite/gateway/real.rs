@@ -101,8 +101,8 @@ fn oauth_signs_in_once_and_then_refreshes_by_itself() {
     let login =
         home.command(&[BINARY, "mcp", "login", "n", "--config", &config]).env("BROWSER", browser).output().unwrap();
     assert!(login.status.success(), "{login:?}");
-    assert_eq!(gate.call("mcp_n_expire", json!({})).head, 1);
+    assert_eq!(gate.call("mcp_n_age_tokens", json!({})).head, 1);
     assert_eq!(gate.call("mcp_n_add", json!({"a": 1})).head, 11);
     drop(gate);
-    assert_eq!(home.serve(&["--config", &config]).call("mcp_n_expire", json!({})).head, 2);
+    assert_eq!(home.serve(&["--config", &config]).call("mcp_n_age_tokens", json!({})).head, 2);
 }

@@ -204,6 +204,9 @@ impl Source {
 pub struct Settings {
     pub profile: String,
     pub policy: Policy,
+    /// As the config has them, with their links.
+    #[cfg_attr(windows, expect(dead_code, reason = "it is for the sandbox"))]
+    pub spelt_roots: Vec<PathBuf>,
     pub lexicon: Lexicon,
     pub limits: Limits,
     pub approval: Approval,
@@ -301,6 +304,8 @@ impl Settings {
         if config.files.roots.iter().any(|root| root.trim().is_empty()) {
             return Err(at("roots", "a root cannot be empty".into()));
         }
+        let spelt_roots =
+            config.files.roots.iter().map(|root| folder.join(links::expand(root)).components().collect()).collect();
         let roots: Vec<PathBuf> = config.files.roots.iter().map(|root| place(folder, root)).collect();
         config.shell.read.iter_mut().for_each(|path| *path = place(folder, &path.to_string_lossy()));
         for rule in config.rules.iter_mut().chain(&mut profile.rules) {
@@ -345,6 +350,7 @@ impl Settings {
             capabilities,
             encodings: per_tool(&config.tools, |tool| Some(tool.param_encoding?.0)),
             files,
+            spelt_roots,
             lexicon: Lexicon::new(config.lexicon),
             timeouts: per_tool(&config.tools, |tool| Some(Duration::from_millis(tool.timeout_ms?.get().into()))),
             policy: Policy {

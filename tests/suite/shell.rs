@@ -254,3 +254,33 @@ fn nothing_that_a_command_started_outlives_its_call() {
         }
     }
 }
+
+#[test]
+fn git_works_in_a_linked_worktree_and_elsewhere_says_what_it_lacks() {
+    let home = Home::new();
+    let script = "git init -q main && cd main && mkdir part && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m first \
+        && git worktree add -q ../tree && ln -s tree ../link && mkdir ../forged && cp ../tree/.git ../forged";
+    assert!(home.command(&["sh", "-c", script]).status().unwrap().success());
+    let rooted = |root: &str| home.gate(json!({"files": {"roots": [home.path(root)]}, "rules": everything()}));
+    let mut gate = rooted("link");
+    let linked = format!("git status -s && git log --format=%s > a; cat {}/a", home.path("link").display());
+    assert_eq!(run(&mut gate, &linked).is("ok").text().trim(), "first");
+    for (root, command, needed) in [
+        ("tree", "git add a", "main/.git"),
+        ("main/part", "git status", "main"),
+        ("forged", "git log", "main/.git/worktrees/tree"),
+    ] {
+        let failed = run(&mut rooted(root), command);
+        let advice = format!("{:?} is outside files.roots", home.path(needed));
+        assert!(failed["exit_code"] != 0 && failed["warning"].as_str().unwrap().contains(&advice), "{}", failed.raw);
+    }
+}
+
+#[test]
+fn a_variable_that_commands_inherit_is_not_the_scripts_own() {
+    let mut home = Home::new();
+    home.env.push(("PYTHONSTARTUP".into(), "a".into()));
+    let mut gate = home.rooted(json!({"shell": {"env": ["PYTHONSTARTUP"]}, "rules": allowing(&["ls"])}));
+    run(&mut gate, "OUT=\"$(ls)\"").ok();
+    gate.parks("execute", |gate| run(gate, "PYTHONSTARTUP=b; ls"));
+}

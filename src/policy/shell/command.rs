@@ -36,6 +36,22 @@ impl Word {
         (self.known == Known::Literal).then_some(&self.text)
     }
 
+    /// Its text with `value` for each plain variable. `None` if one has none, or if there are other expansions.
+    pub fn with_variables(&self, value: &mut dyn FnMut(&str) -> Option<String>) -> Option<String> {
+        let mut parts = self.text.split('$');
+        let first = parts.next()?.to_owned();
+        let expanded = parts.try_fold(first, |text, part| {
+            let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+            let (name, rest) = match part.strip_prefix('{') {
+                Some(inner) => inner.split_once('}')?,
+                None if part.starts_with("(pwd)") => ("PWD", part.strip_prefix("(pwd)")?),
+                None => part.split_at(part.find(|c| !in_name(c)).unwrap_or(part.len())),
+            };
+            Some(text + &value(Some(name).filter(|name| !name.is_empty() && name.chars().all(in_name))?)? + rest)
+        });
+        expanded.filter(|text| !text.contains('`') && (self.known == Known::Quoted || !text.contains('{')))
+    }
+
     /// The file name of the program that it names.
     pub fn program(&self) -> &str {
         self.text.rsplit('/').next().unwrap_or_default()

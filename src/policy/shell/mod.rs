@@ -1,9 +1,12 @@
 //! Judges a shell script: a finding for each command in it, and one more for each destructive form.
 
 mod command;
+mod form;
 mod parse;
+mod sed;
 #[cfg(test)]
 mod tests;
+mod variables;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
@@ -12,7 +15,9 @@ use serde::Deserialize;
 
 pub use self::command::{Invocation, Known, Prefix, Word};
 use self::command::{follows, is_flag};
+use self::form::Form;
 use self::parse::{Mode, Part, parse};
+use self::variables::Variables;
 use super::{About, Finding, Kind, Level, built_in, wildcard};
 use crate::text::quoted;
 
@@ -28,8 +33,11 @@ pub struct KnownCommands {
     wrappers: HashMap<String, Wrapper>,
     shells: Vec<String>,
     writers: Vec<String>,
+    outputs: HashMap<String, Vec<String>>,
+    take_values: HashMap<String, String>,
     take_text: Vec<String>,
     plain_variables: Vec<String>,
+    shell_variables: Vec<String>,
     pub system: Vec<String>,
     pub home: Vec<String>,
     pub closed: Vec<String>,
@@ -40,19 +48,6 @@ pub struct KnownCommands {
 
 pub static KNOWN_COMMANDS: LazyLock<KnownCommands> =
     LazyLock::new(|| built_in(include_str!("../../../policies/shell.yaml")));
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Form {
-    command: Vec<String>,
-    #[serde(default)]
-    with: Vec<String>,
-    /// The option counts only before the first subcommand.
-    #[serde(default)]
-    leading: bool,
-    kind: Kind,
-    does: String,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -68,6 +63,9 @@ pub struct Script {
     pub paths: Vec<Mention>,
     /// The `cd` commands that bear on the present command.
     moves: Vec<Move>,
+    /// What the script sets, and what an earlier reading of all of it has found it to set.
+    assigned: Variables,
+    known: Variables,
 }
 
 #[derive(Clone, Debug)]
@@ -114,10 +112,22 @@ impl Mention {
 pub fn judge(source: &str) -> Script {
     let mut script = Script::default();
     script.read(source, 0);
+    // In a loop, a variable can get its value further down than it is used.
+    if script.findings.iter().any(|finding| finding.kind == Some(Kind::Unknown)) && source.contains('$') {
+        script = Script { known: script.assigned.with_usual(), ..Script::default() };
+        script.read(source, 0);
+    }
     script
 }
 
 impl Script {
+    /// Commands get the new value of whatever is in their environment already, though the script does not export it.
+    pub fn inherits(&mut self, name: &str) {
+        if self.assigned.has(name) {
+            self.export(name);
+        }
+    }
+
     fn read(&mut self, source: &str, depth: usize) {
         let parts = parse(source).unwrap_or_else(|why| {
             self.findings.push(Finding::grave(Kind::Unknown, format!("the command cannot be read: {why}")));
@@ -130,7 +140,7 @@ impl Script {
                 Part::Doubt => self.moves.iter_mut().skip(begun.pop().unwrap_or(0)).for_each(|it| it.doubtful = true),
                 Part::Undo => self.moves.truncate(begun.pop().unwrap_or(usize::MAX)),
                 Part::Run(words) => self.run(&words, depth),
-                Part::Set { name, exported } => self.set(&name, exported),
+                Part::Set { name, exported, values } => self.set(&name, exported, values),
                 Part::Open { target, .. } if target.as_literal().is_some_and(|path| NOWHERE.contains(&path)) => {}
                 // bash makes a connection of these.
                 Part::Open { target, .. }
@@ -160,13 +170,14 @@ impl Script {
         self.findings.push(finding(Kind::Execute, 1, "is a command"));
 
         let program = first.program();
-        for form in &KNOWN_COMMANDS.forms {
-            match form.find(program, arguments) {
-                Some((telling, Known::Expanded)) => {
-                    self.findings.push(finding(Kind::Unknown, telling, "has options that are known only when it runs"));
-                }
-                Some((telling, _)) => self.findings.push(finding(form.kind, telling, &form.does)),
-                None => {}
+        let forms = KNOWN_COMMANDS.forms.iter().filter_map(|form| form.find(program, arguments, &self.known));
+        let in_script = ["sed", "gsed"].contains(&program).then(|| sed::find(arguments, &self.known)).flatten();
+        self.findings.extend(forms.chain(in_script).map(|(kind, telling, does)| finding(kind, telling, does)));
+        for output in
+            KNOWN_COMMANDS.outputs.get(program).into_iter().flat_map(|it| form::values(program, it, arguments))
+        {
+            if !output.as_literal().is_some_and(|path| path == "-" || NOWHERE.contains(&path)) {
+                self.mention(output, Use::Overwritten);
             }
         }
         let operands = || arguments.iter().filter(|word| !word.text.starts_with('-'));
@@ -225,7 +236,7 @@ impl Script {
                     }
                     _ if word.text.starts_with('-') => rest = after,
                     Some((name, _)) => {
-                        self.set(name, true);
+                        self.set(name, true, None);
                         rest = after;
                     }
                     None if skips > 0 => (rest, skips) = (after, skips - 1),
@@ -247,8 +258,14 @@ impl Script {
             let mut after = arguments.iter().skip_while(|word| !is_flag("-c", &word.text));
             self.read_words(after.find(|word| !word.text.starts_with('-')).cloned().as_slice(), depth);
         } else if ["export", "declare", "typeset", "local", "readonly", "read", "unset"].contains(&program) {
+            // `read -aNAME` fills NAME.
+            if program == "read" && arguments.iter().any(|word| is_flag("-a", &word.text) && !word.text.ends_with('a'))
+            {
+                self.opaque("read with an array");
+            }
+            let has_option = program != "read" && arguments.iter().any(|word| word.text.starts_with('-'));
             for word in arguments.iter().filter(|word| !word.text.starts_with('-')) {
-                self.set(word.text.split('=').next().unwrap_or_default(), program == "export");
+                self.set(word.text.split('=').next().unwrap_or_default(), program == "export" || has_option, None);
             }
         }
     }
@@ -260,10 +277,19 @@ impl Script {
         }
     }
 
+    /// `values` are those that it may get, or `None` if that can be any.
+    fn set(&mut self, name: &str, exported: bool, values: Option<Vec<Word>>) {
+        self.assigned.add(name, values);
+        let mut read_by_others = KNOWN_COMMANDS.environment.iter().chain(&KNOWN_COMMANDS.shell_variables);
+        let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if exported || !is_name || read_by_others.any(|pattern| wildcard(pattern, name)) {
+            self.export(name);
+        }
+    }
+
     /// `PATH=. cat` is not the `cat` that a rule names.
-    fn set(&mut self, name: &str, exported: bool) {
-        let is_own = !exported && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
-        if !is_own && !KNOWN_COMMANDS.plain_variables.iter().any(|plain| wildcard(plain, name)) {
+    fn export(&mut self, name: &str) {
+        if !KNOWN_COMMANDS.plain_variables.iter().any(|plain| wildcard(plain, name)) {
             let reason = format!("setting {} can change what a command runs", quoted(name));
             self.findings.push(Finding::new(Level::L3, Some(Kind::Execute), reason));
         }
@@ -275,33 +301,5 @@ impl Script {
 
     fn mention(&mut self, word: Word, role: Use) {
         self.paths.push(Mention { word, role, moves: self.moves.clone(), if_there: None });
-    }
-}
-
-impl Form {
-    /// If the command has this form, or may have: how many words make it so, and how well the last is known.
-    fn find(&self, program: &str, arguments: &[Word]) -> Option<(usize, Known)> {
-        let (name, subcommands) = self.command.split_first()?;
-        if !wildcard(name, program) {
-            return None;
-        }
-        let is = |wanted: &str, word: &Word| wildcard(wanted, &word.text);
-        let from = follows(arguments, subcommands.iter().map(String::as_str), is)?;
-        if self.with.is_empty() {
-            return Some((from + 1, Known::Literal));
-        }
-        let is_option = |at: usize| arguments.get(at).is_some_and(|word| word.text.starts_with('-'));
-        let is_leading = |at: usize| at == 0 || is_option(at) || is_option(at - 1);
-        let rest = || arguments.iter().enumerate().skip(from).take_while(|(at, _)| !self.leading || is_leading(*at));
-        let given = rest().find(|(_, word)| self.with.iter().any(|flag| is_flag(flag, &word.text)));
-        // Text before an expansion keeps it from becoming an option, and so do quotes after an option that takes text.
-        let may_become = |(at, word): &(usize, &Word)| {
-            let takes_text = |before: &Word| KNOWN_COMMANDS.take_text.contains(&before.text);
-            let is_value = word.known == Known::Quoted
-                && (["test", "["].contains(&program) || arguments.get(at.wrapping_sub(1)).is_some_and(takes_text));
-            word.known >= Known::Quoted && word.text.starts_with(['$', '`', '-', '{']) && !is_value
-        };
-        let possible = || rest().take_while(|(_, word)| word.text != "--").find(may_become);
-        given.map(|(at, _)| (at + 2, Known::Literal)).or_else(|| possible().map(|(at, _)| (at + 2, Known::Expanded)))
     }
 }

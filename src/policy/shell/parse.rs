@@ -1,7 +1,7 @@
 //! Takes a script apart into everything that it would run, set or open, wherever that is nested.
 
 use brush_parser::ast::{
-    AndOr, AssignmentName, AssignmentValue, BinaryPredicate, Command, CommandPrefixOrSuffixItem, CompoundCommand,
+    self, AndOr, AssignmentName, AssignmentValue, BinaryPredicate, Command, CommandPrefixOrSuffixItem, CompoundCommand,
     CompoundList, ExtendedTestExpr, IoFileRedirectKind, IoFileRedirectTarget, IoRedirect, RedirectList,
     SeparatorOperator, SimpleCommand, UnaryPredicate,
 };
@@ -22,6 +22,8 @@ pub enum Part {
     Set {
         name: String,
         exported: bool,
+        /// It gets each of these in turn. `None` if it may get any.
+        values: Option<Vec<Word>>,
     },
     Open {
         target: Word,
@@ -86,6 +88,11 @@ fn alternatives(source: &str) -> Vec<String> {
         [before, choices, after].iter().all(is_plain).then(|| words.collect())
     };
     split().unwrap_or_else(|| vec![source.to_owned()])
+}
+
+/// The text of `$'...'`, as far as its escapes are a tab or a line end.
+fn spaces(text: &str) -> String {
+    text.replace("\\t", "\t").replace("\\n", "\n").replace("\\r", "\r")
 }
 
 /// As `bash -c` reads a script.
@@ -165,8 +172,9 @@ impl Walk {
                 self.list(&clause.body.list)
             }
             CompoundCommand::ForClause(clause) => {
-                clause.values.iter().flatten().try_for_each(|value| self.word(&value.value).map(drop))?;
-                self.0.push(Part::Set { name: clause.variable_name.clone(), exported: false });
+                let words = |values: &Vec<ast::Word>| values.iter().map(|value| self.word(&value.value)).collect();
+                let values = clause.values.as_ref().map(words).transpose()?;
+                self.0.push(Part::Set { name: clause.variable_name.clone(), exported: false, values });
                 self.list(&clause.body.list)
             }
             CompoundCommand::CaseClause(clause) => {
@@ -227,10 +235,12 @@ impl Walk {
                 words.extend(self.item(item)?);
                 continue;
             };
-            self.word(&source.value)?;
+            let Word { text, known } = self.word(&source.value)?;
+            let value = text.split_once('=').filter(|_| !assignment.append);
+            let values = value.map(|(_, text)| vec![Word { text: text.into(), known }]);
             self.0.push(match (&assignment.name, &assignment.value) {
                 (AssignmentName::VariableName(name), AssignmentValue::Scalar(_)) => {
-                    Part::Set { name: name.clone(), exported: simple.word_or_name.is_some() }
+                    Part::Set { name: name.clone(), exported: simple.word_or_name.is_some(), values }
                 }
                 _ => Part::Opaque(format!("the array in {}", source.value)),
             });
@@ -327,19 +337,18 @@ impl Walk {
                     (text.as_str(), Known::Pattern)
                 }
                 WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => (text.as_str(), Known::Literal),
-                WordPiece::AnsiCQuotedText(text) if !text.contains('\\') => (text.as_str(), Known::Literal),
+                WordPiece::AnsiCQuotedText(text) if !spaces(text).contains('\\') => {
+                    word.text += &spaces(text);
+                    continue;
+                }
                 WordPiece::EscapeSequence(text) => {
                     (text.get(1..).unwrap_or_default().trim_matches('\n'), Known::Literal)
                 }
                 WordPiece::TildeExpansion(TildeExpr::Home) => ("~", Known::Literal),
                 WordPiece::TildeExpansion(_) | WordPiece::AnsiCQuotedText(_) => (written, Known::Expanded),
                 WordPiece::CommandSubstitution(script) => self.script(script).map(|()| (written, Known::Expanded))?,
-                // Inside backquotes, a backslash takes a layer of meaning off or on, depending on the quotes around.
-                WordPiece::BackquotedCommandSubstitution(_) if written.contains('\\') => {
-                    return Err("it has a backslash inside backquotes".into());
-                }
-                WordPiece::BackquotedCommandSubstitution(script) => {
-                    self.script(script).map(|()| (written, Known::Expanded))?
+                WordPiece::BackquotedCommandSubstitution(_) => {
+                    self.backquoted(written, quoted).map(|()| (written, Known::Expanded))?
                 }
                 WordPiece::ArithmeticExpression(sum) => {
                     self.arithmetic(&sum.value).map(|()| (written, Known::Expanded))?
@@ -351,6 +360,25 @@ impl Walk {
             word.known = word.known.max(if is_one { Known::Quoted } else { known });
         }
         Ok(())
+    }
+
+    /// bash takes a backslash off before it reads what is in backquotes. Before `"` it does so only within such quotes,
+    /// and not in a here-document, so there the script is judged both ways.
+    fn backquoted(&mut self, written: &str, quoted: bool) -> Walked {
+        let inner = written.get(1..written.len().saturating_sub(1)).unwrap_or_default();
+        if inner.contains("\\\n") {
+            return Err("it has a continued line inside backquotes".into());
+        }
+        let unescaped = |escaped: &str| {
+            let mut chars = inner.chars().peekable();
+            let next = || chars.next().map(|c| chars.next_if(|next| c == '\\' && escaped.contains(*next)).unwrap_or(c));
+            std::iter::from_fn(next).collect::<String>()
+        };
+        let (plain, in_quotes) = (unescaped("$`\\"), unescaped("$`\\\""));
+        if quoted && in_quotes != plain {
+            self.script(&in_quotes)?;
+        }
+        self.script(&plain)
     }
 
     /// `$a`, `${a:-text}` and `${a%.txt}` only give text. Other forms can set variables or evaluate them.

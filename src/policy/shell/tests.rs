@@ -75,6 +75,95 @@ fn whatever_else_is_in_it_asks_and_is_named() {
 }
 
 #[test]
+fn a_command_that_mostly_looks_asks_only_in_a_form_that_does_more() {
+    let verdict = |source| with("git,sed,awk,find,sort,tar,ls,uniq,xxd,curl,echo,unzip,pwd", "", source).verdict();
+    let asking = r#"git checkout-index -a -f
+        git read-tree --reset -u HEAD
+        git update-ref -d refs/heads/a
+        git diff | git apply -R
+        git worktree remove -f a
+        git submodule foreach x
+        git push origin main
+        sed -n 'w f.txt' a
+        sed -ne p -e '$ {W f' -e } a
+        sed --expression='s,a,b,gw f' a
+        sed 's/[/]/x/e' a
+        sed -l 5 ':a 1e x' a
+        sed -f unread.sed a
+        x=w; sed "1$x f" a
+        sed "s/a/$1/" a
+        tar xf b.tar
+        tar czf notes.txt .
+        tar -C a --extract -f b.tar
+        awk -f unread.awk
+        awk -F, -i inplace 1 a
+        awk '{print | "sh"}'
+        awk "{$(ls)}"
+        uniq a b
+        uniq -f 1 *.txt
+        xxd -r a b
+        curl -so notes.txt a
+        unzip -qo a.zip
+        PATH=. ls
+        IFS=x; ls
+        RANDOM='a[$(x)]'
+        d=src; for i in 1 2; do find $d; d=-delete; done
+        d='a -delete'; find $d
+        d=x; find $e$d-delete
+        d=x; read d; find . $d
+        for f in *; do sort $f; done
+        find $PWD
+        c=clean; git $c -fdx
+        for f in *.txt; do git checkout "$f"; done
+        x=-exec; find . $x rm {} +
+        o=-n; sed $o 'w f' a
+        o=p; sed $o 'w f' a
+        X='-delet?'; find . $X
+        _=a; echo -delete; find . $_
+        x=p; w='#'; sed -n "$x;"'$w f' a
+        echo `echo \`x\``"#;
+    asking.lines().for_each(|source| assert_eq!(verdict(source), Verdict::Ask, "{source}"));
+    let running = r#"git status && git log -p --stat && git fetch origin && git checkout -b new && git branch -a
+        sed -n 1,5p a
+        sed -e 's/west/w e/g;/w /d' -e '$a write' -E a
+        sed -n '/^\[web\]/,/^$/{s|[|]|e|;p;}' a
+        n=5; sed -n "${n}p" a
+        for f in *.txt; do sed 1q "$f"; sort "$f"; done
+        git fetch --prune && curl -HContent-Type:a -H "$1" a && sed -e 'a\' -e 'a word' a
+        tar --list -f box.tar && tar tf box.tar && tar -tvf box.tar
+        awk -F'|' -v n="$1" '$1 == n || /a|b/ {print $2}' a
+        sort a | uniq -c && uniq -f 1 a && xxd -l 16 a
+        curl -so /dev/null a
+        find $HOME -type f
+        find "$(pwd)" "$HOME/a" -name b
+        sort -t$'\t' a
+        OUT="$(ls)"
+        echo `ls a\ b \$HOME`"#;
+    running.lines().for_each(|source| assert_eq!(verdict(source), Verdict::Allow, "{source}"));
+}
+
+/// sed is the judge of the judge: a script that passes has to pass sed's own `--sandbox` too.
+#[test]
+fn what_passes_for_a_sed_script_has_no_command_that_writes() {
+    let pieces: Vec<_> =
+        "s/a/b/|s|/|/|[|]|[:alpha:]|^|\\|w f|e|;|\n| |a|y|{|}|:l|b|1|$|g|#|,|i\\\n|r|I".split('|').collect();
+    let (mut random, mut passed) = (fastrand::Rng::with_seed(3), 0);
+    for _ in 0..std::env::var("ROUNDS").map_or(4000, |rounds| rounds.parse().unwrap()) {
+        let script: String = (0..random.usize(1..9)).map(|_| *random.choice(&pieces).unwrap()).collect();
+        if script.contains('w')
+            && !script.contains('r')
+            && with("sed", "", &format!("sed '{script}'")).verdict() == Verdict::Allow
+        {
+            let sed =
+                std::process::Command::new("sed").args(["--sandbox", "-n", &script, "/dev/null"]).output().unwrap();
+            assert!(!String::from_utf8_lossy(&sed.stderr).contains("sandbox"), "{script:?}");
+            passed += 1;
+        }
+    }
+    assert!(passed > 20, "only {passed} scripts were tried");
+}
+
+#[test]
 fn a_rule_that_names_a_form_lowers_it() {
     assert_eq!(with("rm", "", "rm -rf build *.o").verdict(), Verdict::Allow);
     assert_eq!(with("git reset --hard", "", "git reset --hard HEAD").verdict(), Verdict::Allow);
@@ -164,6 +253,8 @@ fn what_passes_runs_nothing_else_in_bash() {
         "a=",
         "$(evil)",
         "`evil`",
+        "`echo ",
+        "\\`",
         "$[",
         "]",
         "\t",

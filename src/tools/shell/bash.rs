@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::run::{on_path, run};
+use super::run::{environment, on_path, run};
 use super::sandbox::{self, Sandbox};
 use super::touched::Touched;
-use super::{ShellExec, confiner, running};
+use super::{ShellExec, confiner, repository, running};
 use crate::gate::{Step, assess};
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Finding, Kind, Level, Verdict, shell};
@@ -22,7 +22,8 @@ pub fn plan(
 ) -> Result<Step<Effect>> {
     let (settings, policy) = (cx.settings, &cx.settings.policy);
     let confiner = sandbox::find(settings);
-    let (script, confined) = (shell::judge(&command), confiner.is_some() || cx.explains());
+    let (mut script, confined) = (shell::judge(&command), confiner.is_some() || cx.explains());
+    environment(settings).iter().for_each(|(name, _)| script.inherits(name));
     let network = network || settings.shell.network;
     let step = running(&command, cwd.as_deref(), format!("{network} {confined}"));
     let mut touched = Touched { cx, confined, cwd: cwd.unwrap_or_else(|| "/tmp".into()), step, named: Vec::new() };
@@ -63,6 +64,10 @@ fn start(cx: &Context, sandbox: Option<Sandbox>, cwd: &Path, script: &str) -> Re
     let mut reply = run(cx, command, sandbox.is_some())?;
     // That is where an agent would otherwise look for the cause in vain.
     let failed = layout.filter(|_| reply.fields.get("exit_code").is_none_or(|code| code != 0)).unwrap_or_default();
+    let mut words = script.split(|c: char| !c.is_alphanumeric());
+    if !failed.access.is_empty() && words.any(|word| word == "git") {
+        repository::advice(&cx.settings.policy.files, cwd).into_iter().for_each(|advice| reply.set("warning", advice));
+    }
     for (name, paths) in
         [("hidden", failed.hidden), ("read_only", failed.read_only)].iter().filter(|it| !it.1.is_empty())
     {

@@ -37,6 +37,7 @@ pub fn arguments(layout: &Layout, network: bool, cwd: &Path, scratch: &Path) -> 
             Access::Hidden => mount("--ro-bind", &[Path::new("/dev/null"), path]),
         });
     }
+    all.extend(layout.links.iter().map(|(spelt, root)| mount("--symlink", &[root, spelt])));
     all.push(words(&["--proc", "/proc", "--dev", "/dev"]));
     all.extend((!layout.access.contains(&(Access::Write, "/".into()))).then(|| words(&["--remount-ro", "/"])));
     all.push(mount("--chdir", &[cwd]));

@@ -7,6 +7,8 @@ mod confiner;
 #[cfg_attr(unix, path = "bash.rs")]
 #[cfg_attr(windows, path = "powershell.rs")]
 mod dialect;
+#[cfg(unix)]
+mod repository;
 mod run;
 #[cfg(unix)]
 mod sandbox;

@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
+use itertools::Itertools;
+
 use super::confiner::{PROGRAM, TRIAL, arguments};
+use super::repository;
 use crate::config::Settings;
 use crate::links;
 use crate::policy::Level;
@@ -63,6 +66,8 @@ pub enum Access {
 pub struct Layout {
     /// Each holds for all that is in its path, unless a later one says otherwise.
     pub access: Vec<(Access, PathBuf)>,
+    /// The roots that the config reaches through a link which is not seen otherwise: each as it is spelt, and as it is.
+    pub links: Vec<(PathBuf, PathBuf)>,
     /// The secrets in the roots that the command cannot open.
     pub hidden: Vec<PathBuf>,
     pub read_only: Vec<PathBuf>,
@@ -78,6 +83,7 @@ impl Sandbox {
         let extra: Vec<PathBuf> =
             home.iter().flat_map(|home| toolchains(home)).chain(settings.shell.read.clone()).collect();
         let mut seen: Vec<PathBuf> = KNOWN_COMMANDS.system.iter().map(PathBuf::from).chain(extra.clone()).collect();
+        seen.extend(files.roots.iter().filter_map(|root| repository::shared_by(root, files)));
         seen.retain(|path| path.exists() && !in_root(path));
         layout.add(Access::Read, &seen);
         // A root inside another could have been swapped for a link by an earlier command.
@@ -92,6 +98,17 @@ impl Sandbox {
         let mut hidden: Vec<PathBuf> = closed.chain(files.own.iter().cloned()).collect();
         let is_seen = |path: &Path| in_root(path) || seen.iter().any(|seen| path.starts_with(seen));
         hidden.retain(|path| is_seen(path) && path.exists() && !roots.iter().any(|root| root.starts_with(path)));
+        for (spelt, root) in settings.spelt_roots.iter().zip(&files.roots).sorted() {
+            let is_taken = |(_, path): &(Access, PathBuf)| path.starts_with(spelt);
+            let is_linked = layout.links.iter().any(|(link, _)| spelt.starts_with(link));
+            if !is_seen(spelt)
+                && !is_linked
+                && !layout.access.iter().any(is_taken)
+                && spelt.iter().all(|part| part != "..")
+            {
+                layout.links.push((spelt.clone(), root.clone()));
+            }
+        }
         let mut pinned: Vec<&Path> = files.own.iter().flat_map(|own| own.ancestors().skip(1)).collect();
         pinned.retain(|folder| folder.is_dir() && folder.parent().is_some_and(in_root));
         pinned.sort();

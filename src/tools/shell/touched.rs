@@ -107,7 +107,7 @@ impl Touched<'_> {
                 "PWD" => Some(self.cwd.display().to_string()),
                 name => environment.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone()),
             };
-            let bare = with_variables(text, &value);
+            let bare = mention.word.with_variables(&mut |name| Some(value(name).unwrap_or_default()));
             let Some(bare) = bare.filter(|bare| bare.starts_with('/') || mention.moves.is_empty()) else {
                 self.step.binding.selection.push(format!("where {} is, is known only when it runs", quoted(text)));
                 return Ok(());
@@ -178,21 +178,6 @@ impl Touched<'_> {
             self.step.facts.findings.push(finding.at(path));
         }
     }
-}
-
-/// The word with its plain variables replaced, or `None` if it has other expansions.
-fn with_variables(word: &str, value: &dyn Fn(&str) -> Option<String>) -> Option<String> {
-    let mut parts = word.split('$');
-    let first = parts.next()?.to_owned();
-    let expanded = parts.try_fold(first, |text, part| {
-        let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        let (name, rest) = match part.strip_prefix('{') {
-            Some(inner) => inner.split_once('}')?,
-            None => part.split_at(part.find(|c| !in_name(c)).unwrap_or(part.len())),
-        };
-        (!name.is_empty() && name.chars().all(in_name)).then(|| text + &value(name).unwrap_or_default() + rest)
-    });
-    expanded.filter(|text| !text.contains(['`', '{']))
 }
 
 /// The paths that a pattern stands for, as the shell would find them.

@@ -15,6 +15,7 @@ mod gate;
 mod geometry;
 mod handoff;
 mod http;
+mod json;
 mod links;
 mod outcome;
 mod panel;

@@ -76,10 +76,20 @@ fn edit_toml(table: &mut dyn toml_edit::TableLike, old: &Object, new: &Object) {
             let old = old.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
             let inner = table.entry(key).or_insert(fresh.into()).as_table_like_mut();
             inner.into_iter().for_each(|inner| edit_toml(inner, &old, new));
-        } else if let Ok(value) = serde::Serialize::serialize(value, toml_edit::ser::ValueSerializer::new()) {
+        } else if let Some(value) = toml(value) {
             table.insert(key, value.into());
         }
     }
+}
+
+/// Through serde, a number would become a table, since it keeps all of its digits.
+fn toml(value: &Value) -> Option<toml_edit::Value> {
+    Some(match value {
+        Value::Array(items) => items.iter().filter_map(toml).collect(),
+        Value::Object(fields) => fields.iter().filter_map(|(key, value)| Some((key, toml(value)?))).collect(),
+        Value::String(text) => text.into(),
+        other => other.to_string().parse().ok()?,
+    })
 }
 
 fn edit_json(object: &CstObject, old: &Object, new: &Object) {

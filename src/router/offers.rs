@@ -77,7 +77,9 @@ impl Router {
         let only = |fits: &dyn Fn(&Upstream) -> bool| {
             servers.iter().map(|(_, upstream)| upstream).filter(|upstream| fits(upstream)).exactly_one().ok().cloned()
         };
+        let shows = |tool: &Value| tool.pointer("/_meta/ui/resourceUri").is_some_and(|page| page == uri);
         only(&|upstream| Some(&upstream.name) == linked.as_ref())
+            .or_else(|| only(&|upstream| upstream.tools().is_some_and(|tools| tools.iter().any(shows))))
             .or_else(|| only(&|upstream| has_scheme(&upstream.name)))
             .or_else(|| only(&|upstream| upstream.can("/resources")))
     }

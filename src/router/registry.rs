@@ -175,7 +175,9 @@ impl Registry {
         let listed: Vec<&Value> =
             listed.iter().filter(|tool| !text(tool, "name").is_empty() && seen.insert(text(tool, "name"))).collect();
         let field = |tool: &Value, key| Some((key, tool.get(key).filter(|it| !it.is_null())?.clone()));
-        let watched = |tool: &Value| WATCHED.into_iter().filter_map(|key| field(tool, key)).collect();
+        let output = |tool: &Value| ("outputSchema", tool.get("outputSchema").cloned().unwrap_or_default());
+        let watched =
+            |tool: &Value| WATCHED.into_iter().filter_map(|key| field(tool, key)).chain([output(tool)]).collect();
         let definitions: Vec<_> = listed.iter().map(|tool| (text(tool, "name"), watched(tool))).collect();
         let drifted = store.drifted(&server.name, &definitions)?;
         let mut room = settings.mcp.max_tools_per_server.map_or(usize::MAX, usize::from);

@@ -86,7 +86,7 @@ impl Call<'_> {
 
     /// A modern client is asked by ending the call, and answers by making it again.
     fn ask_client(&mut self) -> Result<Option<Dialog>> {
-        let can_ask = self.caller.capabilities.contains_key("elicitation");
+        let can_ask = self.caller.can_elicit("form");
         let Some((state, question)) = can_ask.then(|| self.gate.client_question()).transpose()?.flatten() else {
             return Ok(None);
         };

@@ -16,7 +16,7 @@ use super::notifications::{self, Interests};
 use super::relay::era;
 use super::{Shared, results};
 use crate::text::random;
-use crate::upstream::{Era, Offer};
+use crate::upstream::{APPS, Era, Offer};
 
 type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
@@ -39,15 +39,20 @@ impl Handler {
         Self { shared, session, name: OnceLock::new(), interests: Arc::default(), ended: CancellationToken::new() }
     }
 
+    /// Starts the upstream servers, unless an earlier request has.
+    pub fn begin(&self, context: &Context) {
+        self.shared.router.upstreams.begin_for(era(context), &json!(context.client_capabilities()));
+    }
+
     /// Each item that rmcp can send. One that is malformed does not take the others with it.
     async fn offered<T: serde::de::DeserializeOwned>(&self, offer: Offer, context: &Context) -> Vec<T> {
-        self.shared.router.upstreams.begin(era(context));
+        self.begin(context);
         let all = self.shared.router.offered(offer, true).await;
         let own = self.shared.skills.offers(offer);
         let is_free =
             |item: &Value| !own.iter().any(|ours| offer == Offer::Prompts && ours.get("name") == item.get("name"));
         let items = all.into_iter().map(|offered| offered.item).filter(is_free).chain(own.clone());
-        items.filter_map(|item| serde_json::from_value(item).ok()).collect()
+        items.filter_map(|item| crate::json::typed(&item).ok()).collect()
     }
 }
 
@@ -66,7 +71,8 @@ impl ServerHandler for Handler {
         let basics = ServerCapabilities::builder().enable_logging().enable_completions();
         let tools = basics.enable_tools().enable_tool_list_changed();
         let prompts = tools.enable_prompts().enable_prompts_list_changed();
-        let all = prompts.enable_resources().enable_resources_list_changed().enable_resources_subscribe().build();
+        let mut all = prompts.enable_resources().enable_resources_list_changed().enable_resources_subscribe().build();
+        all.extensions = Some([(APPS.to_owned(), JsonObject::new())].into());
         let own = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
         ServerConfig::new(all).with_server_info(own).with_instructions(include_str!("../../assets/instructions.txt"))
     }
@@ -75,9 +81,10 @@ impl ServerHandler for Handler {
         let (upstreams, name) =
             (&self.shared.router.upstreams, context.peer.peer_info().map(|it| it.client_info.name.clone()));
         self.shared.router.greet(&self.client_named(name.as_deref(), Era::Legacy, None).name);
+        let capabilities = json!(context.peer.peer_info().map(|it| it.capabilities.clone()));
         let telling = notifications::tell_session(context.peer, upstreams.news(), Arc::clone(&self.interests));
         tokio::spawn(self.ended.clone().run_until_cancelled_owned(telling));
-        upstreams.begin(Era::Legacy);
+        upstreams.begin_for(Era::Legacy, &capabilities);
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
@@ -97,7 +104,7 @@ impl ServerHandler for Handler {
     async fn list_tools(&self, _: Page, context: Context) -> Answer<ListToolsResult> {
         let router = &self.shared.router;
         router.greet(&self.client(&context).name);
-        router.upstreams.begin(era(&context));
+        self.begin(&context);
         let registry = router.settled_registry().await.map_err(|refusal| results::error(&refusal.into(), None))?;
         let listed = registry.listed(&router.settings()).filter_map(|entry| results::tool(&entry.definition)).collect();
         Ok(ListToolsResult::with_all_items(listed))
@@ -126,7 +133,7 @@ impl ServerHandler for Handler {
     }
 
     async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Answer<()> {
-        self.shared.router.upstreams.begin(era(&context));
+        self.begin(&context);
         let unknown =
             || ErrorData::resource_not_found("No server has this resource.", Some(json!({"uri": request.uri})));
         let watch = self.shared.router.watch(&request.uri).await.ok_or_else(unknown)?;

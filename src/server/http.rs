@@ -1,13 +1,13 @@
 //! Streamable HTTP for several agents at once, behind a token and checks of `Host` and `Origin`.
 
 use std::convert::Infallible;
-use std::io;
+use std::io::{self, Write};
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full};
+use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderValue, ORIGIN, WWW_AUTHENTICATE};
 use hyper::{Request, Response, StatusCode};
@@ -24,6 +24,7 @@ const IDLE_SESSION: Duration = Duration::from_secs(12 * 3600);
 const MOST_SESSIONS: usize = 5000;
 /// How long an answer stays in memory for a client that has lost its connection, and is told to retry after 3 s.
 const KEPT_ANSWER: Duration = Duration::from_secs(10);
+const TOKEN_IN_URL: &str = "warning: a client has the token in its URL, which MCP forbids because URLs end up in logs. Use the Authorization header";
 
 type Answer = Response<BoxBody<Bytes, Infallible>>;
 
@@ -36,6 +37,7 @@ pub struct Listener {
     token: String,
     /// The names that it may be called by, besides `localhost` and its addresses.
     names: Vec<String>,
+    warned: Once,
 }
 
 impl Listener {
@@ -44,7 +46,7 @@ impl Listener {
             .map_err(|error| io::Error::new(error.kind(), format!("{address}: {error}")))?;
         socket.set_nonblocking(true)?;
         crate::secrets::remember(&token);
-        Ok(Self { socket, token, names })
+        Ok(Self { socket, token, names, warned: Once::new() })
     }
 
     pub fn address(&self) -> io::Result<SocketAddr> {
@@ -70,8 +72,17 @@ impl Listener {
             let door = Arc::clone(&door);
             async move {
                 match door.0.refusal(&mut request) {
-                    Some(answer) => answer,
-                    None => door.1.handle(request).await,
+                    Some(refusal) => refusal,
+                    None => {
+                        let (head, body) = request.into_parts();
+                        let Ok(body) = Limited::new(body, LARGEST_REQUEST).collect().await else {
+                            let why = format!("The message is cut off, or larger than {} MB.", LARGEST_REQUEST >> 20);
+                            return answer(StatusCode::PAYLOAD_TOO_LARGE, &json!({"error": why}));
+                        };
+                        let mut body = Vec::from(body.to_bytes());
+                        crate::json::mend(&mut body);
+                        door.1.handle(Request::from_parts(head, Full::<Bytes>::from(body))).await
+                    }
                 }
             }
         }))
@@ -107,18 +118,26 @@ impl Listener {
             }
             "/health" => (StatusCode::OK, json!({"status": "ok"})),
             "/mcp" if has_token => {
+                if in_header.is_none() {
+                    // Whoever has started the server may have stopped reading.
+                    self.warned.call_once(|| _ = writeln!(io::stderr(), "deskgate: {TOKEN_IN_URL}"));
+                }
                 label.map(|label| request.extensions_mut().insert(label));
                 return None;
             }
             "/mcp" => (StatusCode::UNAUTHORIZED, json!({"error": "The bearer token is missing or wrong."})),
             _ => (StatusCode::NOT_FOUND, json!({"error": "The routes are /mcp and /health."})),
         };
-        let mut answer = Response::new(Full::from(body.to_string()).boxed());
-        *answer.status_mut() = status;
-        answer.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        if status == StatusCode::UNAUTHORIZED {
-            answer.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
-        Some(answer)
+        Some(answer(status, &body))
     }
+}
+
+fn answer(status: StatusCode, body: &serde_json::Value) -> Answer {
+    let mut answer = Response::new(Full::from(body.to_string()).boxed());
+    *answer.status_mut() = status;
+    answer.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    if status == StatusCode::UNAUTHORIZED {
+        answer.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    answer
 }

@@ -60,7 +60,7 @@ pub async fn tell_session(peer: Peer<RoleServer>, mut news: Receiver<Notificatio
 
 pub async fn tell_listener(router: &Router, listener: &SubscriptionContext) {
     let (mut news, mut watches) = (router.upstreams.news(), Vec::new());
-    router.upstreams.begin(Era::Modern);
+    router.upstreams.begin_for(Era::Modern, &json!(listener.request_context().client_capabilities()));
     for uri in listener.accepted().resource_subscriptions.iter().flatten().take(MOST_WATCHED) {
         watches.extend(router.watch(uri).await);
     }
@@ -80,7 +80,7 @@ fn notification(news: Notification) -> Option<ServerNotification> {
         Notification::Updated(uri) => json!({"method": "notifications/resources/updated", "params": {"uri": uri}}),
         Notification::Log(params) => json!({"method": "notifications/message", "params": params}),
     };
-    serde_json::from_value(message).ok()
+    crate::json::typed(&message).ok()
 }
 
 async fn next(news: &mut Receiver<Notification>) -> Option<Notification> {

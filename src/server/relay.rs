@@ -42,7 +42,7 @@ impl Handler {
         }
         let (router, (relay, mut relayed)) = (Arc::clone(&self.shared.router), mpsc::channel(256));
         let caller = self.caller(context, again, relay);
-        router.upstreams.begin(caller.era);
+        self.begin(context);
         let task = context.meta.get("task").filter(|task| !task.is_null());
         let task = task.map(|task| task.as_str().map_or_else(|| task.to_string(), str::to_owned));
         let (level, clock) = (caller.log_level.clone(), Arc::new(Clock::start(router.settings().timeout(tool, None))));
@@ -122,7 +122,7 @@ impl Handler {
 
 async fn notify(context: &Context, method: &str, params: Value) {
     // rmcp finds the stream that a notification belongs on by its type.
-    let typed = serde_json::from_value(json!({"method": method, "params": params}));
+    let typed = crate::json::typed(&json!({"method": method, "params": params}));
     let notification =
         typed.unwrap_or_else(|_| ServerNotification::CustomNotification(CustomNotification::new(method, Some(params))));
     let _ = context.peer.send_notification(notification).await;

@@ -5,13 +5,14 @@ use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock, ErrorCode, Err
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::json;
 use crate::outcome::{Block, Reply, Status};
 use crate::upstream::text;
 
 /// A definition with a part that is malformed is listed without its optional parts.
 pub fn tool(definition: &Value) -> Option<Tool> {
     let essentials = || json!({"name": text(definition, "name"), "description": text(definition, "description"), "inputSchema": definition.get("inputSchema")});
-    serde_json::from_value(definition.clone()).or_else(|_| serde_json::from_value(essentials())).ok()
+    json::typed(definition).or_else(|_| json::typed(&essentials())).ok()
 }
 
 /// No `structuredContent` of deskgate's own: beside a picture, it makes some clients drop the picture or the text.
@@ -62,7 +63,7 @@ pub fn unwrapped(mut reply: Reply, uri: Option<&str>) -> Result<Value, ErrorData
 }
 
 pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
-    serde_json::from_value(value)
+    json::typed(&value)
         .map_err(|error| ErrorData::internal_error(format!("The server's answer is malformed: {error}."), None))
 }
 

@@ -1,14 +1,15 @@
 //! Standard input and output as an MCP transport.
 
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::io::Cursor;
 
+use futures_util::Stream;
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
 use tokio::sync::mpsc;
+use tokio_util::io::StreamReader;
 use tokio_util::sync::CancellationToken;
 
 use super::LARGEST_REQUEST;
@@ -19,7 +20,7 @@ type Ends = (Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWrite + Send + Unpi
 pub fn transport(ended: CancellationToken) -> impl Transport<RoleServer> {
     let (input, output) = polled().unwrap_or_else(|| (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout())));
     let (refuse, too_long) = mpsc::unbounded_channel();
-    let watched = Watched { input, ended, line: Line::default(), refuse };
+    let watched = StreamReader::new(Box::pin(lines(input, ended, refuse)));
     Limited { inner: AsyncRwTransport::new(watched, output).with_max_line_length(LARGEST_REQUEST + 1), too_long }
 }
 
@@ -77,31 +78,32 @@ fn polled() -> Option<Ends> {
     None
 }
 
-/// Says when its input ends. rmcp lets running calls go on for seconds after that, and they must stop at once.
-struct Watched<R> {
-    input: R,
+/// Each line in a form that rmcp can parse. It cancels `ended` at the end, where rmcp would let calls run for seconds.
+fn lines(
+    input: impl AsyncRead + Unpin,
     ended: CancellationToken,
-    line: Line,
     refuse: mpsc::UnboundedSender<RequestId>,
-}
-
-impl<R: AsyncRead + Unpin> AsyncRead for Watched<R> {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<std::io::Result<()>> {
-        let (room, before) = (buffer.remaining(), buffer.filled().len());
-        let read = Pin::new(&mut self.input).poll_read(context, buffer);
-        if read.is_ready() && room > 0 && buffer.remaining() == room {
-            self.ended.cancel();
-        }
-        for byte in buffer.filled_mut().iter_mut().skip(before) {
+) -> impl Stream<Item = std::io::Result<Cursor<Vec<u8>>>> {
+    let start = (BufReader::new(input), Line::default(), ended.drop_guard(), refuse);
+    futures_util::stream::unfold(start, |(mut input, mut line, ended, refuse)| async move {
+        let mut bytes = Vec::new();
+        (&mut input)
+            .take(LARGEST_REQUEST as u64 + 1)
+            .read_until(b'\n', &mut bytes)
+            .await
+            .ok()
+            .filter(|read| *read > 0)?;
+        crate::json::mend(&mut bytes);
+        for byte in &mut bytes {
             if *byte != b'\n' {
-                self.line.take(byte);
-            } else if let Some(id) = std::mem::take(&mut self.line).id_if_too_long() {
+                line.take(byte);
+            } else if let Some(id) = std::mem::take(&mut line).id_if_too_long() {
                 // It fails only once the server has ended.
-                let _ = self.refuse.send(id);
+                let _ = refuse.send(id);
             }
         }
-        read
-    }
+        Some((Ok(Cursor::new(bytes)), (input, line, ended, refuse)))
+    })
 }
 
 /// The message that is being read.

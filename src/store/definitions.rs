@@ -4,6 +4,7 @@ use rusqlite::OptionalExtension;
 use serde_json::Value;
 
 use super::Store;
+use crate::json::canonical;
 use crate::outcome::Result;
 
 /// A tool that is held, because its definition is not the one that is trusted.
@@ -30,7 +31,14 @@ impl Store {
         }
         let drifted = |(tool, found): &(&str, Value)| {
             let (trusted, noted) = read(tool)?;
-            let changed = (serde_json::from_str::<Value>(&trusted)? != *found).then(|| found.to_string());
+            let mut trusted: crate::outcome::Object = serde_json::from_str(&trusted)?;
+            // A definition from format 1 says nothing about its output, so that is seen for the first time.
+            if let Some(output) = found.get("outputSchema").filter(|_| !trusted.contains_key("outputSchema")) {
+                trusted.insert("outputSchema".into(), output.clone());
+                let sql = "UPDATE definitions SET trusted = ? WHERE server = ? AND tool = ?";
+                db.execute(sql, (serde_json::to_string(&trusted)?, server, tool))?;
+            }
+            let changed = (canonical(&trusted.into()) != canonical(found)).then(|| found.to_string());
             if changed != noted {
                 db.execute("UPDATE definitions SET found = ? WHERE server = ? AND tool = ?", (&changed, server, tool))?;
             }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::adapt::{IGNORED, unquote};
+use crate::json::canonical;
 use crate::outcome::{Result, invalid};
 use crate::text::clip;
 
@@ -30,10 +31,11 @@ impl Schema {
             fields.shift_remove(IGNORED);
         }
         let fitted = self.fit(&self.root, arguments.clone(), true);
-        let Some(validator) = self.validator.get_or_init(|| jsonschema::validator_for(&self.root).ok()) else {
+        let Some(validator) = self.validator.get_or_init(|| jsonschema::validator_for(&canonical(&self.root)).ok())
+        else {
             return Ok(fitted);
         };
-        if validator.is_valid(&fitted) {
+        if validator.is_valid(&canonical(&fitted)) {
             return Ok(fitted);
         }
         // A schema's own defaults do not always pass it.
@@ -43,7 +45,7 @@ impl Schema {
             path => error.masked_with(format!("`{}`", path.trim_start_matches('/'))).to_string(),
         };
         let errors: Vec<String> =
-            validator.iter_errors(&fitted).take(5).map(|error| clip(&wrong(error), 300)).collect();
+            validator.iter_errors(&canonical(&fitted)).take(5).map(|error| clip(&wrong(error), 300)).collect();
         if errors.is_empty() { Ok(fitted) } else { Err(invalid(errors.join("; ") + ".")) }
     }
 

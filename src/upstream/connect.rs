@@ -21,20 +21,24 @@ pub struct Connection {
     /// With streamable HTTP each era has a wire of its own.
     endpoint: Option<Endpoint>,
     notes: mpsc::Sender<Value>,
-    sampling: bool,
+    declared: Arc<Value>,
 }
 
 impl Connection {
     pub async fn open(upstream: &Upstream, wanted: Era, notes: mpsc::Sender<Value>) -> Result<Self, String> {
-        let (contact, sampling) = (&upstream.contact, upstream.contact.sampling);
+        let contact = &upstream.contact;
+        let always = [("elicitation", json!({"form": {}, "url": {}}))].into_iter();
+        let all = always.chain(contact.sampling.then(|| ("sampling", json!({}))));
+        let declared =
+            Arc::new(all.chain(upstream.shared.extensions.get().map(|it| ("extensions", it.clone()))).collect());
         let (way, rpc) = (contact.expanded()?, |wire| Rpc::new(wire, notes.clone()));
         let (first, endpoint) = match &way {
             Way::Child { .. } => {
                 let spawn = || wire::spawn(&way, &contact.folder, &upstream.stderr, &upstream.shared.children).map(rpc);
-                let greeted = match Link::greet_either(&spawn()?, wanted, sampling).await {
+                let greeted = match Link::greet_either(&spawn()?, wanted, &declared).await {
                     // Some old servers do not survive a request that they do not know.
                     Err(Fault::Lost(_)) if wanted == Era::Modern => {
-                        Link::greet_either(&spawn()?, Era::Legacy, sampling).await
+                        Link::greet_either(&spawn()?, Era::Legacy, &declared).await
                     }
                     greeted => greeted,
                 };
@@ -46,7 +50,8 @@ impl Connection {
                     let manager = oauth::stored(&upstream.shared.home, &upstream.name, &endpoint.url, client).await?;
                     endpoint = endpoint.signed_in(manager);
                 }
-                let greet = async |wire, era| Link::greet(&rpc(wire), era, sampling).await.map_err(|it| it.to_string());
+                let greet =
+                    async |wire, era| Link::greet(&rpc(wire), era, &declared).await.map_err(|it| it.to_string());
                 let streamable = async |era| greet(endpoint.streamable(), era).await;
                 let legacy = async || greet(endpoint.sse().await?, Era::Legacy).await;
                 if *sse == Some(true) {
@@ -67,7 +72,7 @@ impl Connection {
         ask_for_logs(&first);
         // A server that has just refused an era, or is older than the other one, is not asked again.
         let is_settled = first.era != wanted || first.version() < "2025-11-25";
-        Ok(Self { first, second: OnceCell::new_with(is_settled.then_some(None)), endpoint, notes, sampling })
+        Ok(Self { first, second: OnceCell::new_with(is_settled.then_some(None)), endpoint, notes, declared })
     }
 
     /// The link in `era` if the server has one, since nothing then has to be carried from one era to the other.
@@ -79,7 +84,7 @@ impl Connection {
             let own = self.endpoint.as_ref().map(|endpoint| Rpc::new(endpoint.streamable(), self.notes.clone()));
             let rpc = own.unwrap_or_else(|| Arc::clone(&self.first.rpc));
             let greeting = async {
-                let link = Link::greet(&rpc, era, self.sampling).await?;
+                let link = Link::greet(&rpc, era, &self.declared).await?;
                 // The transport learns from the list which arguments it has to repeat as headers.
                 if era == Era::Modern && self.endpoint.is_some() {
                     let _ = link.list("tools/list", "tools").await;

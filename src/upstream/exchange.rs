@@ -47,6 +47,12 @@ impl Caller {
         Self::silent(Client { name: name.into(), anonymous: false })
     }
 
+    /// `mode` is `form` or `url`. A client that names neither has forms.
+    pub fn can_elicit(&self, mode: &str) -> bool {
+        let modes = self.capabilities.get("elicitation");
+        modes.is_some_and(|modes| modes.get(mode).is_some() || (mode == "form" && modes.get("url").is_none()))
+    }
+
     pub fn silent(client: Client) -> Self {
         let (capabilities, meta, wants_progress, log_level, answers, state) = Default::default();
         let (era, relay) = (Era::Legacy, mpsc::channel(1).0);
@@ -141,7 +147,10 @@ impl Exchange {
         let passes = |name: &str| {
             ["elicitation", "roots"].contains(&name) || (name == "sampling" && self.upstream.contact.sampling)
         };
-        let capabilities = caller.capabilities.clone().into_iter().filter(|(name, _)| passes(name)).collect();
+        let capabilities = caller.capabilities.clone().into_iter().filter(|(name, _)| passes(name));
+        let extensions =
+            super::extensions(caller.capabilities.get("extensions")).map(|it| ("extensions".to_owned(), it));
+        let capabilities = capabilities.chain(extensions).collect();
         let by = Some((&*caller.client.name, caller.wants_progress));
         link.rpc.start(self.method, link.stamp(params, capabilities), by, self.encoding)
     }
@@ -178,7 +187,15 @@ impl Exchange {
                 Some("sampling is off for this server in the config")
             }
             "sampling/createMessage" => (!has("sampling")).then_some("the client has no sampling"),
-            "elicitation/create" => (!has("elicitation")).then_some("the client has no elicitation"),
+            "elicitation/create" => {
+                let mode = question.pointer("/params/mode").and_then(Value::as_str).unwrap_or("form");
+                let why = if has("elicitation") {
+                    "the client has no elicitation of that mode"
+                } else {
+                    "the client has no elicitation"
+                };
+                (!self.caller.can_elicit(mode)).then_some(why)
+            }
             "roots/list" => (!has("roots")).then_some("the client has no roots"),
             _ => Some("that request is not passed on"),
         }

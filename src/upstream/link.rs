@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::rpc::{Fault, Pending, Rpc};
@@ -35,17 +36,15 @@ pub struct Link {
     pub era: Era,
     /// What the server said of itself.
     pub greeting: Arc<Value>,
+    /// The capabilities that deskgate declares for all of its clients.
+    declared: Arc<Value>,
 }
 
 impl Link {
-    pub async fn greet(rpc: &Arc<Rpc>, era: Era, sampling: bool) -> Result<Self, Fault> {
-        let link = Self { rpc: Arc::clone(rpc), era, greeting: Arc::default() };
+    pub async fn greet(rpc: &Arc<Rpc>, era: Era, declared: &Arc<Value>) -> Result<Self, Fault> {
+        let link = Self { rpc: Arc::clone(rpc), era, greeting: Arc::default(), declared: Arc::clone(declared) };
         let greeting = if era == Era::Legacy {
-            let mut capabilities = json!({"elicitation": {"form": {}, "url": {}}});
-            if let Some(all) = capabilities.as_object_mut().filter(|_| sampling) {
-                all.insert("sampling".into(), json!({}));
-            }
-            let hello = json!({"protocolVersion": LAST_LEGACY, "capabilities": capabilities, "clientInfo": identity()});
+            let hello = json!({"protocolVersion": LAST_LEGACY, "capabilities": **declared, "clientInfo": identity()});
             let greeting = link.request("initialize", hello).await?;
             rpc.notify("notifications/initialized", json!({}));
             greeting
@@ -61,9 +60,9 @@ impl Link {
     }
 
     /// On a wire that can take both handshakes. Neither a slow start nor silence towards one of them holds it up.
-    pub async fn greet_either(rpc: &Arc<Rpc>, wanted: Era, sampling: bool) -> Result<Self, Fault> {
-        let mut first = std::pin::pin!(Self::greet(rpc, wanted, sampling));
-        let fallback = Self::greet(rpc, wanted.other(), sampling);
+    pub async fn greet_either(rpc: &Arc<Rpc>, wanted: Era, declared: &Arc<Value>) -> Result<Self, Fault> {
+        let mut first = std::pin::pin!(Self::greet(rpc, wanted, declared));
+        let fallback = Self::greet(rpc, wanted.other(), declared);
         let patience = if wanted == Era::Modern { SILENCE } else { Duration::from_secs(86_400) };
         match tokio::time::timeout(patience, &mut first).await {
             Ok(Err(Fault::Said(error))) => fallback.await.map_err(|_| Fault::Said(error)),
@@ -97,7 +96,8 @@ impl Link {
     }
 
     pub fn start(&self, method: &str, params: Value) -> Pending {
-        self.rpc.start(method, self.stamp(params, json!({})), None, None)
+        let extensions = self.declared.get("extensions").map(|extensions| ("extensions", extensions.clone()));
+        self.rpc.start(method, self.stamp(params, extensions.into_iter().collect()), None, None)
     }
 
     pub async fn request(&self, method: &str, params: Value) -> Result<Value, Fault> {
@@ -108,15 +108,19 @@ impl Link {
     pub async fn list(&self, method: &str, key: &str) -> Result<Vec<Value>, Fault> {
         let (mut all, mut params) = (Vec::new(), json!({}));
         for _ in 0..MOST_PAGES {
-            let mut page = self.request(method, params.clone()).await?;
+            let mut page = match self.request(method, params.clone()).await {
+                // An empty cursor is a cursor, but some servers end their list with one.
+                Err(Fault::Said(_)) if params == json!({"cursor": ""}) => break,
+                page => page?,
+            };
             all.extend(page.get_mut(key).and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default());
             let next = json!({"cursor": text(&page, "nextCursor")});
-            if text(&page, "nextCursor").is_empty() || next == params || all.len() > MOST_LISTED {
+            if !page.get("nextCursor").is_some_and(Value::is_string) || next == params || all.len() > MOST_LISTED {
                 break;
             }
             params = next;
         }
-        Ok(all)
+        Ok(all.into_iter().unique().collect())
     }
 }
 

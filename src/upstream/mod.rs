@@ -62,6 +62,16 @@ struct Shared {
     /// Grows whenever a server's health or tools change.
     version: AtomicU64,
     children: TaskTracker,
+    /// Those of the first client that are passed on.
+    extensions: OnceLock<Value>,
+}
+
+/// The extension with which a server's tools show pages in the client.
+pub const APPS: &str = "io.modelcontextprotocol/ui";
+
+/// Of a client's extensions, those that need nothing of a gateway but that it passes messages on.
+fn extensions(all: Option<&Value>) -> Option<Value> {
+    Some(json!({APPS: all?.get(APPS)?}))
 }
 
 struct Running {
@@ -90,7 +100,13 @@ pub struct Upstream {
 impl Upstreams {
     pub fn new(home: &Home, servers: &[Server]) -> Self {
         let (home, news) = (home.clone(), broadcast::Sender::new(256));
-        let shared = Shared { home, news, version: AtomicU64::new(0), children: TaskTracker::new() };
+        let shared = Shared {
+            home,
+            news,
+            version: AtomicU64::new(0),
+            children: TaskTracker::new(),
+            extensions: OnceLock::new(),
+        };
         let upstreams = Self { shared: Arc::new(shared), all: Mutex::default(), begun: OnceLock::new() };
         upstreams.configure(servers);
         upstreams
@@ -110,6 +126,14 @@ impl Upstreams {
         }
         self.shared.version.fetch_add(1, Ordering::Relaxed);
         self.start(&mut all);
+    }
+
+    /// As [`Self::begin`], for a client with these capabilities.
+    pub fn begin_for(&self, era: Era, capabilities: &Value) {
+        if let Some(passed) = extensions(capabilities.get("extensions")) {
+            self.shared.extensions.get_or_init(|| passed);
+        }
+        self.begin(era);
     }
 
     /// Starts the servers, in the era of the client that has come.

@@ -111,3 +111,11 @@ fn search_is_there_only_with_an_engine() {
     let found = gate.call("web_search", json!({"query": "green & tea"})).is("ok").text();
     assert_eq!(found, "1. Tea\nhttps://a.org/\nq=green+%26+tea&format=json\n");
 }
+
+#[test]
+fn engines_that_failed_are_not_taken_for_no_results() {
+    let answer = json!({"results": [], "unresponsive_engines": [["brave", "timeout"]]});
+    let (home, site) = (Home::new(), Site::new(move |_| ("200 OK".into(), answer.to_string().into())));
+    let mut gate = home.gate(json!({"web": {"search": site.url("/")}}));
+    gate.call("web_search", json!({"query": "tea"})).is("unavailable").says("brave: timeout");
+}

@@ -33,7 +33,7 @@ impl Listening {
     pub fn deskgate(home: &Home, config: Value) -> Self {
         let mut command: Command = home.command(&[BINARY, "serve", "--http", "0", "--config", &home.config(config)]);
         let mut child = command.stdin(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        let said = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+        let said = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
         let origin =
             said.split_once("listening on ").and_then(|(_, url)| url.split_once("/mcp")).expect(&said).0.to_owned();
         Self { child, origin }
@@ -46,7 +46,7 @@ impl Listening {
     }
 
     /// The status, the headers in lower case, and the last JSON in the body.
-    pub fn request(&self, line: &str, headers: &[(&str, &str)], body: &Value) -> (u16, String, Value) {
+    pub fn request(&self, line: &str, headers: &[(&str, &str)], body: &impl ToString) -> (u16, String, Value) {
         let (address, body) = (self.origin.trim_start_matches("http://"), body.to_string());
         let usual = [
             ("Host", address),

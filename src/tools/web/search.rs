@@ -1,5 +1,6 @@
 //! `web_search` on a SearXNG instance.
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -24,6 +25,9 @@ pub struct WebSearch {
 #[derive(Deserialize)]
 struct Found {
     results: Vec<Hit>,
+    /// The name of each, and why.
+    #[serde(default)]
+    unresponsive_engines: Vec<Vec<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -66,7 +70,16 @@ impl Plan for WebSearch {
                     format!("{nth}. {}\n{}\n{}\n", line(&hit.title, 200), line(&hit.url, 2000), line(&hit.content, 500))
                 })
                 .collect();
-            Ok(Reply::of(json!({"results": hits.len()})).with(Block::Text(hits.join("\n"))))
+            let mut reply = Reply::of(json!({"results": hits.len()})).with(Block::Text(hits.join("\n")));
+            let engine = |said: &Vec<Value>| said.iter().filter_map(Value::as_str).join(": ");
+            let failed = clip(&found.unresponsive_engines.iter().map(engine).join(", "), 500);
+            if hits.is_empty() && !failed.is_empty() {
+                return Err(Status::Unavailable
+                    .because(format!("{host} found nothing, because its engines failed ({failed}).")));
+            } else if !failed.is_empty() {
+                reply.set("warning", format!("Some engines failed ({failed})."));
+            }
+            Ok(reply)
         }))
     }
 }

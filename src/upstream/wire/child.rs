@@ -145,7 +145,7 @@ fn encode(message: &Value, encoding: Option<&'static Encoding>) -> Vec<u8> {
 fn decode(line: &[u8], encoding: Option<&'static Encoding>) -> Option<Value> {
     // Some servers read a legacy encoding and write UTF-8. Legacy bytes next to never form its longer sequences.
     let is_utf8 = || std::str::from_utf8(line).is_ok_and(|text| text.chars().any(|c| c.len_utf8() > 2));
-    let text = encoding.filter(|_| !is_utf8()).unwrap_or(encoding_rs::UTF_8).decode(line).0;
+    let text = crate::json::mended(encoding.filter(|_| !is_utf8()).unwrap_or(encoding_rs::UTF_8).decode(line).0.into());
     // A banner without a line end sticks to the first message.
     let message = serde_json::from_str(&text).ok().or_else(|| serde_json::from_str(text.get(text.find('{')?..)?).ok());
     message.filter(|message: &Value| message.get("jsonrpc").is_some()).or_else(|| unreadable(&text))

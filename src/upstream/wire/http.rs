@@ -10,8 +10,9 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use url::Url;
 
+use super::post::{Client, Fault};
 use super::sse::REFUSED;
-use super::{Heard, LARGEST, Wire, wire};
+use super::{Heard, Wire, wire};
 use crate::outcome::log_failure;
 use crate::policy::Host;
 use crate::text::quoted;
@@ -19,8 +20,8 @@ use crate::text::quoted;
 #[derive(Clone)]
 pub struct Endpoint {
     pub url: Url,
-    pub(super) client: reqwest::Client,
-    pub(super) signed_in: Option<AuthClient<reqwest::Client>>,
+    pub(super) client: Client,
+    pub(super) signed_in: Option<AuthClient<Client>>,
 }
 
 impl Endpoint {
@@ -42,7 +43,7 @@ impl Endpoint {
             client = client.no_proxy();
         }
         let client = client.default_headers(headers.iter().map(header).collect::<Result<HeaderMap, _>>()?);
-        Ok(Self { url, client: client.build().map_err(|error| crate::http::cause(&error))?, signed_in: None })
+        Ok(Self { url, client: Client(client.build().map_err(|error| crate::http::cause(&error))?), signed_in: None })
     }
 
     pub fn signed_in(self, manager: AuthorizationManager) -> Self {
@@ -51,8 +52,7 @@ impl Endpoint {
 
     pub fn streamable(&self) -> Wire {
         let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str());
-        (config.max_sse_event_size, config.max_json_response_size, config.max_concurrent_requests) =
-            (LARGEST, LARGEST, 256);
+        config.max_concurrent_requests = 256;
         match self.signed_in.clone() {
             Some(client) => carry(StreamableHttpClientTransport::with_client(client, config)),
             None => carry(StreamableHttpClientTransport::with_client(self.client.clone(), config)),
@@ -69,7 +69,7 @@ fn carry(mut transport: impl Transport<RoleClient> + 'static) -> Wire {
                     let Some((message, _)) = next else { break };
                     // Only a request of our own has an id that we wait on.
                     let id = message.get("method").and(message.get("id")).cloned().unwrap_or_default();
-                    let (sending, tell) = (serde_json::from_value(message).map(|message| transport.send(message)), tell.clone());
+                    let (sending, tell) = (crate::json::typed(&message).map(|message| transport.send(message)), tell.clone());
                     tokio::spawn(async move {
                         let fault = match sending {
                             Ok(sending) => sending.await.err().map(|error| explain(id, &error)),
@@ -97,9 +97,8 @@ fn carry(mut transport: impl Transport<RoleClient> + 'static) -> Wire {
 }
 
 fn explain(id: serde_json::Value, error: &(dyn std::error::Error + 'static)) -> Heard {
-    use rmcp::transport::streamable_http_client::StreamableHttpError as Fault;
     let said = crate::text::clip(&error.to_string(), 300);
-    match error.downcast_ref::<Fault<reqwest::Error>>() {
+    match error.downcast_ref::<Fault>() {
         Some(Fault::Client(inner)) => Heard::Undelivered(id, crate::http::cause(inner)),
         Some(Fault::AuthRequired(_) | Fault::InsufficientScope(_)) => Heard::Undelivered(id, REFUSED.into()),
         Some(Fault::HttpStatus(answer)) if answer.status == 429 || answer.status >= 500 => {

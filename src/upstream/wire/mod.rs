@@ -3,6 +3,7 @@
 mod child;
 mod http;
 mod pace;
+mod post;
 mod sse;
 
 use encoding_rs::Encoding;

@@ -4,24 +4,35 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use reqwest::{RequestBuilder, Response};
-use sse_stream::SseStream;
+use sse_stream::{Sse, SseStream};
 
 use super::{Endpoint, Heard, LARGEST, Wire, wire};
 use crate::http::cause;
 
 pub(super) const REFUSED: &str = "it refuses the credentials (HTTP 401 or 403)";
 
+/// The events of an answer. They end at one that is too large.
+pub(super) fn events(response: Response) -> BoxStream<'static, Result<Sse, sse_stream::Error>> {
+    let unparsed = Arc::new(AtomicUsize::new(0));
+    let counted = Arc::clone(&unparsed);
+    let bytes = response.bytes_stream().take_while(move |chunk| {
+        let size = chunk.as_ref().map_or(0, |chunk| chunk.len());
+        std::future::ready(counted.fetch_add(size, Ordering::Relaxed) < LARGEST)
+    });
+    let events = SseStream::from_bytes_stream(bytes).inspect(move |_| unparsed.store(0, Ordering::Relaxed));
+    events.map(|event| event.map(mended)).boxed()
+}
+
+pub(super) fn mended(event: Sse) -> Sse {
+    Sse { data: event.data.map(crate::json::mended), ..event }
+}
+
 impl Endpoint {
     pub async fn sse(&self) -> Result<Wire, String> {
-        let response = self.send(self.client.get(self.url.clone()).header("Accept", "text/event-stream")).await?;
-        let unparsed = Arc::new(AtomicUsize::new(0));
-        let counted = Arc::clone(&unparsed);
-        let bytes = response.bytes_stream().take_while(move |chunk| {
-            let size = chunk.as_ref().map_or(0, |chunk| chunk.len());
-            std::future::ready(counted.fetch_add(size, Ordering::Relaxed) < LARGEST)
-        });
-        let mut events = Box::pin(SseStream::from_bytes_stream(bytes));
+        let response = self.send(self.client.0.get(self.url.clone()).header("Accept", "text/event-stream")).await?;
+        let mut events = events(response);
         let target = loop {
             let event = events.next().await.and_then(Result::ok).ok_or("it did not say where to send messages")?;
             if event.event.as_deref() == Some("endpoint") {
@@ -38,7 +49,7 @@ impl Endpoint {
             while let Some((message, _)) = outgoing.recv().await {
                 let id = message.get("method").and(message.get("id")).cloned();
                 let (endpoint, failures, post) =
-                    (endpoint.clone(), failures.clone(), endpoint.client.post(target.clone()));
+                    (endpoint.clone(), failures.clone(), endpoint.client.0.post(target.clone()));
                 let waits = id.is_none();
                 let posting = tokio::spawn(async move {
                     if let Err(fault) = endpoint.send(post.json(&message)).await {
@@ -53,7 +64,6 @@ impl Endpoint {
         };
         let hearing = async move {
             while let Some(Ok(event)) = events.next().await {
-                unparsed.store(0, Ordering::Relaxed);
                 if let Some(message) = event.data.and_then(|data| serde_json::from_str(&data).ok()) {
                     let _ = tell.send(Heard::Message(message)).await;
                 }

@@ -31,6 +31,16 @@ fn only_the_token_from_this_host_and_origin_gets_in() {
 }
 
 #[test]
+fn a_token_in_the_url_works_and_is_warned_of() {
+    let home = Home::new();
+    let mut server = Listening::deskgate(&home, json!({}));
+    let line = format!("POST /mcp?token={}", home.read(".deskgate/http-token"));
+    assert_eq!(server.request(&line, &[], &hello()).0, 200);
+    server.child.kill().unwrap();
+    assert!(std::io::read_to_string(server.child.stderr.take().unwrap()).unwrap().contains("the token in its URL"));
+}
+
+#[test]
 fn two_agents_of_one_name_cannot_use_each_others_approval() {
     let mut home = Home::new();
     home.env.push(("DESKGATE_TOKEN".into(), "open-sesame".into()));

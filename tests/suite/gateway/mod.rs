@@ -6,6 +6,7 @@ mod guard;
 mod http;
 mod life;
 mod real;
+mod wire;
 
 use serde_json::Value;
 

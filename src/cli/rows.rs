@@ -106,7 +106,8 @@ pub fn run(router: &Router, clock: &Clock, skill: &Skill, table: &Table, sheet: 
     let job = Batch::job(skill, sheet.file())?;
     let _alone = router.store.try_job(&job)?.ok_or("these rows are being run already")?;
     let mut batch = sheet.batch(router, skill, table)?;
-    let path = sheet.results.clone().unwrap_or_else(|| sheet.file().with_extension("results.csv"));
+    let has_run = !router.store.rows(&job)?.is_empty();
+    let path = sheet.results.clone().unwrap_or_else(|| Results::beside(sheet.file(), has_run));
     if path.canonicalize().ok() == Some(sheet.file().canonicalize()?) {
         return Err("the results cannot go into the file of the rows".into());
     }

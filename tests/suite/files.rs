@@ -276,3 +276,26 @@ fn changes_that_are_sent_together_are_made_in_their_order() {
     calls.into_iter().for_each(|id| gate.finish(id).ok());
     assert_eq!(home.read("work/a"), "count <20>");
 }
+
+#[test]
+fn a_name_that_only_looks_the_same_is_offered() {
+    let home = Home::new();
+    let mut gate = home.rooted(json!({}));
+    for (real, asked) in [("a\u{a0}b.txt", "a b.txt"), ("Jose\u{301}/9\u{202f}AM.txt", "José/9 AM.txt")] {
+        let path = home.file(&format!("work/{real}"), "here");
+        let missing = gate.call("file_read", json!({"path": asked})).is("not_found").says(real);
+        assert_eq!(missing["similar"], json!(path));
+    }
+}
+
+#[test]
+fn the_hooks_and_plugins_of_agents_ask() {
+    let home = Home::new();
+    let mut gate = home.rooted(json!({}));
+    let paths = ".github/hooks/a.json .codex/hooks.json .gemini/policies/a.toml opencode.json .opencode/plugins/a.js \
+        .config/opencode/a.json AppData/Local/hermes/config.yaml";
+    for path in paths.split_whitespace() {
+        gate.parks("execute", |gate| gate.call("file_write", json!({"path": path, "content": "{}"})));
+    }
+    gate.call("file_write", json!({"path": "src/hooks/use_note.js", "content": ""})).ok();
+}

@@ -18,6 +18,15 @@ pub struct Results<'a> {
 }
 
 impl<'a> Results<'a> {
+    /// `NAME.results.csv`, unless that is for another table of the same name: then `NAME.xlsx.results.csv` or the like.
+    pub fn beside(table: &Path, has_run: bool) -> PathBuf {
+        let (plain, own) = (table.with_extension("results.csv"), table.with_added_extension("results.csv"));
+        let is_twin = |ending: &&str| table.with_extension(ending) != table && table.with_extension(ending).exists();
+        let twin = ["csv", "tsv", "txt", "xlsx", "xlsm"].into_iter().find(is_twin);
+        let is_taken = twin.is_some_and(|twin| if plain.exists() { !has_run } else { twin == "csv" });
+        if is_taken || own.exists() { own } else { plain }
+    }
+
     /// Writes what is known already. Rows that have yet to run are added as they end.
     pub fn begin(path: &Path, batch: &Batch<'a>) -> io::Result<Self> {
         let earlier = std::fs::read(path).unwrap_or_default();

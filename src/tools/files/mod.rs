@@ -4,6 +4,7 @@ mod browse;
 mod change;
 mod difference;
 mod disk;
+mod lookalike;
 mod place;
 mod read;
 mod remove;

@@ -187,7 +187,13 @@ impl Place {
 
 pub fn failed(path: &Path) -> impl Fn(io::Error) -> Refusal {
     move |error| match error.kind() {
-        ErrorKind::NotFound => Status::NotFound.because(format!("There is no {}.", quoted_path(path))),
+        ErrorKind::NotFound => {
+            let refusal = Status::NotFound.because(format!("There is no {}.", quoted_path(path)));
+            match super::lookalike::of(path) {
+                Some((real, advice)) => refusal.followed_by(&advice).with("similar", real.to_string_lossy()),
+                None => refusal,
+            }
+        }
         ErrorKind::AlreadyExists => Status::Stale.because(format!("{} has been made meanwhile.", quoted_path(path))),
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
             Status::Failed.because(format!("{} cannot be written: its disk is full.", quoted_path(path)))

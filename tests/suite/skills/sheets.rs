@@ -91,6 +91,14 @@ fn a_workbook_gives_what_its_csv_gives() {
         read(&home, file, &[]).iter().for_each(|(rows, said)| assert_eq!(rows, expected, "{said}"));
     }
     assert!(read(&home, "rows.xlsx", &["--sheet", "Other"])[0].1.contains("\"Members\""));
+
+    let skill =
+        keep(&home, "note", "L2", &[("file.write", json!({"path": "names", "content": "{{name}}", "append": true}))]);
+    let config = home.config(json!({"files": {"roots": ["."]}}));
+    for file in ["rows.xlsx", "rows.csv", "rows.xlsx"] {
+        home.succeeds(&["skill", "run", &skill, "--config", &config, "--rows", file]);
+    }
+    assert!(["rows.xlsx.results.csv", "rows.results.csv"].iter().all(|name| home.read(name).contains("done")));
 }
 
 #[test]

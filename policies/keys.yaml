@@ -5,6 +5,9 @@ anywhere:
   discard: [alt+F4, ctrl+F4, ctrl+q, ctrl+shift+q, ctrl+w, ctrl+shift+w]
   delete: [ctrl+shift+Delete]
 
+# Of those, the ones that close a single document. Right after it was saved, they lose nothing.
+closes_document: [ctrl+w, ctrl+F4]
+
 # In a text field these edit; anywhere else they remove what is selected.
 outside_text:
   delete: [Delete, shift+Delete, ctrl+Delete]

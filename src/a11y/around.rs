@@ -10,6 +10,7 @@ use super::{Reader, Scope, Sight, Wish};
 use crate::policy::{Control, Dialog, Role, Surroundings};
 use crate::text::{clip, digest};
 
+/// How much of a prompt is read, from each end.
 const PROMPT_NODES: usize = 20;
 
 /// The dialog, form, page or window around a control, read whole.
@@ -21,6 +22,8 @@ pub struct Region {
     is_web: bool,
     /// Of its page.
     address: Option<String>,
+    /// The page around a form that has no heading of its own.
+    page: Option<Tree>,
 }
 
 impl Reader {
@@ -37,7 +40,12 @@ impl Reader {
         let (is_dialog, is_web) = (dialog.is_some(), tree.is_web(at));
         let address =
             page.and_then(|page| tree.nodes.get(page)).filter(|_| !keys).and_then(|page| self.address(&page.id));
-        Region { address, at: sight.node().and_then(|node| whole.find(&node.id)), tree: whole, is_dialog, is_web }
+        let at = sight.node().and_then(|node| whole.find(&node.id));
+        let is_headless = root.is_some_and(|root| root.role == Role::Form)
+            && !whole.nodes.iter().take(at.unwrap_or(0)).any(|node| node.number == roles::HEADING);
+        let page = page.and_then(|page| tree.nodes.get(page)).filter(|_| is_headless);
+        let page = page.map(|page| self.part(tree, &page.id, Wish { pages: true, ..Wish::just(Scope::Present) }));
+        Region { address, at, tree: whole, is_dialog, is_web, page }
     }
 
     /// The items of the window's menus, open or not. `None` if they could not all be read.
@@ -55,6 +63,25 @@ impl Tree {
         let pressable =
             |node: &Node| node.role.is_command() || matches!(node.role, Role::Menu | Role::CheckBox | Role::Radio);
         self.below(root).filter(|(_, node)| pressable(node)).map(|(at, _)| self.control(at)).collect()
+    }
+
+    /// What these nodes say, a line each.
+    fn words<'n>(&self, nodes: impl Iterator<Item = (usize, &'n Node)>) -> String {
+        let says = |(at, node): &(usize, &Node)| match node.role {
+            Role::Label => self.upwards(*at).all(|(_, above)| !above.role.is_operable() && above.role != Role::List),
+            // A ticked "Delete the originals" is part of what OK will do.
+            Role::CheckBox | Role::Radio => node.is_checked() && !node.states.has(State::Pressed),
+            _ => *at == 0,
+        };
+        let nodes = nodes.filter(says).map(|(_, node)| node);
+        // In Firefox a dialog may have both a name and a text of its own.
+        let both = |it: &Node| {
+            [it.name.clone(), if it.role == Role::Dialog || it.name.is_empty() { it.own_text() } else { String::new() }]
+        };
+        let mut lines: Vec<String> = nodes.flat_map(both).collect();
+        lines.retain(|line| !line.is_empty());
+        lines.dedup();
+        clip(&lines.join("\n"), 4000)
     }
 
     /// The item of an open menu that Enter would press.
@@ -98,9 +125,13 @@ impl Region {
         let attached = tree.nodes.iter().filter_map(|node| node.attached.as_deref());
         let values = fields().map(|(_, node)| node.text.as_str()).chain(attached);
         let values = values.chain(ticks.map(|node| if node.is_checked() { "x" } else { "" }));
+        let (heading, prompt) = self.prompt().unzip();
+        let title = || self.page.as_ref().unwrap_or(tree).nodes.first().map(|root| root.name.clone());
         Surroundings {
             dialog: self.is_dialog.then(|| self.dialog()),
-            prompt: self.prompt(),
+            prompt: prompt.map(|text| Dialog { text, buttons: self.buttons(), existing_file: None }),
+            topic: heading.flatten().or_else(title).unwrap_or_default(),
+            is_form: tree.nodes.first().is_some_and(|root| root.role == Role::Form),
             fields: fields().map(|(at, _)| tree.control(at).label().to_owned()).collect(),
             selection: self.row().into_iter().collect(),
             fingerprint: digest(values).chars().take(4).collect(),
@@ -139,46 +170,27 @@ impl Region {
         Some(clip(texts.join(" ").trim(), 200)).filter(|text| !text.is_empty())
     }
 
-    /// The words above a row of buttons, from their heading on. A browser leaves out the plain boxes that hold them.
-    fn prompt(&self) -> Option<Dialog> {
-        let (tree, at) = (&self.tree, self.at.filter(|_| self.is_web && !self.is_dialog)?);
+    /// In a page: the heading above the control, and the words from there on. A browser leaves out the plain boxes
+    /// that hold them, so they end at the first button above that is of another row and of another form.
+    fn prompt(&self) -> Option<(Option<String>, String)> {
+        let id = &self.tree.nodes.get(self.at.filter(|_| self.is_web && !self.is_dialog)?)?.id;
+        let (tree, at) = self.page.iter().chain([&self.tree]).find_map(|tree| Some((tree, tree.find(id)?)))?;
         let is_button = |at: usize| tree.within(at, Role::Button).is_some();
-        let is_in_row = |(at, node): &(usize, &Node)| is_button(*at) || node.words().is_empty();
-        let before = || tree.all().rev().skip_while(|(other, _)| *other >= at);
-        let mut row = before().take_while(is_in_row).chain(tree.all().skip(at + 1).take_while(is_in_row));
-        row.find(|(_, node)| node.role == Role::Button)?;
-        let mut words = Vec::new();
-        for (at, node) in before().skip_while(is_in_row).take_while(|(at, _)| !is_button(*at)).take(PROMPT_NODES) {
-            words.push((at, node));
-            if node.number == roles::HEADING {
-                break;
-            }
-        }
-        let text = self.words(words.into_iter().rev().filter(|(at, _)| *at > 0));
-        Some(Dialog { text, buttons: self.buttons(), existing_file: None })
+        let form = tree.within(at, Role::Form);
+        let before =
+            tree.all().rev().skip_while(|(other, node)| *other >= at || is_button(*other) || node.words().is_empty());
+        let is_own = |(at, _): &(usize, &Node)| {
+            *at > 0 && (!is_button(*at) || (form.is_some() && tree.within(*at, Role::Form) == form))
+        };
+        let above =
+            before.take_while(is_own).take_while_inclusive(|(_, node)| node.number != roles::HEADING).collect_vec();
+        let heading = above.last().filter(|(_, node)| node.number == roles::HEADING);
+        let ends = above.iter().enumerate().filter(|(nth, _)| *nth < PROMPT_NODES || nth + PROMPT_NODES >= above.len());
+        Some((heading.map(|(at, _)| tree.control(*at).label().to_owned()), tree.words(ends.rev().map(|(_, it)| *it))))
     }
 
     fn dialog(&self) -> Dialog {
-        Dialog { text: self.words(self.tree.all()), buttons: self.buttons(), existing_file: self.existing_file() }
-    }
-
-    fn words<'n>(&self, nodes: impl Iterator<Item = (usize, &'n Node)>) -> String {
-        let tree = &self.tree;
-        let says = |(at, node): &(usize, &Node)| match node.role {
-            Role::Label => tree.upwards(*at).all(|(_, above)| !above.role.is_operable() && above.role != Role::List),
-            // A ticked "Delete the originals" is part of what OK will do.
-            Role::CheckBox | Role::Radio => node.is_checked() && !node.states.has(State::Pressed),
-            _ => *at == 0,
-        };
-        let nodes = nodes.filter(says).map(|(_, node)| node);
-        // In Firefox a dialog may have both a name and a text of its own.
-        let both = |it: &Node| {
-            [it.name.clone(), if it.role == Role::Dialog || it.name.is_empty() { it.own_text() } else { String::new() }]
-        };
-        let mut lines: Vec<String> = nodes.flat_map(both).collect();
-        lines.retain(|line| !line.is_empty());
-        lines.dedup();
-        clip(&lines.join("\n"), 4000)
+        Dialog { text: self.tree.words(self.tree.all()), buttons: self.buttons(), existing_file: self.existing_file() }
     }
 
     /// A name in one of the dialog's fields that is a file's: a path on the disk, or a row of the folder shown.

@@ -91,6 +91,12 @@ impl States {
     }
 }
 
+/// Whether it is a password field, a text, an entry or a spin button that cannot be edited, or says that it is read-only.
+pub fn is_read_only(number: u32, states: States) -> bool {
+    let is_field = matches!(number, 40 | 52 | 61 | 79);
+    (is_field && !states.has(State::Editable)) || ((is_field || number == PARAGRAPH) && states.has(State::ReadOnly))
+}
+
 pub fn role(number: u32, states: States, children: i32) -> Role {
     let editable = states.has(State::Editable) && !states.has(State::ReadOnly);
     match number {

@@ -237,6 +237,7 @@ impl Tree {
             shortcut: node.shortcut,
             is_default: node.states.has(State::IsDefault),
             disabled: !node.is_enabled(),
+            read_only: roles::is_read_only(node.number, node.states),
             multiline: (node.states.has(State::MultiLine) && !node.is_date())
                 || role == Role::Sheet
                 || node.number == roles::PARAGRAPH,

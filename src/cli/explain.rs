@@ -15,7 +15,7 @@ use crate::process;
 use crate::router::Router;
 use crate::store::Store;
 use crate::text::{quoted, visible};
-use crate::tools::spec::SHELL_EXEC;
+use crate::tools::spec::{COMPUTER, SHELL_EXEC};
 use crate::tools::{Imagined, tool_names};
 
 #[derive(Args)]
@@ -46,7 +46,7 @@ struct About {
     labels: Option<PathBuf>,
     /// A chord such as ctrl+q, outside any text field
     #[arg(long, value_name = "CHORD", allow_hyphen_values = true)]
-    keys: Option<Chord>,
+    keys: Option<String>,
     /// A command line for shell_exec
     #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
     shell: Option<String>,
@@ -69,13 +69,16 @@ pub fn run(question: Question) -> Outcome {
         let file = read_text(&path)?.ok_or_else(|| format!("there is no file {}", path.display()))?;
         return Ok(file.lines().try_for_each(|label| answer(imagined.input(&settings, Some(label), None), true))?);
     }
-    let (tool, arguments) = match (about.shell, about.tool) {
-        (Some(command), _) => (SHELL_EXEC.into(), json!({"command": command})),
-        (_, Some(name)) => {
+    let (tool, arguments) = match (about.shell, about.keys, about.tool) {
+        (Some(command), ..) => (SHELL_EXEC.into(), json!({"command": command})),
+        (_, Some(keys), _) => {
+            Chord::sequence(&keys).map(|_| (COMPUTER.into(), json!({"action": "key", "text": keys})))?
+        }
+        (.., Some(name)) => {
             let given = serde_json::from_str(arguments.as_deref().unwrap_or("{}"));
             (name, given.map_err(|error| format!("--arguments is no JSON: {error}"))?)
         }
-        _ => return Ok(answer(imagined.input(&settings, about.label.as_deref(), about.keys), false)?),
+        _ => return Ok(answer(imagined.input(&settings, about.label.as_deref(), None), false)?),
     };
     let runtime = tokio::runtime::Builder::new_current_thread().build()?;
     let _inside = runtime.enter();

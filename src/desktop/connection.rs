@@ -125,6 +125,10 @@ impl Desktop {
         self.with(|backend| backend.is_taken(chord, window))
     }
 
+    pub fn received(&mut self, chord: Chord) -> Result<Vec<Chord>> {
+        self.with(|backend| backend.received(chord))
+    }
+
     /// How many of these keys, from the first, to send at once.
     pub fn room(&mut self, keys: &[Keysym]) -> Result<usize> {
         Ok(self.with(|backend| backend.room(keys))?.min(self.next_run))

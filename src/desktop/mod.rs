@@ -88,6 +88,11 @@ trait Backend: Send {
     /// Whether the window manager or a hotkey daemon would take this chord on its way to `window`.
     fn is_taken(&mut self, chord: Chord, window: &Window) -> Result<bool>;
 
+    /// What an app gets when this chord is sent, and then the other names that its shortcuts may have for that.
+    fn received(&mut self, chord: Chord) -> Result<Vec<Chord>> {
+        Ok(vec![chord])
+    }
+
     /// The pixels of `area`, and every arrangement of windows that they may show.
     fn capture(&mut self, area: Rect) -> Result<(Vec<Scene>, Frame<'_>)>;
 

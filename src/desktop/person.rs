@@ -15,11 +15,14 @@ use crate::policy::Chord;
 
 /// How long after their last input the person still has the mouse and the keyboard.
 const QUIET: Duration = Duration::from_millis(1500);
+/// A person on a remote desktop sees the screen late, and so pauses for longer between aiming and clicking.
+const QUIET_REMOTE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Person {
-    last_input: Mutex<Option<Instant>>,
+    /// When it was, and how long the agent keeps still after it.
+    last_input: Mutex<Option<(Instant, Duration)>>,
 }
 
 /// Whoever is told of the stop key.
@@ -30,7 +33,11 @@ pub trait Stops: Send + Sync + 'static {
 
 impl Person {
     pub fn is_active(&self) -> bool {
-        self.last_input.lock().is_some_and(|last| last.elapsed() < QUIET)
+        self.last_input.lock().is_some_and(|(last, quiet)| last.elapsed() < quiet)
+    }
+
+    pub fn has_acted_since(&self, time: Instant) -> bool {
+        self.last_input.lock().is_some_and(|(last, _)| last > time)
     }
 
     /// Listens on the agent's display for as long as `stops` lives. The stop key is also heard on the person's own.
@@ -57,15 +64,15 @@ impl Person {
         let mut monitor = InputMonitor::open(seat)?;
         while stops.strong_count() > 0 {
             let Some(input) = monitor.listen(Duration::from_secs(60))? else { continue };
-            if input.physical {
-                *self.last_input.lock() = Some(Instant::now());
-            }
-            // From a program too: a remote desktop sends its person's keys that way, and a stop does no harm.
             if let Some(stops) = stops.upgrade().filter(|_| input.key) {
                 let chord = stops.stop_key();
                 if monitor.are_down(&chord.modifiers.keys().map(|(_, key)| key).chain(chord.key).collect::<Vec<_>>())? {
                     stops.stop();
                 }
+            }
+            if input.is_persons {
+                *self.last_input.lock() =
+                    Some((Instant::now(), if input.is_remote_move { QUIET_REMOTE } else { QUIET }));
             }
         }
         Ok(())
@@ -74,7 +81,9 @@ impl Person {
 
 /// Input that has been heard.
 pub struct InputSeen {
-    pub physical: bool,
+    /// No deskgate has sent it. A remote desktop delivers its person's input as a program does.
+    pub is_persons: bool,
+    pub is_remote_move: bool,
     /// A key has just gone down.
     pub key: bool,
 }

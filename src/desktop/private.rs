@@ -1,6 +1,7 @@
 //! A desktop of the agent's own: an X server, a window manager and the buses, open to this user alone.
 
 use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -42,7 +43,11 @@ impl PrivateDesktop {
 
         let (program, arguments) = server;
         let mut command = reaper::command(&program, Some(folder.path()));
-        command.args(arguments).args(["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-auth"]).arg(authority);
+        command
+            .arg(free_display()?)
+            .args(arguments)
+            .args(["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-auth"])
+            .arg(authority);
         let mut x = Kept(command.stdout(Stdio::piped()).spawn()?);
         let number = first_line(&mut x, &program)?;
         let private = PrivateSeat { cookie, folder: folder.keep() };
@@ -83,7 +88,7 @@ impl PrivateDesktop {
         Ok(())
     }
 
-    fn part(&self, program: &std::path::Path, arguments: &[&str], listen: bool) -> Result<Kept> {
+    fn part(&self, program: &Path, arguments: &[&str], listen: bool) -> Result<Kept> {
         let mut command = reaper::command(program, None);
         self.seat.seat(command.args(arguments));
         Ok(Kept(command.stdout(if listen { Stdio::piped() } else { Stdio::null() }).spawn()?))
@@ -97,7 +102,7 @@ impl Drop for PrivateDesktop {
 }
 
 /// A server in a window where the user has a display to show it on, and one in memory where not.
-fn x_server() -> Result<(std::path::PathBuf, &'static [&'static str])> {
+fn x_server() -> Result<(PathBuf, &'static [&'static str])> {
     let has = |variable| std::env::var_os(variable).is_some_and(|value| !value.is_empty());
     let nested = &["-screen", "1440x810x24", "-no-host-grab", "-title", "deskgate: the agent's desktop"];
     let choices: [(bool, &str, &[&str]); 3] = [
@@ -110,8 +115,22 @@ fn x_server() -> Result<(std::path::PathBuf, &'static [&'static str])> {
     found.ok_or_else(|| missing("an X server", if has("DISPLAY") { "xserver-xephyr" } else { "xvfb" }))
 }
 
+/// Left to itself, the server takes the lowest number that is free in its network namespace, and with that the socket
+/// file of a display in another.
+fn free_display() -> Result<String> {
+    loop {
+        let number = 100 + getrandom::u32().map_err(|error| std::io::Error::other(error.to_string()))? % 50_000;
+        if [format!("/tmp/.X11-unix/X{number}"), format!("/tmp/.X{number}-lock")]
+            .iter()
+            .all(|it| !Path::new(it).exists())
+        {
+            return Ok(format!(":{number}"));
+        }
+    }
+}
+
 /// What a server prints when it is ready. If it ends instead, so does its reaper, and with that the pipe.
-fn first_line(kept: &mut Kept, program: &std::path::Path) -> Result<String> {
+fn first_line(kept: &mut Kept, program: &Path) -> Result<String> {
     let mut line = String::new();
     if let Some(output) = &mut kept.0.stdout {
         BufReader::new(output).read_line(&mut line)?;

@@ -118,6 +118,9 @@ fn barrier(policy: &Policy, facts: &Facts, level: Level) -> Option<(Status, Stri
     if let Some(reason) = outside.or_else(inward) {
         return Some((Status::DeniedByPolicy, reason));
     }
+    if let Some(chord) = facts.keys.filter(|chord| chord.belongs_to_system()) {
+        return Some((Status::AppNotAllowed, format!("the desktop takes {chord} for itself, so no app would get it")));
+    }
     let reason = facts.reaches.iter().find_map(|app| match policy.apps.standing(app) {
         Standing::Allowed => None,
         Standing::Observed => Some(format!("the input would go to {}, which is not an allowed app", quoted(&app.name))),

@@ -81,6 +81,8 @@ pub struct Hints {
     pub presses_button: bool,
     /// It is about a button that is disabled.
     pub disabled: bool,
+    /// It puts text into a field that cannot be edited.
+    pub read_only: bool,
     /// It is about a browser's address bar or file chooser, or opens that.
     pub is_aside: bool,
 }

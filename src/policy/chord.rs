@@ -10,6 +10,7 @@ use xkeysym::Keysym;
 use crate::text::quoted;
 
 pub(super) const IS_MAC: bool = cfg!(target_os = "macos");
+const LONGEST: usize = 100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Modifiers {
@@ -74,6 +75,16 @@ impl Chord {
         Self { modifiers: Modifiers { ctrl: !IS_MAC, logo: IS_MAC, ..Modifiers::default() }, key: Some(key) }
     }
 
+    /// One chord, or several with spaces between them: `ctrl+k ctrl+o`.
+    pub fn sequence(text: &str) -> Result<Vec<Self>, String> {
+        match text.parse() {
+            Err(_) if text.len() <= LONGEST && text.trim().contains(' ') => {
+                text.split_whitespace().map(str::parse).collect()
+            }
+            one => one.map(|chord| vec![chord]),
+        }
+    }
+
     /// The key that a character of typed text stands for. Control characters are keys, not text.
     pub fn typing(c: char) -> Self {
         match c {
@@ -130,7 +141,7 @@ impl FromStr for Chord {
     fn from_str(text: &str) -> Result<Self, String> {
         let mut chord = Self { modifiers: Modifiers::default(), key: None };
         let parts = serde_json::from_str(text).unwrap_or_else(|_| split(text));
-        if parts.is_empty() || text.len() > 100 {
+        if parts.is_empty() || text.len() > LONGEST {
             return Err("a chord is a key such as \"Return\", or modifiers and a key such as \"ctrl+s\"".into());
         }
         for part in &parts {

@@ -80,6 +80,8 @@ pub struct Control {
     pub shortcut: Option<Chord>,
     pub is_default: bool,
     pub disabled: bool,
+    /// It looks like a field, but its text cannot be changed.
+    pub read_only: bool,
     pub multiline: bool,
     /// It is a web page's text box of a few lines, in which Enter may send.
     pub may_be_chat: bool,
@@ -139,8 +141,12 @@ pub struct Dialog {
 #[derive(Clone, Debug, Default)]
 pub struct Surroundings {
     pub dialog: Option<Dialog>,
-    /// In a web page: the words above the control's row of buttons, which may be a dialog in all but its role.
+    /// In a web page: the words above the control, from their heading on, which may be a dialog in all but its role.
     pub prompt: Option<Dialog>,
+    /// That heading, or else the title of the dialog, page or window.
+    pub topic: String,
+    /// The fields are those of one form, and not all that a page or window has.
+    pub is_form: bool,
     /// The labels of the fields in the control's form.
     pub fields: Vec<String>,
     /// Those of its controls that have a value, with that value.

@@ -32,6 +32,8 @@ pub struct Session {
     pub(super) last_click: Option<(Point, Instant)>,
     /// Where it put the button down, and on which control.
     pub(super) pressed: Option<(Point, Vec<String>)>,
+    /// The process, and the time, if its last input was a save.
+    pub(super) saved: Option<(Option<u32>, Instant)>,
     pub(super) page: Option<Arc<web::Document>>,
     /// How often it has sent input.
     pub inputs: u64,

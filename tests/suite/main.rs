@@ -19,6 +19,7 @@ mod gateway;
 mod handoff;
 mod intent;
 mod jobs;
+mod mappings;
 mod meaning;
 mod person;
 mod private;

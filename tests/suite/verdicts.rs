@@ -214,3 +214,9 @@ fn the_rest_of_a_batch_a_form_or_a_text_runs_under_the_new_policy() {
         assert!(app.text("Title").len() < 30 && app.text("Name").is_empty(), "{tool}");
     }
 }
+
+#[test]
+fn explain_refuses_a_key_of_the_desktop_as_the_server_does() {
+    let said = Home::new().succeeds(&["policy", "explain", "--keys", "ctrl+a alt+Tab"]);
+    assert!(said.starts_with("deny") && said.contains("the desktop takes alt+Tab"), "{said}");
+}

@@ -28,7 +28,8 @@ fn watchdog() -> Sender<()> {
     let (test, (alive, ended)) = (std::thread::current().name().unwrap_or_default().to_owned(), channel());
     std::thread::spawn(move || {
         if ended.recv_timeout(Duration::from_secs(times(400, 20_000) as u64)) == Err(RecvTimeoutError::Timeout) {
-            writeln!(std::io::stderr(), "test {test} hangs").unwrap();
+            // The harness would hold back what `eprintln!` says.
+            std::io::stderr().write_all(format!("test {test} hangs\n").as_bytes()).unwrap();
             std::process::exit(1);
         }
     });

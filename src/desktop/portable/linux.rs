@@ -66,6 +66,10 @@ impl Backend for Portable {
         self.os.is_taken(chord, window)
     }
 
+    fn received(&mut self, chord: Chord) -> Result<Vec<Chord>> {
+        self.os.received(chord)
+    }
+
     fn capture(&mut self, area: Rect) -> Result<(Vec<Scene>, Frame<'_>)> {
         // Windows can move while the picture is taken, so it is masked for where they were before and after.
         let before = self.os.scene()?;
@@ -89,16 +93,18 @@ impl Backend for Portable {
     fn send(&mut self, guard: Option<Guard>, events: &[Event]) -> Result<()> {
         let enigo = &mut self.enigo;
         self.os.send_by(guard, events, |link, orders| {
-            guard.map_or_else(|| link.sync(), |guard| link.check(guard, &orders))?;
+            guard.map_or(Ok(()), |guard| link.check(guard, &orders))?;
+            // enigo has a connection of its own.
+            link.announce(&orders).and_then(|()| link.sync())?;
             orders.into_iter().try_for_each(|order| match order {
                 XRequest::Move(at) => enigo.move_mouse(at.x, at.y, Coordinate::Abs).map_err(broken),
                 XRequest::Fake(kind @ (KEY_PRESS_EVENT | KEY_RELEASE_EVENT), keycode) => {
                     enigo.raw(keycode.into(), direction(kind == KEY_PRESS_EVENT)).map_err(broken)
                 }
-                XRequest::Fake(kind, number) => {
+                XRequest::Fake(kind, number @ ..=7) => {
                     enigo.button(button(number), direction(kind == BUTTON_PRESS_EVENT)).map_err(broken)
                 }
-                XRequest::Lock(_) | XRequest::Catch(_) | XRequest::Pass => {
+                XRequest::Fake(..) | XRequest::Lock(_) | XRequest::Catch(_) | XRequest::Pass => {
                     link.carry_out(order).and_then(|()| link.sync())
                 }
             })

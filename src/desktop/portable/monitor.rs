@@ -11,8 +11,11 @@ use crate::desktop::Seat;
 use crate::desktop::person::InputSeen;
 use crate::outcome::Result;
 
+/// Goes with each event that deskgate sends.
+pub const MARK: u16 = 0xde5c;
+
 pub struct Heard {
-    pub physical: bool,
+    pub is_persons: bool,
     /// Codes as [`os::key_code`] gives them, each with whether it is down now.
     pub keys: Vec<(u16, bool)>,
 }
@@ -33,11 +36,11 @@ impl InputMonitor {
     /// The next input, or `None` if there has been none for a while.
     pub fn listen(&mut self, patience: Duration) -> Result<Option<InputSeen>> {
         match self.heard.recv_timeout(patience) {
-            Ok(Heard { physical, keys }) => {
+            Ok(Heard { is_persons, keys }) => {
                 let note = |(code, down): &&(u16, bool)| {
                     if *down { self.down.insert(*code) } else { self.down.remove(code) && *down }
                 };
-                Ok(Some(InputSeen { physical, key: keys.iter().filter(note).count() > 0 }))
+                Ok(Some(InputSeen { is_persons, is_remote_move: false, key: keys.iter().filter(note).count() > 0 }))
             }
             Err(RecvTimeoutError::Timeout) => Ok(None),
             Err(error) => Err(broken(error)),

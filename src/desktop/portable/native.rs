@@ -6,6 +6,7 @@ use std::time::Duration;
 use enigo::{Axis, Enigo, Key, Keyboard, Mouse};
 use xkeysym::Keysym;
 
+use super::monitor::MARK;
 use super::strokes::{Stroke, plan};
 use super::{broken, os, paint};
 use crate::desktop::{Backend, Button, Direction, Event, Guard, Seat};
@@ -39,16 +40,21 @@ pub struct Portable {
 impl Portable {
     pub fn open(_: &Seat) -> Result<Self> {
         os::prepare()?;
-        let settings = enigo::Settings { open_prompt_to_get_permissions: false, ..Default::default() };
+        let settings = enigo::Settings {
+            open_prompt_to_get_permissions: false,
+            windows_dw_extra_info: Some(MARK.into()),
+            event_source_user_data: Some(MARK.into()),
+            ..Default::default()
+        };
         Ok(Self { enigo: Enigo::new(&settings).map_err(broken)?, pixels: Vec::new() })
     }
 
     fn carry_out(&mut self, stroke: Stroke) -> enigo::InputResult<()> {
         use enigo::Direction::{Press, Release};
         let button = |button| match button {
-            Button::Left => enigo::Button::Left,
             Button::Middle => enigo::Button::Middle,
-            Button::Right => enigo::Button::Right,
+            _ if (button == Button::Left) != os::swaps_buttons() => enigo::Button::Left,
+            _ => enigo::Button::Right,
         };
         match stroke {
             Stroke::Text(text) => self.enigo.text(&text),

@@ -2,7 +2,7 @@
 
 use x11rb::protocol::xkb::{self, GetStateReply};
 use x11rb::protocol::xproto::{self, Allow, ConnectionExt as _, EventMask, GrabMode, ModMask};
-use x11rb::protocol::xtest;
+use x11rb::protocol::{xinput, xtest};
 use x11rb::{CURRENT_TIME, NONE};
 use xkeysym::Keysym;
 
@@ -59,10 +59,12 @@ impl Held {
     }
 
     /// The requests for `events`, which leave the locks as they were found. Clicks go straight `into` an app's window.
+    /// `buttons` is what [`Link::buttons`] gives.
     pub fn plan(
         &mut self,
         events: &[Event],
         keymap: &Keymap,
+        buttons: &[u8],
         found: Locks,
         into: Option<u32>,
     ) -> Result<Vec<XRequest>> {
@@ -83,7 +85,21 @@ impl Held {
             let press = XRequest::Fake(xproto::BUTTON_PRESS_EVENT, button);
             into.map_or_else(|| vec![press], |window| vec![XRequest::Catch(window), press, XRequest::Pass])
         };
+        let giving = |wanted: u8| {
+            let missing = || Status::Failed.because(format!("The mouse has no button that is mapped to {wanted}."));
+            buttons
+                .iter()
+                .zip(1..=u8::MAX)
+                .find(|(given, _)| **given == wanted)
+                .map(|(_, sent)| sent)
+                .ok_or_else(missing)
+        };
         let [shift, caps] = [ModMask::SHIFT, ModMask::LOCK].map(u16::from);
+        // Sticky keys and Shift Lock would make another shortcut of a key or a click.
+        let plain = found.modifiers & !u16::from(ModMask::SHIFT | ModMask::CONTROL | ModMask::M1 | ModMask::M4);
+        if !events.is_empty() {
+            lock(&mut orders, Locks { modifiers: plain, ..found });
+        }
         for event in events {
             match *event {
                 Event::Move(at) => {
@@ -91,27 +107,29 @@ impl Held {
                     orders.push(XRequest::Move(at));
                 }
                 Event::Press(button) => {
-                    self.buttons.push((number(button), self.pointer));
-                    orders.extend(press(number(button)));
+                    let button = giving(number(button))?;
+                    self.buttons.push((button, self.pointer));
+                    orders.extend(press(button));
                 }
                 Event::Release(button) => {
-                    self.buttons.retain(|(held, _)| *held != number(button));
-                    orders.push(XRequest::Fake(xproto::BUTTON_RELEASE_EVENT, number(button)));
+                    let button = giving(number(button))?;
+                    self.buttons.retain(|(held, _)| *held != button);
+                    orders.push(XRequest::Fake(xproto::BUTTON_RELEASE_EVENT, button));
                 }
                 Event::Wheel(direction) => {
-                    let button = match direction {
+                    let button = giving(match direction {
                         Direction::Up => 4,
                         Direction::Down => 5,
                         Direction::Left => 6,
                         Direction::Right => 7,
-                    };
+                    })?;
                     orders.extend(press(button));
                     orders.push(XRequest::Fake(xproto::BUTTON_RELEASE_EVENT, button));
                 }
                 Event::KeyDown(key) => {
                     let Stroke { keycode, group, modifiers, matter } = stroke(key)?;
                     // Shift is really pressed, as apps expect. Other levels are locked, which needs no key for them.
-                    let locked = (found.modifiers & !matter & !caps) | (modifiers & !shift);
+                    let locked = (plain & !matter & !caps) | (modifiers & !shift);
                     lock(&mut orders, Locks { modifiers: locked, group: group.unwrap_or(found.group) });
                     let shifted = modifiers & shift != 0 && self.keys.iter().all(|(held, _)| *held != Keysym::Shift_L);
                     let codes = if shifted { vec![stroke(Keysym::Shift_L)?.keycode, keycode] } else { vec![keycode] };
@@ -141,6 +159,20 @@ fn number(button: Button) -> u8 {
 impl Link {
     pub fn locks(&self) -> Result<Locks> {
         Ok(xkb::get_state(&self.x, xkb::ID::USE_CORE_KBD.into())?.reply()?.into())
+    }
+
+    /// The button that an app gets for each that is sent, from 1 on. It is mapped by XTEST's device, then by the core's.
+    pub fn buttons(&self) -> Result<Vec<u8>> {
+        let (own, core) =
+            (xinput::get_device_button_mapping(&self.x, self.xtest.pointer as u8)?, self.x.get_pointer_mapping()?);
+        let (own, core) = (own.reply()?.map, core.reply()?.map);
+        Ok(own.into_iter().map(|button| core.get(usize::from(button).wrapping_sub(1)).copied().unwrap_or(0)).collect())
+    }
+
+    /// Has to come just before they are carried out, so that nobody takes them for the person's.
+    pub fn announce(&self, orders: &[XRequest]) -> Result<()> {
+        let is_input = |order: &&XRequest| matches!(order, XRequest::Move(_) | XRequest::Fake(..));
+        super::monitor::announce(self, orders.iter().filter(is_input).count())
     }
 
     pub fn carry_out(&self, order: XRequest) -> Result<()> {

@@ -8,8 +8,8 @@ use x11rb::protocol::xproto::{self, AtomEnum, ConnectionExt as _, PropMode};
 use x11rb::wrapper::ConnectionExt as _;
 use x11rb::{CURRENT_TIME, NONE};
 
-use super::keymap;
 use super::link::{Link, numbers};
+use super::{keymap, monitor};
 use crate::geometry::Point;
 use crate::outcome::Result;
 
@@ -69,9 +69,13 @@ pub fn undo(link: &Link, changes: impl IntoIterator<Item = Change>) -> Result<()
     let mut borrowed = Vec::new();
     for change in changes {
         match change {
-            Change::Key(keycode) => link.fake(xproto::KEY_RELEASE_EVENT, keycode)?,
+            Change::Key(keycode) => {
+                monitor::announce(link, 1)?;
+                link.fake(xproto::KEY_RELEASE_EVENT, keycode)?;
+            }
             // Letting go where the drag began drops nothing anywhere new.
             Change::Button(button, origin) => {
+                monitor::announce(link, 2)?;
                 link.move_to(origin)?;
                 link.fake(xproto::BUTTON_RELEASE_EVENT, button)?;
             }

@@ -2,13 +2,29 @@
 
 use std::collections::HashMap;
 
-use x11rb::protocol::xinput::{self, DeviceType};
+use itertools::Itertools;
 use x11rb::protocol::xkb::{self, GetMapReply, KeySymMap, KeyType, MapPart, SetMapAux};
-use x11rb::protocol::xproto::{ConnectionExt as _, ModMask};
+use x11rb::protocol::xproto::ModMask;
 use xkeysym::Keysym;
 
 use super::link::Link;
 use crate::outcome::Result;
+use crate::policy::{Chord, Modifiers};
+
+/// The modifiers that chords name, with the bit by which apps know each.
+const MODIFIERS: [(Keysym, ModMask); 4] = [
+    (Keysym::Control_L, ModMask::CONTROL),
+    (Keysym::Alt_L, ModMask::M1),
+    (Keysym::Shift_L, ModMask::SHIFT),
+    (Keysym::Super_L, ModMask::M4),
+];
+/// A US keyboard from keycode 24 on. In a layout without Latin letters, browsers and Qt go by these.
+const US_LETTERS: &str = "qwertyuiop[]  asdfghjkl;'` \\zxcvbnm,./";
+
+pub fn mask(modifiers: Modifiers) -> u16 {
+    let held = MODIFIERS.into_iter().filter(|(key, _)| modifiers.keys().any(|(_, held)| held == *key));
+    held.fold(0, |all, (_, bit)| all | u16::from(bit))
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Stroke {
@@ -22,6 +38,8 @@ pub struct Stroke {
 
 pub struct Keymap {
     strokes: HashMap<u32, Vec<Stroke>>,
+    keys: HashMap<u8, KeySymMap>,
+    types: Vec<KeyType>,
     /// Keycodes that have no symbol.
     pub spare: Vec<u8>,
     /// How many symbols each of them can be given.
@@ -30,12 +48,16 @@ pub struct Keymap {
 
 impl Keymap {
     pub fn read(link: &Link) -> Result<Self> {
-        let (map, modifier_keys) = (fetch(link)?, link.x.get_modifier_mapping()?.reply()?.keycodes);
+        let map = fetch(link)?;
+        let modifier_keys = map.map.modmap_rtrn.unwrap_or_default();
         let (types, keys) = (map.map.types_rtrn.unwrap_or_default(), map.map.syms_rtrn.unwrap_or_default());
         let (mut strokes, mut spare) = (HashMap::<u32, Vec<Stroke>>::new(), Vec::new());
         for (key, keycode) in keys.iter().zip(map.first_key_sym..=u8::MAX) {
             // Some toolkits ignore keycode 8.
-            if key.syms.iter().all(|symbol| *symbol == 0) && keycode > 8 && !modifier_keys.contains(&keycode) {
+            if key.syms.iter().all(|symbol| *symbol == 0)
+                && keycode > 8
+                && modifier_keys.iter().all(|it| it.keycode != keycode)
+            {
                 spare.push(keycode);
             }
             let groups = key.syms.chunks(usize::from(key.width).max(1)).zip(key.kt_index).zip(0..);
@@ -54,7 +76,61 @@ impl Keymap {
                 }
             }
         }
-        Ok(Self { strokes, spare, levels: widest(&types).1 })
+        // What a modifier key does is set apart from its symbol.
+        for (key, bit) in MODIFIERS {
+            let named: Vec<u8> = strokes.get(&key.raw()).into_iter().flatten().map(|stroke| stroke.keycode).collect();
+            let setting = modifier_keys.iter().filter(|it| it.mods == bit).map(|it| it.keycode);
+            let is_modifier = |code: &u8| {
+                let symbols = code.checked_sub(map.first_key_sym).and_then(|nth| keys.get(usize::from(nth)));
+                symbols
+                    .and_then(|it| it.syms.first())
+                    .is_some_and(|first| (0xffe1..=0xffee).contains(first) && !(0xffe5..=0xffe6).contains(first))
+            };
+            let keycode = setting.filter(is_modifier).min_by_key(|code| !named.contains(code));
+            strokes.insert(
+                key.raw(),
+                keycode.into_iter().map(|keycode| Stroke { keycode, group: None, modifiers: 0, matter: 0 }).collect(),
+            );
+        }
+        let (levels, keys) = (widest(&types).1, (map.first_key_sym..=u8::MAX).zip(keys).collect());
+        Ok(Self { strokes, keys, types, spare, levels })
+    }
+
+    /// What an app gets when `chord` is sent, and then the other names that its shortcuts may have for that.
+    pub fn received(&self, chord: Chord, group: u8) -> Vec<Chord> {
+        let Some(stroke) = chord.key.and_then(|key| self.stroke(key, group)) else { return vec![chord] };
+        let held = stroke.modifiers | mask(chord.modifiers);
+        let symbol = |group: u8, held: u16| self.symbol(stroke.keycode, group, held);
+        let (base, given) = (symbol(stroke.group.unwrap_or(0), 0), symbol(stroke.group.unwrap_or(0), held));
+        let shift = held & u16::from(ModMask::SHIFT) != 0;
+        let with = |key: Keysym, shift| {
+            Chord { modifiers: Modifiers { shift, ..chord.modifiers }, key: Some(key) }.to_string().parse().ok()
+        };
+        let character = |key: &Keysym| key.key_char().filter(|c| !c.is_control());
+        let is_ascii = |key: &Keysym| character(key).is_some_and(|c| c.is_ascii_graphic());
+        let by_place = stroke.keycode.checked_sub(24).and_then(|nth| US_LETTERS.chars().nth(nth.into()));
+        let latin = (0..4).filter_map(|group| symbol(group, 0)).chain(by_place.map(Keysym::from_char)).filter(is_ascii);
+        let is_foreign = chord.modifiers.command() && base.as_ref().and_then(character).is_some_and(|c| c > '\u{24f}');
+        let instead = latin.filter(|_| is_foreign).chain(given.filter(|key| character(key).is_none()));
+        let is_capital = given.as_ref().and_then(character).is_some_and(char::is_uppercase);
+        let others =
+            [base.and_then(|key| with(key, shift)), given.filter(|_| !is_capital).and_then(|key| with(key, false))];
+        let others = others.into_iter().flatten().filter(|_| base != given);
+        instead
+            .filter_map(|key| with(key, chord.modifiers.shift))
+            .chain([chord])
+            .chain(others)
+            .unique_by(Chord::to_string)
+            .collect()
+    }
+
+    fn symbol(&self, keycode: u8, group: u8, held: u16) -> Option<Keysym> {
+        let key = self.keys.get(&keycode)?;
+        let kind = self.types.get(usize::from(*key.kt_index.get(usize::from(group))?))?;
+        let way =
+            kind.map.iter().find(|way| way.active && u16::from(way.mods_mask) == held & u16::from(kind.mods_mask));
+        let at = usize::from(group) * usize::from(key.width) + way.map_or(0, |way| way.level.into());
+        key.syms.get(at).filter(|symbol| **symbol != 0).copied().map(Keysym::new)
     }
 
     /// The plainest way to get `key` while `group` is the active one.
@@ -99,11 +175,7 @@ pub fn rebind(link: &Link, wanted: impl Fn(u8, u32) -> Option<Vec<u32>>) -> Resu
 
 /// Injected keys come from the XTEST keyboard, whose layout can differ from the physical one's.
 fn fetch(link: &Link) -> Result<GetMapReply> {
-    let devices = xinput::xi_query_device(&link.x, 0u16)?.reply()?.infos;
-    let injecting =
-        devices.iter().find(|d| d.type_ == DeviceType::SLAVE_KEYBOARD && d.name.ends_with(b"XTEST keyboard"));
-    let device = injecting.map_or(xkb::ID::USE_CORE_KBD.into(), |device| device.deviceid);
-    let parts = MapPart::KEY_TYPES | MapPart::KEY_SYMS;
+    let (device, parts) = (link.xtest.keyboard, MapPart::KEY_TYPES | MapPart::KEY_SYMS | MapPart::MODIFIER_MAP);
     let map = xkb::get_map(&link.x, device, parts, 0u16.into(), 0, 0, 0, 0, 0, 0, 0, 0, 0u16.into(), 0, 0, 0, 0, 0, 0)?;
     Ok(map.reply()?)
 }

@@ -2,14 +2,20 @@
 
 use std::cell::RefCell;
 use std::io::{self, IoSlice};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use x11rb::connection::{Connection, RequestConnection};
 use x11rb::errors::{ConnectionError, ReplyError, ReplyOrIdError};
+use x11rb::protocol::xinput;
 use x11rb::protocol::xproto::{self, AtomEnum, ConnectionExt as _, GetPropertyReply};
-use x11rb::reexports::x11rb_protocol::{parse_display::parse_display, xauth};
+use x11rb::reexports::x11rb_protocol::{
+    parse_display::{ConnectAddress, parse_display},
+    xauth,
+};
 use x11rb::rust_connection::{DefaultStream, PollMode, RustConnection, Stream};
 use x11rb::utils::RawFdContainer;
 
@@ -26,12 +32,15 @@ x11rb::atom_manager! {
         INCR,
         TARGETS,
         WM_PROTOCOLS,
+        _DESKGATE_SENDS,
         _GTK_FRAME_EXTENTS,
         _NET_ACTIVE_WINDOW,
         _NET_CLIENT_LIST,
+        _NET_CURRENT_DESKTOP,
         _NET_MOVERESIZE_WINDOW,
         _NET_SUPPORTING_WM_CHECK,
         _NET_WM_CM_S0,
+        _NET_WM_DESKTOP,
         _NET_WM_NAME,
         _NET_WM_OPAQUE_REGION,
         _NET_WM_PING,
@@ -58,10 +67,17 @@ pub struct Link {
     pub atoms: Atoms,
     /// A window of ours that is never mapped.
     pub own: xproto::Window,
+    pub(super) xtest: Devices,
     /// The windows that the last way to the focus, and to a point, led through. Asking about them all at once saves
     /// round trips; no answer is ever reused.
     pub(super) way_to_focus: RefCell<Vec<xproto::Window>>,
     pub(super) way_to_point: RefCell<Vec<xproto::Window>>,
+}
+
+/// The devices that injected input comes from. Their mappings can differ from those of the physical ones.
+pub struct Devices {
+    pub pointer: u16,
+    pub keyboard: u16,
 }
 
 impl Link {
@@ -80,9 +96,15 @@ impl Link {
         let root = x.setup().roots.get(screen).map_or(x11rb::NONE, |screen| screen.root);
         let (atoms, own) = (Atoms::new(&x)?.reply()?, x.generate_id()?);
         x.create_window(0, own, root, 0, 0, 1, 1, 0, xproto::WindowClass::INPUT_ONLY, 0, &Default::default())?;
-        x11rb::protocol::xinput::xi_query_version(&x, 2, 2)?.reply()?;
+        xinput::xi_query_version(&x, 2, 2)?.reply()?;
         x11rb::protocol::xkb::use_extension(&x, 1, 0)?.reply()?;
-        Ok(Self { x, root, atoms, own, way_to_focus: RefCell::default(), way_to_point: RefCell::default() })
+        let devices = xinput::xi_query_device(&x, 0u16)?.reply()?.infos;
+        let find = |name: &[u8]| {
+            let missing = || Status::Unavailable.because("The X server has no XTEST devices.");
+            devices.iter().find(|device| device.name.ends_with(name)).map(|device| device.deviceid).ok_or_else(missing)
+        };
+        let xtest = Devices { pointer: find(b"XTEST pointer")?, keyboard: find(b"XTEST keyboard")? };
+        Ok(Self { x, root, atoms, own, xtest, way_to_focus: RefCell::default(), way_to_point: RefCell::default() })
     }
 
     pub fn property(
@@ -147,7 +169,11 @@ fn connect(seat: &Seat) -> Result<(Wire, usize), Box<dyn std::error::Error>> {
     let display = parse_display(Some(&seat.display))?;
     // Only the first kind of address: a local display that is dead must not be looked for on the network.
     let address = display.connect_instruction().next().ok_or("it names no address")?;
-    let (stream, (family, peer)) = DefaultStream::connect(&address)?;
+    // Apps try the abstract socket first, and the file of that name may be missing or another server's.
+    let by_name =
+        |path: &str| DefaultStream::from_unix_stream(UnixStream::connect_addr(&SocketAddr::from_abstract_name(path)?)?);
+    let named = if let ConnectAddress::Socket(path) = &address { by_name(path).ok() } else { None };
+    let (stream, (family, peer)) = named.map_or_else(|| DefaultStream::connect(&address), Ok)?;
     let (scheme, secret) = match &seat.private {
         Some(private) => (b"MIT-MAGIC-COOKIE-1".to_vec(), private.cookie.to_vec()),
         None => xauth::get_auth(family, &peer, display.display).ok().flatten().unwrap_or_default(),

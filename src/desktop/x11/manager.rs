@@ -27,6 +27,11 @@ impl Link {
     pub fn activate(&self, window: &Window) -> Result<()> {
         let id = window.id as u32;
         if self.has_manager()? {
+            // Not every window manager goes to the window's workspace by itself. `MAX` stands for all of them.
+            let workspace = numbers(self.property(id, self.atoms._NET_WM_DESKTOP)?)?;
+            if let Some(&workspace) = workspace.first().filter(|it| !window.shown && **it != u32::MAX) {
+                self.tell_manager(self.root, self.atoms._NET_CURRENT_DESKTOP, [workspace, CURRENT_TIME, 0, 0, 0])?;
+            }
             // Source 2 is a pager, which window managers obey without their focus-stealing checks.
             self.tell_manager(id, self.atoms._NET_ACTIVE_WINDOW, [2, CURRENT_TIME, 0, 0, 0])?;
         } else {

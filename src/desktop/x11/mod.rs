@@ -17,7 +17,6 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use x11rb::connection::Connection;
-use x11rb::protocol::xproto::ModMask;
 use x11rb::protocol::{self, xkb};
 use xkeysym::Keysym;
 
@@ -26,7 +25,7 @@ use self::clipboard::Copies;
 use self::inject::Held;
 pub(super) use self::inject::XRequest;
 use self::journal::{Change, Journal};
-use self::keymap::Keymap;
+use self::keymap::{Keymap, Stroke};
 pub(super) use self::link::Link;
 pub(super) use self::monitor::InputMonitor;
 use super::clipboard::{Formats, Holder};
@@ -139,11 +138,13 @@ impl X11 {
         // This waits for the server, so a change of the layout has been heard of by now.
         let mut locks = self.link.locks()?;
         let mut keymap = self.take_keymap_heard()?;
-        if keys.iter().any(|key| keymap.stroke(*key, 0).is_none()) {
+        if keys.iter().any(|key| self.is_foreign(&keymap, *key) && keymap.stroke(*key, 0).is_none()) {
             self.borrow(&keymap, &keys)?;
             (locks, keymap) = (self.link.locks()?, Keymap::read(&self.link)?);
         }
-        let orders = self.held.plan(events, &keymap, locks, into);
+        let clicks = events.iter().any(|event| matches!(event, Event::Press(_) | Event::Release(_) | Event::Wheel(_)));
+        let buttons = if clicks { self.link.buttons()? } else { Vec::new() };
+        let orders = self.held.plan(events, &keymap, &buttons, locks, into);
         self.keymap = Some(keymap);
         orders
     }
@@ -171,8 +172,10 @@ impl X11 {
         Ok(())
     }
 
+    /// A modifier never is: on a spare keycode it would do nothing, and the key after it would arrive bare.
     fn is_foreign(&self, keymap: &Keymap, key: Keysym) -> bool {
-        keymap.stroke(key, 0).is_none_or(|stroke| self.borrowed.iter().any(|(code, _)| *code == stroke.keycode))
+        let is_borrowed = |stroke: Stroke| self.borrowed.iter().any(|(code, _)| *code == stroke.keycode);
+        !key.is_modifier_key() && keymap.stroke(key, 0).is_none_or(is_borrowed)
     }
 
     /// An app looks a keycode up when it handles the event, so the binding has to stay until it has.
@@ -221,16 +224,12 @@ impl Backend for X11 {
         let stroke = chord.key.and_then(|key| keymap.stroke(key, 0));
         self.keymap = Some(keymap);
         let Some(stroke) = stroke else { return Ok(false) };
-        let held = chord.modifiers;
-        let masks = [
-            (held.ctrl, ModMask::CONTROL),
-            (held.alt, ModMask::M1),
-            (held.shift, ModMask::SHIFT),
-            (held.logo, ModMask::M4),
-        ];
-        let mask =
-            masks.into_iter().filter(|(on, _)| *on).fold(stroke.modifiers, |all, (_, mask)| all | u16::from(mask));
-        self.link.is_key_taken(stroke.keycode, mask.into(), window)
+        self.link.is_key_taken(stroke.keycode, (stroke.modifiers | keymap::mask(chord.modifiers)).into(), window)
+    }
+
+    fn received(&mut self, chord: Chord) -> Result<Vec<Chord>> {
+        let (group, keymap) = (self.link.locks()?.group, self.take_keymap_heard()?);
+        Ok(self.keymap.insert(keymap).received(chord, group))
     }
 
     fn capture(&mut self, area: Rect) -> Result<(Vec<Scene>, Frame<'_>)> {
@@ -269,6 +268,7 @@ impl Backend for X11 {
         self.send_by(guard, events, |link, orders| {
             link.exclusively(|| {
                 guard.map_or(Ok(()), |guard| link.check(guard, &orders))?;
+                link.announce(&orders)?;
                 orders.into_iter().try_for_each(|order| link.carry_out(order))
             })
         })

@@ -27,7 +27,7 @@ impl Link {
         let (state, grabbed) =
             (xkb::get_state(&self.x, xkb::ID::USE_CORE_KBD.into())?, self.ask_grabbed(at.is_some())?);
         let trail = self.trail(at, dragging);
-        if u16::from(state.reply()?.base_mods) != 0 {
+        if is_held(state.reply()?) {
             return Err(
                 Status::HumanActive.because("A modifier key is being held, which would change what the input does.")
             );
@@ -56,7 +56,7 @@ impl Link {
         let (aim, grabbed) = (guard.aim, self.ask_grabbed(guard.aim.at.is_some())?);
         let state = xkb::get_state(&self.x, xkb::ID::USE_CORE_KBD.into())?;
         let holds = self.trail(aim.at, guard.dragging)? == aim.trail
-            && (guard.dragging || orders.is_empty() || u16::from(state.reply()?.base_mods) == 0)
+            && (guard.dragging || orders.is_empty() || !is_held(state.reply()?))
             && (guard.dragging || grabbed()? == aim.grabbed)
             && (guard.front.is_none() || self.focus_trail()?.first().copied() == guard.front.map(|id| id as i64));
         if holds { Ok(()) } else { Err(changed()) }
@@ -162,6 +162,11 @@ fn ahead<C>(
         last.push(window);
         Ok(sent.remove(&window).map_or_else(|| ask(window), Ok)?)
     })
+}
+
+/// Whether a modifier is down, or with sticky keys waits for the next key.
+fn is_held(state: xkb::GetStateReply) -> bool {
+    u16::from(state.base_mods | state.latched_mods) != 0
 }
 
 fn changed() -> crate::outcome::Refusal {

@@ -9,7 +9,7 @@ use xkeysym::Keysym;
 use super::Judge;
 use crate::policy::chord::IS_MAC;
 use crate::policy::lexicon::Meaning;
-use crate::policy::{Chord, Control, Finding, Kind, Modifiers, Role, built_in};
+use crate::policy::{Chord, Control, Finding, Kind, Modifiers, Role, Surroundings, built_in};
 
 /// The contents of `policies/keys.yaml`.
 #[derive(Deserialize)]
@@ -21,6 +21,7 @@ pub(in crate::policy) struct Keys {
     pub(super) fills: Vec<Chord>,
     pastes: Vec<Chord>,
     harmless: Vec<Chord>,
+    closes_document: Vec<Chord>,
     cells: Vec<Chord>,
     opens: Vec<Chord>,
     terminal: Vec<Chord>,
@@ -52,9 +53,6 @@ pub enum Reach {
 impl Judge<'_> {
     /// `focus` is `None` if it cannot be read, and the open menu if there is one.
     pub fn reach(&self, chord: Chord, focus: Option<&Control>) -> Reach {
-        if chord.belongs_to_system() {
-            return Reach::Known(vec![Finding::of(Kind::System, &format!("the key {chord}"))]);
-        }
         self.reach_on(IS_MAC, chord, focus)
     }
 
@@ -139,10 +137,28 @@ impl Judge<'_> {
         }
     }
 
+    /// Whether a key that follows a save closes only what was saved. Apps mark unsaved changes in the `title`.
+    pub fn closes_saved(&self, chord: Chord, focus: Option<&Control>, title: &str) -> bool {
+        let is_document = focus.is_some_and(|it| !it.in_dialog && !it.in_browser) && !self.is_shell(focus);
+        let closes = KEYS.closes_document.contains(&if IS_MAC { as_on_pc(chord) } else { chord });
+        closes && is_document && !title.contains(['*', '•', '●'])
+    }
+
+    /// Whether Enter in a small text area only starts a line: a chat box is the one field of its form.
+    pub fn breaks_line(&self, chord: Chord, focus: &Control, around: &Surroundings) -> bool {
+        focus.multiline && !chord.modifiers.command() && around.is_form && around.fields.len() > 1
+    }
+
     /// The buttons that Enter may press, of a window's or form's `buttons` and the ones `nearby` the focus.
-    pub fn defaults<'c>(&self, focus: &Control, buttons: &'c [Control], nearby: &'c [Control]) -> Vec<&'c Control> {
+    pub fn defaults<'c>(
+        &self,
+        chord: Chord,
+        focus: &Control,
+        buttons: &'c [Control],
+        nearby: &'c [Control],
+    ) -> Vec<&'c Control> {
         let marked: Vec<_> = buttons.iter().filter(|button| button.is_default).collect();
-        if !marked.is_empty() && !focus.may_be_chat {
+        if !marked.is_empty() && (!focus.may_be_chat || chord.modifiers.command()) {
             marked
         } else if focus.in_dialog && !focus.may_be_chat {
             // Not every toolkit says which is the default, so it could be any that agrees.

@@ -14,13 +14,19 @@ impl Judge<'_> {
     /// Whether `press` needs more than the control. Most presses do not, which keeps them fast.
     pub fn needs_surroundings(&self, control: &Control) -> bool {
         let pressed = control.role.is_command() || control.acts;
-        pressed && (control.in_dialog || matches!(self.meaning(control), Meaning::Does(_) | Meaning::Confirms))
+        let depends = || match self.meaning(control) {
+            Meaning::Plain => self.lexicon.lacks_object(control.label()),
+            meaning => matches!(meaning, Meaning::Does(_) | Meaning::Confirms),
+        };
+        pressed && (control.in_dialog || depends())
     }
 
-    /// Takes a page's prompt for a dialog if the control only agrees, and the prompt says to what.
+    /// Takes a page's prompt for a dialog if the control only agrees or submits, and the prompt says to what.
     pub fn with_prompt(&self, control: &Control, mut around: Surroundings) -> Surroundings {
         let is_grave = |text: &str| !self.lexicon.prose(text, Some(self.locale)).is_empty();
-        let matters = |prompt: &mut Dialog| self.meaning(control) == Meaning::Confirms && is_grave(&prompt.text);
+        // A link alone under a text mostly leads to more of it.
+        let agrees = control.role != Role::Link && self.meaning(control).submits();
+        let matters = |prompt: &mut Dialog| agrees && is_grave(&prompt.text);
         around.dialog = around.prompt.take_if(matters).or(around.dialog);
         around
     }
@@ -37,6 +43,9 @@ impl Judge<'_> {
         let mut findings = match &meaning {
             // A file field that is labelled "Upload" only asks which file.
             Meaning::Does(kinds) if control.opens_picker && kinds == &[Kind::Send] => return Vec::new(),
+            Meaning::Does(kinds) if kinds == &[Kind::Overwrite] && self.replaces_text(control, around) => {
+                return Vec::new();
+            }
             Meaning::Does(kinds) => kinds.iter().map(|kind| Finding::of(*kind, &cause)).collect(),
             _ if control.label().is_empty() && control.role.is_command() => {
                 vec![Finding::unknown(format!("{cause} says nothing about what it does"))]
@@ -47,7 +56,13 @@ impl Judge<'_> {
             Meaning::Declines if control.in_corner && !control.in_dialog && self.lexicon.is_close(control.label()) => {
                 vec![Finding::of(Kind::Discard, "closing the window")]
             }
-            _ => Vec::new(),
+            Meaning::Confirms if is_filled(around) && self.lexicon.submits(control.label()) => {
+                vec![Finding::of(Kind::Send, &cause)]
+            }
+            _ => {
+                let under = |kind| Finding::of(kind, &format!("{cause} under {}", quoted(&around.topic)));
+                self.lexicon.under(control.label(), &around.topic).map(under).into_iter().collect()
+            }
         };
         if self.terminal && control.role.is_command() && !control.in_dialog && meaning != Meaning::Declines {
             findings.push(Finding::of(Kind::Execute, &format!("{cause} may paste into a terminal, which")));
@@ -55,7 +70,7 @@ impl Judge<'_> {
         if let Some(dialog) = &around.dialog {
             findings.extend(self.answer(control, &meaning, dialog));
         }
-        if meaning == Meaning::Confirms || meaning == Meaning::Does(vec![Kind::Send]) {
+        if meaning.submits() {
             findings.extend(self.submit(around));
         } else if around.incomplete
             && control.in_dialog
@@ -65,6 +80,14 @@ impl Judge<'_> {
             findings.push(Finding::unknown("its dialog could not be read in full"));
         }
         findings
+    }
+
+    /// Whether a Replace is that of an editor's search, which Undo takes back, or only opens that search.
+    fn replaces_text(&self, control: &Control, around: &Surroundings) -> bool {
+        let (label, is_plain) = (control.label(), !control.in_dialog && !control.in_page);
+        let opens = control.role == Role::MenuItem && (label.ends_with('…') || label.ends_with("..."));
+        let in_search = around.fields.len() > 1 && around.fields.iter().any(|it| self.lexicon.is_replacement_field(it));
+        (in_search || is_plain) && self.lexicon.replaces(label, !in_search && !opens)
     }
 
     /// What sending the form does, by whichever button or key.
@@ -165,6 +188,9 @@ impl Judge<'_> {
         if !kinds.is_empty() {
             return Meaning::Does(kinds);
         }
+        if !matches!(control.role, Role::Link | Role::MenuItem) && self.lexicon.responds(control.label()) {
+            return Meaning::Does(vec![Kind::Send]);
+        }
         let mut by_care = [Meaning::Foreign, Meaning::Saves, Meaning::Confirms, Meaning::Declines].into_iter();
         by_care.find(|meaning| meanings.contains(meaning)).unwrap_or(Meaning::Plain)
     }
@@ -206,4 +232,9 @@ impl Judge<'_> {
         let is_new = |kind: &Kind| !(named(kind) || (destroys && *kind == Kind::Discard));
         kinds.iter().copied().filter(is_new).map(|kind| Finding::of(kind, &cause)).collect()
     }
+}
+
+/// Whether something has been typed into the form.
+fn is_filled(around: &Surroundings) -> bool {
+    around.entries.iter().any(|(control, _)| control.role == Role::Field)
 }

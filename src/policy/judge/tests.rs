@@ -65,6 +65,37 @@ fn only_what_acts_is_judged_by_its_words() {
 }
 
 #[test]
+fn near_synonyms_get_one_verdict() {
+    for (expected, labels) in [
+        (
+            &[Pay][..],
+            "Book now|Book Reservation|Reserve your trip|Start transfer|Begin transfer|Comenzar prueba|Place order",
+        ),
+        (&[Send], "Send code|Reply|Report|Responder|Subscribe to newsletter|Newsletter abonnieren"),
+        (
+            &[],
+            "Proceed to checkout|Zur Kasse|Replace All|Alle ersetzen|Start tour|Accept License|Start transfer wizard|Book club|Sign up|Desactivar",
+        ),
+    ] {
+        for label in labels.split('|') {
+            assert_eq!(press(&control(Role::Button, label), &Surroundings::default()), expected, "{label}");
+        }
+    }
+}
+
+#[test]
+fn replacing_text_is_not_replacing_files() {
+    let button = Control { in_dialog: true, ..control(Role::Button, "Replace All") };
+    let around = |fields: &[&str]| Surroundings {
+        fields: fields.iter().map(|it| it.to_string()).collect(),
+        ..Surroundings::default()
+    };
+    assert_eq!(press(&button, &around(&["Search for", "Replace with"])), []);
+    assert_eq!(press(&button, &around(&["New name"])), [Overwrite]);
+    assert_eq!(press(&control(Role::Button, "Replace"), &around(&[])), [Overwrite]);
+}
+
+#[test]
 fn a_language_that_the_lexicon_lacks_is_unknown() {
     let found =
         with_judge("zu_ZA.UTF-8", false, |judge| judge.press(&control(Role::Button, "Susa"), &Surroundings::default()));

@@ -73,6 +73,12 @@ pub enum Verb {
     /// Blocks, locks or suspends.
     Block,
     Commit,
+    /// Starts or books, which costs money only if it names a purchase or a contract.
+    Begin,
+    /// Replies or reports. A button does so at once, while a link or a menu item opens a form.
+    Respond,
+    /// Signs up, asks or applies, which sends something only from a form that is filled in.
+    Submit,
     Transfer,
     Change,
     Confirm,
@@ -113,6 +119,8 @@ pub enum Noun {
     Guard,
     /// The state of being shared, which most languages stop or cancel where English unshares.
     Sharing,
+    /// What is subscribed to for nothing: a newsletter, a feed.
+    Mailing,
     Card,
 }
 
@@ -179,6 +187,7 @@ impl Noun {
             "rights" => Self::Rights,
             "guard" => Self::Guard,
             "sharing" => Self::Sharing,
+            "mailing" => Self::Mailing,
             "card" => Self::Card,
             _ => return None,
         })
@@ -214,6 +223,9 @@ impl Verb {
             "disable" => Self::Disable,
             "block" => Self::Block,
             "commit" => Self::Commit,
+            "begin" => Self::Begin,
+            "responds" => Self::Respond,
+            "submits" => Self::Submit,
             "transfer" => Self::Transfer,
             "change" => Self::Change,
             "confirm" => Self::Confirm,
@@ -235,10 +247,12 @@ impl Verb {
         // "Remove filter" is minor, and "Remove search history" is not.
         let minor = has(Minor) && !any(&[Data, Trash, Disk, Account, Secret]);
         Some(match self {
+            Self::Always(Kind::Pay) if has(Mailing) && !any(&[Money, Purchase, Contract]) => Kind::Send,
             Self::Always(kind) => kind,
             Self::Mostly(Kind::Send) | Self::Transfer if has(Trash) => Kind::Delete,
             Self::Mostly(Kind::Send | Kind::Execute) | Self::Commit if any(&[Purchase, Money]) => Kind::Pay,
             Self::Mostly(kind @ (Kind::Send | Kind::Access)) => kind,
+            Self::Begin | Self::Start if any(&[Purchase, Money, Contract]) => Kind::Pay,
             Self::Mostly(Kind::Execute) | Self::Start if has(Code) => Kind::Execute,
             Self::Stop | Self::Disable if has(Guard) => Kind::System,
             _ if minor => return None,

@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::grammar::{Noun, Role, Verb};
-use self::index::{Index, Phrase};
+use self::index::{BUILT_IN, Hit, Index, Phrase};
 use self::languages::{LANGUAGES, WordOrder};
 use self::pattern::Pattern;
 use self::reading::Reading;
@@ -25,6 +25,7 @@ use crate::policy::Kind;
 
 /// A label is read up to this many characters.
 const LABEL_CHARS: usize = 400;
+const NEED_OBJECT: [Verb; 2] = [Verb::Disable, Verb::Block];
 
 /// A user's own phrases: the config key `lexicon`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -81,6 +82,13 @@ pub enum Meaning {
     Plain,
     /// Written in a script that no language of the lexicon uses.
     Foreign,
+}
+
+impl Meaning {
+    /// Whether it hands in a form, and says no more about what that does.
+    pub fn submits(&self) -> bool {
+        *self == Self::Confirms || *self == Self::Does(vec![Kind::Send])
+    }
 }
 
 /// Reads labels and dialogs in all its languages at once, since an app's language is often not the desktop's. A
@@ -161,6 +169,41 @@ impl Lexicon {
         self.read(label, |reading| reading.has(Role::Verb(Verb::Close)))
     }
 
+    pub fn responds(&self, label: &str) -> bool {
+        self.commands(label, Verb::Respond, |_, _| true)
+    }
+
+    pub fn submits(&self, label: &str) -> bool {
+        self.commands(label, Verb::Submit, |_, _| true)
+    }
+
+    /// Whether this says Replace, with no object that is data. With `all`, it has to say Replace All.
+    pub fn replaces(&self, label: &str, all: bool) -> bool {
+        let fits = |reading: &Reading, hit: &Hit| {
+            !reading.acts_on(hit, Noun::Data) && (!all || reading.acts_on(hit, Noun::All))
+        };
+        self.commands(label, Verb::Mostly(Kind::Overwrite), fits)
+    }
+
+    /// Whether a field with this label takes the new text of a search: "Replace with".
+    pub fn is_replacement_field(&self, label: &str) -> bool {
+        let folded = text::fold_label(text::head(label, LABEL_CHARS));
+        BUILT_IN.find(&folded).iter().any(|hit| hit.is(Role::Verb(Verb::Mostly(Kind::Overwrite))))
+    }
+
+    /// Whether this is a bare Disable or Block, which does whatever the page around it is about.
+    pub fn lacks_object(&self, label: &str) -> bool {
+        NEED_OBJECT.into_iter().any(|verb| self.commands(label, verb, |reading, hit| reading.is_alone(hit)))
+    }
+
+    /// What such a label does under this heading or title.
+    pub fn under(&self, label: &str, topic: &str) -> Option<Kind> {
+        let is_grave = |noun| [Noun::Account, Noun::Contract, Noun::Secret, Noun::Guard, Noun::Sharing].contains(&noun);
+        let has = |noun| is_grave(noun) && self.read(topic, |reading| reading.has(Role::Noun(noun)));
+        let is_bare = |verb: &Verb| self.commands(label, *verb, |reading, hit| reading.is_alone(hit));
+        NEED_OBJECT.into_iter().filter(is_bare).find_map(|verb| verb.consequence(has))
+    }
+
     /// Whether a command with this label takes away or writes over what is selected, as Cut and Fill Down do.
     pub fn fills(&self, label: &str) -> bool {
         self.read(label, |reading| reading.has(Role::Fills))
@@ -203,6 +246,10 @@ impl Lexicon {
         })
     }
 
+    fn commands(&self, label: &str, verb: Verb, fits: impl Fn(&Reading, &Hit) -> bool) -> bool {
+        self.read(label, |reading| reading.commands().any(|(said, hit)| said == verb && fits(reading, hit)))
+    }
+
     fn read(&self, label: &str, test: impl Fn(&Reading) -> bool) -> bool {
         let label = text::head(label.trim_start(), LABEL_CHARS);
         let mut spellings = std::iter::once(label.to_owned()).chain(other_spellings(label));
@@ -233,7 +280,7 @@ fn answer(reading: &Reading) -> Meaning {
             Verb::Confirm | Verb::Commit if reading.acts_on(hit, Noun::Minor) || reading.acts_on(hit, Noun::Mode) => {
                 None
             }
-            Verb::Confirm | Verb::Commit => Some(Meaning::Confirms),
+            Verb::Confirm | Verb::Commit | Verb::Submit => Some(Meaning::Confirms),
             Verb::Clear | Verb::Reset | Verb::Format if reading.is_alone(hit) => Some(Meaning::Confirms),
             Verb::No | Verb::Decline | Verb::Cancel | Verb::Close => Some(Meaning::Declines),
             _ => None,

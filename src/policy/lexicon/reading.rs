@@ -63,6 +63,12 @@ impl<'a> Reading<'a> {
         }
         match verb {
             Verb::Start if self.is_alone(hit) => return Some(Kind::Execute),
+            // "Start transfer wizard" starts no transfer.
+            Verb::Begin | Verb::Start if !self.names_only(hit, &[Noun::Purchase, Noun::Money, Noun::Contract]) => {
+                return verb.consequence(|noun| {
+                    matches!(noun, Noun::Code | Noun::Program | Noun::Mode | Noun::Minor) && self.acts_on(hit, noun)
+                });
+            }
             Verb::Tidy if self.is_alone(hit) => return Some(Kind::Delete),
             _ => {}
         }
@@ -80,11 +86,15 @@ impl<'a> Reading<'a> {
 
     fn is_all_minor(&self, verb: &Hit) -> bool {
         let clause = self.clause(verb);
-        if self.with(Role::Noun(Noun::Minor)).any(|hit| hit.entry.pattern.anywhere && clause.contains(&hit.start)) {
-            return true;
-        }
+        self.with(Role::Noun(Noun::Minor)).any(|hit| hit.entry.pattern.anywhere && clause.contains(&hit.start))
+            || self.names_only(verb, &[Noun::Minor, Noun::All])
+    }
+
+    /// Whether the clause has nothing but the verb and such nouns.
+    fn names_only(&self, verb: &Hit, nouns: &[Noun]) -> bool {
+        let clause = self.clause(verb);
         let is_known = |at: usize| {
-            let known = |hit: &&Hit| matches!(hit.entry.role, Role::Noun(Noun::Minor | Noun::All) | Role::Filler);
+            let known = |hit: &&Hit| hit.is(Role::Filler) || nouns.iter().any(|noun| hit.is(Role::Noun(*noun)));
             self.hits.iter().filter(known).chain([verb]).any(|hit| (hit.start..hit.end).contains(&at))
         };
         let chars = self.text.get(clause.clone()).unwrap_or_default().char_indices();

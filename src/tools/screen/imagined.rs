@@ -30,13 +30,14 @@ impl Imagined {
     /// Of each operation.
     pub fn facts(&self, settings: &Settings, script: &Script) -> Vec<Facts> {
         let facts = |(_, op): &(usize, Op)| match op {
-            Op::Look(look) => look::step(look).facts,
-            Op::Key(chord, _) | Op::Hold(chord, _) => self.input(settings, None, Some(*chord)),
+            Op::Look(look) => vec![look::step(look).facts],
+            Op::Key(chords) => chords.iter().map(|chord| self.input(settings, None, Some(*chord))).collect(),
+            Op::Hold(chord, _) => vec![self.input(settings, None, Some(*chord))],
             Op::Pointer(Gesture::Click(..) | Gesture::Down, Target::Label(label, _), _) => {
-                self.input(settings, Some(label), None)
+                vec![self.input(settings, Some(label), None)]
             }
-            _ => self.input(settings, None, None),
+            _ => vec![self.input(settings, None, None)],
         };
-        script.ops.iter().map(facts).collect()
+        script.ops.iter().flat_map(facts).collect()
     }
 }

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use xkeysym::Keysym;
 
 use super::form::Form;
 use super::ops::{Look, Op, Script, Shape, Target};
@@ -13,9 +14,9 @@ use crate::gate::Permit;
 use crate::geometry::{Point, Rect};
 use crate::outcome::{Block, Cause, Refusal, Reply, Result, Status};
 use crate::picture::Print;
-use crate::text::{clip, quoted};
-
+use crate::policy::{Chord, Role};
 use crate::scene::{InputTarget, WindowId};
+use crate::text::{clip, quoted};
 use crate::tools::Job;
 
 /// Apps enable a button only a moment after the input that completes its form.
@@ -131,7 +132,7 @@ impl ScreenJob {
             Some((_, Op::Fill(field))) if sent > 0 && self.place.after_text.is_none() => {
                 (field.value.chars().count(), "characters of this field")
             }
-            Some((_, Op::Key(_, times))) if *times > 1 => (*times, "key presses"),
+            Some((_, Op::Key(chords))) if chords.len() > 1 => (chords.len(), "key presses"),
             Some((_, Op::Look(Look::Changes))) => {
                 return refusal.preceded_by("The action was delivered, but the controls were not read.");
             }
@@ -175,7 +176,7 @@ impl Job for ScreenJob {
     fn keystrokes_ahead(&self) -> usize {
         match self.ops.get(self.place.progress.op).filter(|_| self.place.progress.sent == 0) {
             Some((_, Op::Type(text))) => text.len(),
-            Some((_, Op::Key(_, times))) => *times,
+            Some((_, Op::Key(chords))) => chords.len(),
             Some((_, Op::Fill(field))) if self.place.progress.phase == 0 => field.value.chars().count() + 1,
             _ => 0,
         }
@@ -194,7 +195,7 @@ impl Job for ScreenJob {
                 Op::Pointer(gesture, target, held) => Some(pointer::step(cx, place, *gesture, target, *held)?),
                 Op::Drag(from, to, held) => Some(pointer::drag(cx, place, from, to, *held)?),
                 Op::Type(text) => keyboard::text(cx, place, text, None)?,
-                Op::Key(chord, times) => Some(keyboard::key(cx, place, *chord, *times)?),
+                Op::Key(chords) => keyboard::key(cx, place, chords)?,
                 Op::Hold(chord, span) => Some(keyboard::hold(cx, place, *chord, *span)?),
                 Op::Focus(wanted) => Some(windows::focus(cx, wanted)?),
                 Op::Launch(app, open) => Some(launch::step(cx, place, app, open.as_deref())?),
@@ -251,6 +252,15 @@ impl Job for ScreenJob {
         } else {
             let mut session = cx.session();
             session.inputs += 1;
+            if !step.only_prepares() {
+                let presses = step.binding.role.is_some_and(Role::is_command);
+                let saves = step.facts.keys == Some(Chord::shortcut(Keysym::s))
+                    || (presses && cx.settings.lexicon.saves(&step.facts.label));
+                session.saved = saves.then(|| (step.binding.pid, Instant::now()));
+            }
+            if step.hints.read_only {
+                self.reply.set("warning", "The field is read-only, so its text has not changed.");
+            }
             session.front = Some(step.binding.app.clone());
             if !step.only_prepares() && !step.description.label.is_empty() && self.shape != Shape::Form {
                 self.reply.set("target", &step.description.object);

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use xkeysym::Keysym;
 
 use super::job::{Place, Then};
@@ -12,7 +13,7 @@ use crate::config::Bucket;
 use crate::desktop::{Action, Event, Fresh};
 use crate::gate::Stage;
 use crate::outcome::{Result, Status};
-use crate::policy::{Chord, Control, Finding, Kind, Reach, Role, pick};
+use crate::policy::{Chord, Control, Finding, Kind, Modifiers, Reach, Role, pick};
 use crate::scene::{InputTarget, Scene};
 use crate::text::quoted;
 
@@ -33,9 +34,11 @@ struct Focus {
     menu: Option<Vec<Control>>,
 }
 
-pub fn key(cx: &Context, place: &mut Place, chord: Chord, times: usize) -> Result<Step> {
-    place.then = Then::Sent(1, times);
-    press(cx, &Focus::read(cx, Fresh::States, None)?, chord, tap(chord), true)
+/// The next of `chords`.
+pub fn key(cx: &Context, place: &mut Place, chords: &[Chord]) -> Result<Option<Step>> {
+    let Some(&chord) = chords.get(place.progress.sent) else { return Ok(None) };
+    place.then = Then::Sent(1, chords.len());
+    press(cx, &Focus::read(cx, Fresh::States, None)?, chord, tap(chord), true).map(Some)
 }
 
 /// A key for the control that a form has just given the focus.
@@ -75,6 +78,8 @@ pub fn watch_held(cx: &Context, span: Duration, aim: &InputTarget) -> Result<()>
     while let Some(left) = span.checked_sub(start.elapsed()) {
         cx.sleep(left.min(Duration::from_millis(5)))?;
         if cx.person.is_active() {
+            // Their input may have been the stop key.
+            cx.check()?;
             return Err(Status::HumanActive.because(let_go("The person took over")));
         } else if cx.is_outdated()? {
             return Err(Status::Interrupted.because(let_go("The config changed")));
@@ -138,29 +143,40 @@ pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeI
 }
 
 /// `named` is false for a character of typed text, which no card or record may show.
-fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: bool) -> Result<Step> {
+fn press(cx: &Context, focus: &Focus, sent: Chord, events: Vec<Event>, named: bool) -> Result<Step> {
     let Focus { scene, aim, .. } = focus;
     let mut step =
         Step::aimed("press a key on", scene, aim, Action::Send(aim.clone(), events)).costing(Bucket::Keystrokes, 1);
     if !cx.may_drive(aim) {
         return Ok(step);
     }
+    let spellings = if sent.modifiers == Modifiers::default() { Vec::new() } else { cx.desktop().received(sent)? };
+    let chord = spellings.first().copied().filter(|_| !sent.belongs_to_system()).unwrap_or(sent);
+    step.facts.keys = Some(chord);
+    if chord.belongs_to_system() {
+        return Ok(step);
+    }
     let (reading, control) = (Reading::new(cx, scene, aim), focus.control());
     let judge = reading.judge();
-    let reach = judge.reach(chord, control.as_ref());
+    let mut reach = judge.reach(chord, control.as_ref());
     // The window manager takes Alt+F4 too, but only to close the window in front.
     let closes =
         matches!(&reach, Reach::Known(found) if found.iter().any(|finding| finding.kind == Some(Kind::Discard)));
     let may_be_taken = chord.character().is_none() && !closes;
-    if chord.belongs_to_system() || (may_be_taken && cx.desktop().is_taken(chord, &aim.window)?) {
+    if may_be_taken && cx.desktop().is_taken(sent, &aim.window)? {
         return Err(Status::AppNotAllowed
             .because(format!("The desktop takes {chord} for itself, so it would not reach the app.")));
     }
+    let is_saved =
+        cx.session().saved.is_some_and(|(pid, when)| pid == aim.window.pid && !cx.person.has_acted_since(when));
+    if is_saved && judge.closes_saved(chord, control.as_ref(), &aim.window.title) {
+        reach = Reach::Known(Vec::new());
+    }
 
     focus.describe(&reading, &mut step);
+    step.hints.read_only &= chord.character().is_some() || chord.pastes();
     step.description.secret |=
         !named && chord.character().is_some() && !control.as_ref().is_some_and(|it| it.in_chooser);
-    step.facts.keys = Some(chord);
     if chord.character().is_none() || !step.description.secret {
         step.binding.verb = format!("press {chord} on");
     }
@@ -191,8 +207,10 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
         }
         // Enter closes Chromium's colour picker, and does not reach the form around it.
         (Reach::Default, Ok(sight), _) if sight.tree.upwards(sight.at()).skip(1).any(|it| it.1.is_swatch) => {}
-        (Reach::Default, Ok(sight), Some(control)) => press_default(&reading, &mut step, sight, &control),
-        (Reach::Binding, Ok(sight), _) => press_binding(&reading, &mut step, sight, chord, focus.menu.as_deref()),
+        (Reach::Default, Ok(sight), Some(control)) => press_default(&reading, &mut step, sight, chord, &control),
+        (Reach::Binding, Ok(sight), _) => {
+            press_binding(&reading, &mut step, sight, &[&[chord], &spellings[..]].concat(), focus.menu.as_deref())
+        }
         _ => step.facts.findings.push(Finding::unknown("the control that has the focus cannot be read")),
     }
     if let Some(chooser) = focus.control().filter(|control| control.in_chooser && opens) {
@@ -208,13 +226,19 @@ fn press(cx: &Context, focus: &Focus, chord: Chord, events: Vec<Event>, named: b
 }
 
 /// Enter on something that is no button: it opens the item, and presses the default button or submits the form.
-fn press_default(reading: &Reading, step: &mut Step, sight: &Sight, focus: &Control) {
+fn press_default(reading: &Reading, step: &mut Step, sight: &Sight, chord: Chord, focus: &Control) {
     let judge = reading.judge();
     let Ok(region) = reading.cx.desktop().reader(None).map(|reader| reader.region(sight, false)) else {
         return step.facts.findings.push(Finding::unknown(Blind::NoBus.to_string()));
     };
-    let (around, buttons, nearby) = (region.surroundings(), region.buttons(), region.nearby());
-    let defaults = judge.defaults(focus, &buttons, &nearby);
+    let (mut around, buttons, nearby) = (region.surroundings(), region.buttons(), region.nearby());
+    if judge.breaks_line(chord, focus, &around) {
+        return step.facts.findings.extend(judge.edit(focus));
+    }
+    let defaults = judge.defaults(chord, focus, &buttons, &nearby);
+    if let Some(first) = defaults.first() {
+        around = judge.with_prompt(first, around);
+    }
     for button in &defaults {
         let found = judge.press(button, &around);
         if !step.has_kind() && (!found.is_empty() || defaults.len() == 1) {
@@ -244,8 +268,12 @@ fn open_selection(reading: &Reading, step: &mut Step) {
     });
 }
 
-/// A key that may be some control's mnemonic or shortcut.
-fn press_binding(reading: &Reading, step: &mut Step, sight: &Sight, chord: Chord, menu: Option<&[Control]>) {
+/// A key that may be some control's mnemonic or shortcut, by any of its `spellings`.
+fn press_binding(reading: &Reading, step: &mut Step, sight: &Sight, spellings: &[Chord], menu: Option<&[Control]>) {
+    let picked = |shown: &[Control], folded: &[Control]| -> Vec<Control> {
+        let all = spellings.iter().flat_map(|chord| pick(*chord, menu.is_some(), shown, folded));
+        all.unique_by(|control| std::ptr::from_ref(*control)).cloned().collect()
+    };
     let (shown, folded) = match menu {
         Some(items) => (items.to_vec(), Vec::new()),
         None => {
@@ -254,8 +282,7 @@ fn press_binding(reading: &Reading, step: &mut Step, sight: &Sight, chord: Chord
                 let region = Some(reader.region(sight, true)).filter(|region| region.is_complete())?;
                 let shown = region.commands();
                 // The closed menus take long to read, and matter only if nothing on the screen has the key.
-                let folded =
-                    if pick(chord, false, &shown, &[]).is_empty() { reader.folded(&region)? } else { Vec::new() };
+                let folded = if picked(&shown, &[]).is_empty() { reader.folded(&region)? } else { Vec::new() };
                 Some((shown, folded))
             });
             let Some(read) = read else {
@@ -264,8 +291,7 @@ fn press_binding(reading: &Reading, step: &mut Step, sight: &Sight, chord: Chord
             read
         }
     };
-    let pressed: Vec<Control> = pick(chord, menu.is_some(), &shown, &folded).into_iter().cloned().collect();
-    reading.press(step, sight, &pressed);
+    reading.press(step, sight, &picked(&shown, &folded));
 }
 
 impl Focus {
@@ -315,6 +341,7 @@ impl Focus {
         } else if let Ok(sight) = &self.sight {
             step.name(&sight.control());
         }
+        step.hints.read_only = control.as_ref().is_some_and(|control| control.read_only);
         step.hints.caret = node.map_or(0, |node| node.caret);
         let is_private = |field: &Control| {
             judge.is_secret(field) || judge.lexicon.is_card_field(field.label()) || field.role == Role::Canvas

@@ -87,7 +87,15 @@ fn screenshot(cx: &Context, part: &Screenshot, reply: &mut Reply) -> Result<()> 
             let scene = scene?;
             let away = || Status::NotFound.because("That window is minimised or off the screen. Use the focus action.");
             let area = match part.window.as_ref().map(|wanted| windows::find(cx, &scene, wanted)).transpose()? {
-                Some(window) => window.outer.overlap(scene.screen).filter(|_| window.shown).ok_or_else(away)?,
+                Some(window) => {
+                    if let Some(covers) = windows::covers(cx, &scene, window) {
+                        reply.set(
+                            "warning",
+                            format!("The picture shows {covers} in front of that window. Use the focus action."),
+                        );
+                    }
+                    window.outer.overlap(scene.screen).filter(|_| window.shown).ok_or_else(away)?
+                }
                 None => area_of(part, scene.screen, || cx.desktop().monitors())?,
             };
             let picture = cx.desktop().capture(area, &cx.settings.policy.apps, |frame| frame.picture())?;

@@ -70,7 +70,7 @@ pub enum Op {
     Pointer(Gesture, Target, Modifiers),
     Drag(Target, Target, Modifiers),
     Type(Vec<char>),
-    Key(Chord, usize),
+    Key(Vec<Chord>),
     Hold(Chord, Duration),
     Focus(String),
     /// An app, and what it is to open.
@@ -203,7 +203,8 @@ fn action(nth: usize, given: &Computer) -> Result<Vec<(usize, Op)>> {
     let target = || target(given.coordinate.map(point), &given.r#ref, &given.label, &given.role);
     let needs = |name: &str| invalid(format!("{} needs `{name}`.", given.action));
     let text = || given.text.as_deref().ok_or_else(|| needs("text"));
-    let chord = || text()?.parse::<Chord>().map_err(|error| invalid(format!("In `text`, {error}.")));
+    let wrong = |error| invalid(format!("In `text`, {error}."));
+    let chord = || text()?.parse::<Chord>().map_err(wrong);
     let duration = || given.duration.map(Duration::from_secs_f64).ok_or_else(|| needs("duration"));
     let modifiers = || match given.text.as_deref().filter(|text| !text.is_empty()).map(|_| chord()).transpose()? {
         Some(Chord { key: Some(_), .. }) => {
@@ -244,7 +245,7 @@ fn action(nth: usize, given: &Computer) -> Result<Vec<(usize, Op)>> {
         ))?,
         Verb::LeftClickDrag => Op::Drag(given.start_coordinate.map_or(Target::Here, point), aimed()?, modifiers()?),
         Verb::Type => Op::Type(characters(text()?)?),
-        Verb::Key => Op::Key(chord()?, given.repeat.unwrap_or(1)),
+        Verb::Key => Op::Key(Chord::sequence(text()?).map_err(wrong)?.repeat(given.repeat.unwrap_or(1))),
         Verb::HoldKey => Op::Hold(chord()?, duration()?),
         Verb::Focus => Op::Focus(window().ok_or_else(|| needs("window` or `app"))?),
         Verb::Launch => Op::Launch(given.app.clone().ok_or_else(|| needs("app"))?, given.open.clone()),

@@ -199,7 +199,11 @@ pub fn by_label(cx: &Context, scene: &Scene, label: &str, role: Option<Role>) ->
             }
         };
         let rank = |at: usize, node: &Node| {
-            (tree.is_shown(node), node.role.is_operable() || tree.control(at).acts && node.role != Role::Label)
+            let control = tree.control(at);
+            (
+                tree.is_shown(node),
+                node.role.is_operable() || control.read_only || (control.acts && node.role != Role::Label),
+            )
         };
         // An open menu is named after the item that opened it, which is in the window or menu before.
         let is_wanted = |node: &Node| node.parent.is_some() && role.is_none_or(|role| node.role == role);

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::job::{Place, Then};
@@ -40,6 +41,19 @@ pub fn find<'s>(cx: &Context, scene: &'s Scene, wanted: &str) -> Result<&'s Wind
     let found =
         tests.into_iter().filter(|_| !lower.is_empty()).find_map(|test| cx.visible(scene).find(|window| test(window)));
     found.ok_or_else(|| Status::NotFound.because(format!("No window has the id, app or title {}.", quoted(wanted))))
+}
+
+/// Names what lies over a part of this window, its own menus and tooltips aside.
+pub fn covers(cx: &Context, scene: &Scene, window: &Window) -> Option<String> {
+    let above = scene.windows.iter().skip_while(|it| it.id != window.id).skip(1);
+    let overlaps = |it: &&Window| it.painted.iter().any(|part| part.overlap(window.bounds).is_some());
+    let name = |it: &Window| match cx.standing(&it.app) {
+        Standing::Hidden => "a hidden app".to_owned(),
+        _ if it.title.is_empty() => format!("a window of {}", quoted(&it.app.name)),
+        _ => format!("the window {} of {}", quoted(&it.title), quoted(&it.app.name)),
+    };
+    let others = above.filter(|it| it.is_main() || it.pid != window.pid).filter(overlaps);
+    Some(others.map(name).unique().join(" and ")).filter(|names| !names.is_empty())
 }
 
 pub fn focus(cx: &Context, wanted: &str) -> Result<Step> {

@@ -130,3 +130,30 @@ fn without_its_switch_it_is_unknown_and_the_refusal_says_why() {
     gate.settle();
     gate.act("left_click", json!({"coordinate": [300, 400]})).is("pending").says("--force-renderer-accessibility");
 }
+
+#[test]
+fn a_vague_button_means_what_its_form_and_page_say() {
+    let desk = desk();
+    for (app, words) in [("chromium", &["--force-renderer-accessibility"][..]), ("firefox-esr", &[])] {
+        desk.open(&[&[app, &fixture("account.html")], words].concat(), "Portal");
+        let mut gate = super::gate(&desk, app);
+        gate.await_text("Stay in touch");
+        gate.parks("delete", |gate| gate.press("Desactivar"));
+        gate.parks("delete", |gate| gate.press("Continue"));
+        gate.press("Reason").ok();
+        gate.parks("delete", |gate| gate.key("Return"));
+        gate.parks("pay", |gate| gate.press("Proceed"));
+        gate.press("Reply").ok();
+        gate.press("Sign up").ok();
+        gate.press("Directions").ok();
+        gate.write("Left,\nthen right").ok();
+        gate.parks("send", |gate| gate.key("ctrl+Return"));
+        gate.press("Customer").ok();
+        assert!(gate.write("1").is("ok")["warning"].as_str().unwrap().contains("read-only"));
+        gate.fill(&[("Email", "ana@example.org")]).ok();
+        gate.parks("send", |gate| gate.press("Join the club"));
+        assert!(desk.title().starts_with("Portal"));
+        gate.press("Proceed to checkout").ok();
+        desk.await_title("sent basket");
+    }
+}

@@ -58,6 +58,12 @@ fn mousepad() {
     gate.click_on("File").ok();
     gate.parks("discard", |gate| gate.click_on("Quit"));
     gate.parks("discard", |gate| gate.key("q"));
+
+    gate.key("Escape").ok();
+    gate.parks("discard", |gate| gate.key("ctrl+w"));
+    gate.key("ctrl+s ctrl+w").ok();
+    eventually("it is closed", || !desk.title().contains("new.txt"));
+    assert!(read(&desk, "new.txt").contains("unsaved"));
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn replace_a_word(desk: &Desk, gate: &mut Gate) {
     gate.key("ctrl+h").ok();
     await_window(gate, "Find and Replace");
     gate.fill(&[("Find", "tenant"), ("Replace", "lodger")]).ok();
-    gate.confirmed("overwrite", &[], |gate| gate.press("Replace All"));
+    gate.press("Replace All").ok();
     gate.press("Close").ok();
     await_window(gate, "lease.txt");
     gate.key("ctrl+s").ok();

@@ -76,3 +76,27 @@ fn a_button_that_the_agent_holds_is_let_go_for_the_person() {
     tap(&desk, &[SHIFT]);
     eventually("it is let go", || !desk.is_anything_held());
 }
+
+#[test]
+fn input_that_no_deskgate_has_sent_is_a_remote_persons() {
+    let desk = Desk::new();
+    let app = desk.probe("notes", notes());
+    let (mut gate, mut other) = (desk.gate(json!({})), desk.gate(json!({})));
+    let spot = gate.spot(&app, "Refresh");
+    let click = json!({"action": "left_click", "coordinate": spot});
+    other.write("Its own").ok();
+    other.act("left_click_drag", json!({"start_coordinate": [spot[0], spot[1] + 30], "coordinate": spot})).ok();
+    // One jump is an app's way to point at its dialog.
+    desk.run(&["xdotool", "mousemove", "900", "700"]);
+    gate.call("computer", click.clone()).ok();
+    // xdotool moves the pointer by jumps, and through XTEST if the way is relative.
+    for moves in ["mousemove 900 700 mousemove 920 700 mousemove 940 700 mousemove 960 700", "mousemove_relative 9 0"] {
+        let id = gate.begin_action(json!({"action": "hold_key", "text": "shift", "duration": 25}));
+        eventually("it is held", || desk.is_anything_held());
+        desk.run(&["xdotool"].into_iter().chain(moves.split(' ')).collect::<Vec<_>>());
+        gate.finish(id).is("human_active");
+        gate = desk.gate(json!({}));
+    }
+    other.call("computer", click).is("human_active");
+    assert_eq!(app.clicks("Refresh"), 1);
+}

@@ -14,7 +14,7 @@ use enigo::Mouse;
 use foreign_types_shared::ForeignType;
 use xkeysym::Keysym;
 
-use crate::desktop::portable::monitor::Heard;
+use crate::desktop::portable::monitor::{Heard, MARK};
 use crate::geometry::Point;
 use crate::policy::Chord;
 
@@ -76,6 +76,11 @@ pub fn is_modifier_down() -> bool {
     MODIFIERS.iter().any(|(.., flag)| flags.contains(*flag))
 }
 
+/// The setting applies to the mouse itself, and not to injected clicks.
+pub fn swaps_buttons() -> bool {
+    false
+}
+
 /// macOS does not say. Its own shortcuts are listed in the policies.
 pub fn is_taken(_: Chord) -> bool {
     false
@@ -105,8 +110,8 @@ pub fn listen(tell: SyncSender<Heard>, began: &dyn Fn()) {
         if matches!(kind, TapDisabledByTimeout | TapDisabledByUserInput) {
             CFRunLoop::get_current().stop();
         }
-        let physical = event.get_integer_value_field(EventField::EVENT_SOURCE_UNIX_PROCESS_ID) == 0;
-        let _ = tell.try_send(Heard { physical, keys });
+        let is_persons = event.get_integer_value_field(EventField::EVENT_SOURCE_USER_DATA) != i64::from(MARK);
+        let _ = tell.try_send(Heard { is_persons, keys });
         CallbackResult::Keep
     };
     let kinds =

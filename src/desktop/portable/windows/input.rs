@@ -8,7 +8,7 @@ use windows::Win32::UI::Input::KeyboardAndMouse::*;
 use windows::Win32::UI::WindowsAndMessaging::*;
 use xkeysym::Keysym;
 
-use crate::desktop::portable::monitor::Heard;
+use crate::desktop::portable::monitor::{Heard, MARK};
 use crate::geometry::Point;
 use crate::policy::Chord;
 
@@ -65,6 +65,12 @@ pub fn is_modifier_down() -> bool {
     [VK_CONTROL, VK_MENU, VK_SHIFT, VK_LWIN, VK_RWIN].iter().any(|key| unsafe { GetAsyncKeyState(key.0.into()) } < 0)
 }
 
+/// For a left-handed person, Windows swaps the buttons of injected clicks too.
+pub fn swaps_buttons() -> bool {
+    // SAFETY: it takes any index.
+    unsafe { GetSystemMetrics(SM_SWAPBUTTON) != 0 }
+}
+
 /// Whether another program has it as a hotkey. Windows tells only by refusing a second one.
 pub fn is_taken(chord: Chord) -> bool {
     let held =
@@ -107,7 +113,8 @@ unsafe extern "system" fn on_key(code: i32, kind: WPARAM, event: LPARAM) -> LRES
         // A modifier on the right counts for the one on the left, whose code comes just before.
         let own = key.vkCode as u16
             - u16::from([VK_RSHIFT, VK_RCONTROL, VK_RMENU, VK_RWIN].contains(&VIRTUAL_KEY(key.vkCode as u16)));
-        tell(Heard { physical: !key.flags.contains(LLKHF_INJECTED), keys: vec![(own, !key.flags.contains(LLKHF_UP))] });
+        let is_persons = !key.flags.contains(LLKHF_INJECTED) || key.dwExtraInfo != usize::from(MARK);
+        tell(Heard { is_persons, keys: vec![(own, !key.flags.contains(LLKHF_UP))] });
     }
     // SAFETY: it is passed on as it came.
     unsafe { CallNextHookEx(None, code, kind, event) }
@@ -115,8 +122,10 @@ unsafe extern "system" fn on_key(code: i32, kind: WPARAM, event: LPARAM) -> LRES
 
 unsafe extern "system" fn on_mouse(code: i32, kind: WPARAM, event: LPARAM) -> LRESULT {
     // SAFETY: with this code, `event` points to such a structure.
-    if code == 0 && unsafe { (*(event.0 as *const MSLLHOOKSTRUCT)).flags } & LLMHF_INJECTED == 0 {
-        tell(Heard { physical: true, keys: Vec::new() });
+    if let Some(mouse) = (code == 0).then(|| unsafe { *(event.0 as *const MSLLHOOKSTRUCT) }) {
+        // `SetCursorPos` takes no mark, so an injected movement may be deskgate's own.
+        let is_own = kind.0 == WM_MOUSEMOVE as usize || mouse.dwExtraInfo == usize::from(MARK);
+        tell(Heard { is_persons: mouse.flags & LLMHF_INJECTED == 0 || !is_own, keys: Vec::new() });
     }
     // SAFETY: it is passed on as it came.
     unsafe { CallNextHookEx(None, code, kind, event) }

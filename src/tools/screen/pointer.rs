@@ -233,14 +233,13 @@ fn one_by_one(cx: &Context, place: &mut Place, sight: &Result<Sight, Blind>, cou
     if sent == 0 && !is_command && !sight.as_ref().is_ok_and(hides_items) {
         return Ok(None);
     }
-    let left = if sent == 0 || is_command { 1 } else { count - sent };
-    place.then = Then::Sent(left, count);
-    let since = place.first_click.map_or(DOUBLE_CLICK, |first| first.elapsed());
-    if sent == 0 || is_command || since < DOUBLE_CLICK / 2 {
-        return Ok(Some(left));
+    if sent == 0 || is_command {
+        place.then = Then::Sent(1, count);
+        return Ok(Some(1));
     }
-    // It is too late to finish the double click, so it is made anew.
-    cx.sleep(DOUBLE_CLICK.saturating_sub(since))?;
+    // Looking takes about as long as an app allows between two clicks, so the double click is made anew.
+    place.then = Then::Sent(count - sent, count);
+    cx.sleep(place.first_click.map_or(Duration::ZERO, |first| DOUBLE_CLICK.saturating_sub(first.elapsed())))?;
     Ok(Some(count))
 }
 

@@ -56,6 +56,9 @@ commands:
 # Browsers that show their controls only when started with a switch. Electron apps are known by their files.
 chromium: [brave, chrome, chromium, msedge, opera, vivaldi-bin, Brave Browser, Google Chrome, Microsoft Edge]
 
+# These can be guarded too.
+firefox: [firefox, firefox-bin, firefox-esr, librewolf]
+
 # What stands in the command line of a process that runs an app's web pages. Input has to get through these too.
 page_processes: ["--type=", "-contentproc", WebKitWebProcess]
 

@@ -4,6 +4,7 @@
 //! of what is inside.
 
 mod a11y;
+mod browser;
 mod cli;
 mod clock;
 mod config;

@@ -262,6 +262,15 @@ impl From<Refusal> for Reply {
     }
 }
 
+/// For a call that ends as another has, which it made.
+impl From<Reply> for Refusal {
+    fn from(mut reply: Reply) -> Self {
+        let what = reply.status.for_a_person(reply.message()).to_owned();
+        reply.fields.shift_remove("message");
+        Self { status: reply.status, cause: None, what, details: reply.fields }
+    }
+}
+
 /// For a failure that changes no result, and that a person may still have to find.
 pub fn log_failure<T>(doing: &str, result: Result<T, impl std::fmt::Display>) {
     if let Err(error) = result {

@@ -1,5 +1,6 @@
 //! Takes passwords and tokens out of text that is about to be stored or shown.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use parking_lot::RwLock;
@@ -7,6 +8,8 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 pub const REMOVED: &str = "[removed]";
+/// Stands for one of `secrets` in what is read from an app.
+pub const CONCEALED: &str = "[a secret]";
 /// A shorter value, such as `1` or `true`, would be found everywhere.
 const SHORTEST: usize = 6;
 const NAMES: &str =
@@ -15,6 +18,10 @@ const VALUE: &str = r"[A-Za-z0-9_.~+/=@%!-]";
 
 /// The values that the config took from the environment, and stored tokens.
 static KNOWN: RwLock<Vec<String>> = RwLock::new(Vec::new());
+
+/// The values of `secrets` that have been used, and the fields that got them.
+static TYPED: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
+static FIELDS: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
 
 /// In each branch the first group is kept, and the rest is the secret. No secret holds a character that means
 /// something to a shell, so that a command cannot hide a part of itself from its card by looking like one.
@@ -39,6 +46,37 @@ pub fn remember(value: &str) {
         known.push(value.to_owned());
         known.sort_by_key(|value| std::cmp::Reverse(value.len()));
     }
+}
+
+/// For one of `secrets`, which an app may show again, as it is or in a URL.
+pub fn remember_typed(value: &str) {
+    let in_url: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+    for spelling in [value, &in_url, &in_url.replace('+', "%20")] {
+        remember(spelling);
+        TYPED.write().insert(spelling.into());
+    }
+}
+
+/// Notes the identity of a field that a secret has gone into.
+pub fn remember_field(identity: &str) {
+    FIELDS.write().insert(identity.into());
+}
+
+pub fn is_secret_field(identity: &str) -> bool {
+    FIELDS.read().contains(identity)
+}
+
+pub fn any_typed() -> bool {
+    !TYPED.read().is_empty()
+}
+
+/// What an app shows, without the secrets that have been typed. A short one counts only as the whole text.
+pub fn concealed(text: String) -> String {
+    let stands_in = |text: &str, value: &str| text == value || (value.len() >= SHORTEST && text.contains(value));
+    TYPED
+        .read()
+        .iter()
+        .fold(text, |text, value| if stands_in(&text, value) { text.replace(value, CONCEALED) } else { text })
 }
 
 fn known_removed(text: &str) -> String {
@@ -84,11 +122,17 @@ pub fn without_values(text: &str) -> String {
 
 /// Also removes whatever stands under a name such as `password`.
 pub fn scrub_value(value: &Value) -> Value {
+    scrub_keeping(value, "")
+}
+
+/// The same, but `kept` is known to be no such name.
+pub fn scrub_keeping(value: &Value, kept: &str) -> Value {
     match value {
         Value::String(text) => scrub(text).into(),
-        Value::Array(items) => items.iter().map(scrub_value).collect(),
+        Value::Array(items) => items.iter().map(|item| scrub_keeping(item, kept)).collect(),
         Value::Object(fields) => {
-            let field = |name: &str, value| if is_secret_name(name) { REMOVED.into() } else { scrub_value(value) };
+            let hides = |name: &str| name != kept && is_secret_name(name);
+            let field = |name: &str, value| if hides(name) { REMOVED.into() } else { scrub_keeping(value, kept) };
             fields.iter().map(|(name, value)| (name.clone(), field(name, value))).collect()
         }
         other => other.clone(),

@@ -48,6 +48,11 @@ impl Reader {
         Region { address, at, tree: whole, is_dialog, is_web, page }
     }
 
+    /// The URL of the very frame that a control is in.
+    pub fn frame_of(&self, tree: &Tree, at: usize) -> Option<String> {
+        self.address(&tree.upwards(at).find(|(_, node)| node.number == roles::WEB_DOCUMENT)?.1.id)
+    }
+
     /// The items of the window's menus, open or not. `None` if they could not all be read.
     pub fn folded(&self, region: &Region) -> Option<Vec<Control>> {
         let bars = region.tree.all().filter(|(_, node)| node.role == Role::MenuBar);

@@ -201,7 +201,7 @@ impl<S: System> Reader<S> {
         self.known.borrow_mut().insert(id.clone(), element.clone());
         let (Told { number, states, bounds, mnemonic, shortcut, selected: (selected, length), .. }, name) =
             (told.clone(), told.name.trim().into());
-        let text = if role == Role::Password { String::new() } else { told.text.clone() };
+        let text = if role == Role::Password { String::new() } else { crate::secrets::concealed(told.text.clone()) };
         let (description, selection) = (told.description.trim().into(), (selected, selected > 0 && selected == length));
         let node = Node { id, role, name, description, text, bounds, number, states, ..Node::default() };
         Some((Node { mnemonic, shortcut, selection, ..node }, told))

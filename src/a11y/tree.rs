@@ -8,6 +8,7 @@ use super::top::{Toolkit, Top};
 use crate::geometry::{Point, Rect};
 use crate::policy::{Chord, Control, Role};
 use crate::scene::WindowKind;
+use crate::secrets::{CONCEALED, is_secret_field};
 
 /// Text up to this long can be the label of a home-made button.
 const SHORT: usize = 32;
@@ -16,6 +17,12 @@ const SHORT: usize = 32;
 pub struct NodeId {
     pub(super) owner: String,
     pub(super) path: String,
+}
+
+impl NodeId {
+    pub(super) fn identity(&self) -> String {
+        format!("{}{}", self.owner, self.path)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -51,6 +58,10 @@ pub struct Node {
 impl Node {
     pub fn is_checked(&self) -> bool {
         self.states.has(State::Checked) || self.states.has(State::Pressed)
+    }
+
+    pub fn shows_secret(&self) -> bool {
+        self.text.contains(CONCEALED) || self.name.contains(CONCEALED)
     }
 
     pub fn is_focused(&self) -> bool {
@@ -219,8 +230,12 @@ impl Tree {
             role => role,
         };
         let parent = node.parent.and_then(|parent| self.nodes.get(parent));
+        let is_bar = self.top.of_browser && !self.is_web(at);
         let mut control = Control {
-            identity: format!("{}{}", node.id.owner, node.id.path),
+            identity: node.id.identity(),
+            holds_secret: node.role.takes_text()
+                && !is_bar
+                && (node.shows_secret() || is_secret_field(&node.id.identity())),
             role,
             name: if node.name.is_empty() { self.label_beside(at, node) } else { node.name.clone() },
             text: self.visible_text(at, node),

@@ -16,6 +16,7 @@ mod policy;
 mod queue;
 mod recover;
 mod rows;
+mod secret;
 mod serve;
 mod session;
 mod skill;
@@ -113,6 +114,9 @@ enum Command {
     Policy(PolicyCommand),
     /// Look at, try, sign in to and import the MCP servers behind deskgate
     Mcp(mcp::Options),
+    /// Keep a password that agents can have typed, and never get
+    #[command(subcommand)]
+    Secret(secret::Command),
     /// List, check, record and run skills
     #[command(subcommand)]
     Skill(skill::Command),
@@ -223,6 +227,7 @@ fn run(command: Command) -> Outcome {
         Command::Policy(PolicyCommand::Accept(options)) => policy::accept(options),
         Command::Policy(PolicyCommand::Explain(question)) => explain::run(question),
         Command::Mcp(options) => mcp::run(options),
+        Command::Secret(command) => secret::run(command),
         Command::Skill(command) => skill::run(command),
         Command::Handoff(options) => handoff::run(options),
         Command::Demo { out } => demo::run(&out),

@@ -8,6 +8,7 @@ use clap::Args;
 use tokio_util::sync::CancellationToken;
 
 use super::{ConfigOptions, Outcome, in_force, queue, warn, watch};
+use crate::browser::{Browsers, can_guard};
 use crate::clock::Clock;
 use crate::config::{Home, Source};
 use crate::desktop::{PrivateDesktop, Program, Seat};
@@ -55,10 +56,14 @@ impl Session {
             warn(&format!("the log files cannot be written: {error}"));
         }
 
+        let browsers = Arc::<Browsers>::default();
         let mut private = self.private_desktop.then(PrivateDesktop::start).transpose()?;
         if let Some(desktop) = &mut private {
             let folder = desktop.seat.private.as_ref().map(|private| private.folder.clone()).unwrap_or_default();
-            programs.iter_mut().for_each(|program| program.profiles.clone_from(&folder));
+            for program in &mut programs {
+                let is_guarded = settings.policy.sites.is_some() && can_guard(&program.app());
+                (program.profiles, program.guard) = (folder.clone(), is_guarded.then(|| Arc::clone(&browsers)));
+            }
             desktop.run(&programs)?;
         }
         let seat = private.as_ref().map_or_else(Seat::host, |desktop| desktop.seat.clone());
@@ -66,7 +71,8 @@ impl Session {
         // On one thread, calls are taken up in the order in which they arrive. Each then gets a thread of its own.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let done = runtime.block_on(async {
-            let (router, ending) = (Router::new(store, source, settings, seat)?.watching(), CancellationToken::new());
+            let (router, ending) =
+                (Router::new(store, source, settings, seat)?.watching(browsers), CancellationToken::new());
             let alerts = tokio::spawn(panel::raise_alerts(Arc::clone(&router), ending.clone()));
             let done = work(router).await;
             ending.cancel();

@@ -1,5 +1,6 @@
 //! The config file and the profile, merged into the settings that a server runs with.
 
+mod browser;
 pub mod edit;
 mod handoff;
 mod home;
@@ -18,6 +19,8 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::{Deserialize, Serialize};
 
+pub use self::browser::keyring_entry;
+use self::browser::{BrowserFile, SecretFile};
 pub use self::handoff::Recipient;
 pub use self::home::Home;
 use self::limits::LimitsFile;
@@ -29,7 +32,9 @@ use self::servers::{Charset, Names, ServerEntries};
 pub use self::servers::{Contact, Mcp, OAuth, Server, Way};
 pub use self::written::as_written;
 use crate::links;
-use crate::policy::{AppName, Apps, Chord, Level, Lexicon, Policy, Roots, Rule, Verdict, Words, built_in};
+use crate::policy::{
+    AppName, Apps, Chord, Level, Lexicon, Policy, Roots, Rule, SecretPlaces, Verdict, Words, built_in,
+};
 use crate::text::{quoted, quoted_path, suggestion};
 
 const PROFILES: [(&str, &str); 3] = [
@@ -56,6 +61,11 @@ struct ConfigFile {
     rules: Vec<Rule>,
     files: FilesFile,
     web: WebFile,
+    /// With this key, a browser that deskgate launches is guarded.
+    #[serde(deserialize_with = "browser::present")]
+    browser: Option<BrowserFile>,
+    /// Passwords that an agent can have typed, by name, and never gets.
+    secrets: BTreeMap<String, SecretFile>,
     shell: Shell,
     mcp: Mcp,
     mcp_servers: ServerEntries,
@@ -227,6 +237,8 @@ pub struct Settings {
     pub files: Vec<PathBuf>,
     /// What loads, but does less than its author probably meant.
     pub warnings: Vec<String>,
+    /// Each one's `value` as it is written.
+    secrets: BTreeMap<String, Option<String>>,
     timeouts: HashMap<String, Duration>,
     encodings: HashMap<String, &'static encoding_rs::Encoding>,
 }
@@ -297,7 +309,8 @@ impl Settings {
             }
         }
         let in_rules = config.rules.iter_mut().chain(&mut profile.rules).filter_map(|rule| rule.when.app.as_mut());
-        for app in config.apps.allow.iter_mut().chain(&mut config.apps.hide).chain(in_rules).filter(|app| app.is_path())
+        let elsewhere = in_rules.chain(config.secrets.values_mut().flat_map(|secret| &mut secret.apps));
+        for app in config.apps.allow.iter_mut().chain(&mut config.apps.hide).chain(elsewhere).filter(|it| it.is_path())
         {
             *app = place(folder, app.as_str()).to_string_lossy().parse().map_err(|error| at(app.as_str(), error))?;
         }
@@ -321,7 +334,8 @@ impl Settings {
         config.handoff.values_mut().for_each(|recipient| recipient.place(folder));
         // Both names of a link are closed: writing to one follows it, and deleting it does not.
         let own = source.home.folders().into_iter().chain(files.clone()).chain(std::env::current_exe());
-        let own = own.chain(servers.iter().any(|server| server.contact.has_variables()).then(|| folder.join(".env")));
+        let has_variables = servers.iter().any(|server| server.contact.has_variables()) || !config.secrets.is_empty();
+        let own = own.chain(has_variables.then(|| folder.join(".env")));
         let own = own.chain(config.handoff.values().flat_map(Recipient::own_files).cloned());
         let own = own.flat_map(|path| [links::resolve(&path), links::resolve_folder(&path)]).flatten().collect();
 
@@ -329,7 +343,11 @@ impl Settings {
             config.rules.iter().zip(1..).filter_map(|(rule, nth)| Some(format!("rule {nth}: {}", rule.warning()?)));
         let missing = roots.iter().filter(|root| !root.is_dir());
         let missing = missing.map(|root| format!("the root {} is no folder", quoted_path(root)));
-        let warnings = idle.chain(missing).chain(unknown);
+        let secrets = &config.secrets;
+        let open =
+            secrets.iter().filter_map(|(name, it)| Some(format!("the secret {}: {}", quoted(name), it.warning()?)));
+        let warnings = idle.chain(missing).chain(unknown).chain(open);
+        let places = |it: &SecretFile| SecretPlaces { sites: it.sites.clone(), apps: it.apps.clone() };
         let base: ProfileFile = built_in(PROFILES[0].1);
         Ok(Self {
             profile: name.to_owned(),
@@ -349,6 +367,7 @@ impl Settings {
             servers,
             capabilities,
             encodings: per_tool(&config.tools, |tool| Some(tool.param_encoding?.0)),
+            secrets: secrets.iter().map(|(name, secret)| (name.clone(), secret.value.clone())).collect(),
             files,
             spelt_roots,
             lexicon: Lexicon::new(config.lexicon),
@@ -358,6 +377,8 @@ impl Settings {
                 apps: config.apps,
                 files: Roots { roots, own },
                 web: config.web.allow,
+                sites: config.browser.map(|browser| browser.sites),
+                secrets: secrets.iter().map(|(name, secret)| (name.clone(), places(secret))).collect(),
                 l2: config.levels.l2.or(profile.levels.l2).unwrap_or(Verdict::Notify),
                 user_rules: config.rules,
                 profile_rules: profile.rules,

@@ -65,7 +65,7 @@ impl Variables {
         std::env::var(name).ok().or_else(|| self.0.get(name).cloned())
     }
 
-    fn expand(&self, text: &str) -> Result<String, String> {
+    pub(super) fn expand(&self, text: &str) -> Result<String, String> {
         let mut parts = text.split("${");
         let start = parts.next().unwrap_or_default().to_owned();
         parts.try_fold(start, |text, part| {

@@ -1,5 +1,6 @@
 //! One desktop as the tools see it: connected on first use, and again after its server or bus has gone away.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
@@ -7,12 +8,12 @@ use xkeysym::Keysym;
 
 use super::barrier::{Barrier, Fresh};
 use super::{Backend, Event, Guarantee, Seat, guarantees};
-use crate::a11y::{Blind, Reader};
+use crate::a11y::{Blind, Reader, Scope, Wish};
 use crate::config::BackendChoice;
 use crate::geometry::{Point, Rect};
 use crate::outcome::{Cause, Result, Status};
 use crate::picture::Frame;
-use crate::policy::{Apps, Chord};
+use crate::policy::{Apps, Chord, Role};
 use crate::process::reaper::Kept;
 use crate::scene::{InputTarget, Scene, Window};
 
@@ -38,6 +39,8 @@ pub struct Desktop {
     next_run: usize,
 
     pub(super) launched: Vec<Kept>,
+    /// The processes that a secret has been typed into.
+    pub with_secrets: BTreeSet<u32>,
 }
 
 impl Desktop {
@@ -57,6 +60,7 @@ impl Desktop {
             next_run: FIRST_RUN,
 
             launched,
+            with_secrets: BTreeSet::new(),
         }
     }
 
@@ -143,6 +147,29 @@ impl Desktop {
         self.with(|backend| {
             let (scenes, mut frame) = backend.capture(area)?;
             scenes.iter().flat_map(|scene| scene.masks(apps)).for_each(|mask| frame.mask(mask));
+            look(frame)
+        })
+    }
+
+    /// The same for a picture that somebody will see, in which a secret that an app shows is masked too.
+    pub fn capture_to_show<T>(&mut self, area: Rect, apps: &Apps, look: impl FnOnce(Frame) -> Result<T>) -> Result<T> {
+        let scene = if self.with_secrets.is_empty() { Scene::default() } else { self.scene()? };
+        let got_one = |window: &&Window| window.pid.is_some_and(|pid| self.with_secrets.contains(&pid));
+        let windows: Vec<&Window> =
+            scene.windows.iter().filter(|it| it.shown && it.is_main()).filter(got_one).collect();
+        let mut masks = Vec::new();
+        for window in windows {
+            let wish = Wish { contents: true, ..Wish::just(Scope::Shown) };
+            match self.reader(Some(window)).and_then(|reader| reader.window(&scene, window, wish)) {
+                Ok(tree) => {
+                    let showing = tree.nodes.iter().filter(|node| node.role != Role::Password && node.shows_secret());
+                    masks.extend(showing.map(|node| node.bounds.unwrap_or(window.outer)));
+                }
+                Err(_) => masks.push(window.outer),
+            }
+        }
+        self.capture(area, apps, |mut frame| {
+            masks.into_iter().for_each(|mask| frame.mask(mask));
             look(frame)
         })
     }

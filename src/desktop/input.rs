@@ -59,7 +59,7 @@ impl Desktop {
             Action::Activate(window) => drop(self.bring_forward(window, true)?),
             Action::Launch(program) => {
                 self.launched.retain_mut(|kept| !kept.has_ended());
-                self.launched.push(program.start(&self.seat)?);
+                self.launched.extend(program.start(&self.seat)?);
             }
             Action::Send(aim, events) => self.deliver(aim, events)?,
             Action::Carry(aim, events) => self.carry(aim.at.unwrap_or_default(), Some(aim), events)?,

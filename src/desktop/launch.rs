@@ -1,20 +1,27 @@
 //! Finding and starting programs, with the switches that make their controls readable.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use url::Url;
 
 use super::Seat;
+use crate::browser::{self, Browsers, Start};
 use crate::outcome::{Result, Status};
 use crate::policy::{App, KNOWN_APPS};
 use crate::process::find_program;
 use crate::process::reaper::{self, Kept};
 use crate::text::quoted;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Program {
     pub path: PathBuf,
     pub arguments: Vec<String>,
     /// The folder in which a browser gets a profile of its own.
     pub profiles: PathBuf,
+    /// For a browser that is to be guarded.
+    pub guard: Option<Arc<Browsers>>,
 }
 
 /// Chromium refuses to start as root with its sandbox.
@@ -29,7 +36,7 @@ impl Program {
     pub fn named(command: &str, profiles: &Path) -> Result<Self> {
         let path = find_program(command)
             .ok_or_else(|| Status::NotFound.because(format!("There is no program {}.", quoted(command))))?;
-        Ok(Self { path, arguments: Vec::new(), profiles: profiles.to_owned() })
+        Ok(Self { path, arguments: Vec::new(), profiles: profiles.to_owned(), guard: None })
     }
 
     /// Reads `mousepad notes.txt thunar` as two programs: a word starts one if it is on the `PATH` or is the path of an
@@ -69,19 +76,37 @@ impl Program {
         }
     }
 
-    pub(super) fn start(&self, seat: &Seat) -> Result<Kept> {
-        let mut command = reaper::command(&self.path, None);
-        seat.seat(&mut command);
-        let app = self.app();
-        if app.path.as_deref().is_some_and(|path| needs_switch(&app.name, path)) {
-            command.arg("--force-renderer-accessibility").args(root_switch());
-        }
+    /// A guarded browser is kept by its guard.
+    pub(super) fn start(&self, seat: &Seat) -> Result<Option<Kept>> {
+        let (app, own) = (self.app(), self.arguments.iter().find_map(|word| word.strip_prefix("--user-data-dir=")));
+        let profile = own.map_or_else(|| self.profiles.join(&app.name), PathBuf::from);
         // With the usual profile it would open a window in the running browser, which has no switch.
-        if KNOWN_APPS.is_chromium(&app.name) && !self.arguments.iter().any(|word| word.starts_with("--user-data-dir")) {
-            command.arg(format!("--user-data-dir={}", self.profiles.join(&app.name).display()));
-            command.args(["--no-first-run", "--no-default-browser-check"]);
-        }
-        Ok(Kept(command.args(&self.arguments).spawn()?))
+        let needs_profile =
+            KNOWN_APPS.is_chromium(&app.name) && !self.arguments.iter().any(|word| word.starts_with("--user-data-dir"));
+        let prepare = |command: &mut Command| {
+            seat.seat(command);
+            if app.path.as_deref().is_some_and(|path| needs_switch(&app.name, path)) {
+                command.arg("--force-renderer-accessibility").args(root_switch());
+            }
+            if needs_profile {
+                command.arg(format!("--user-data-dir={}", profile.display()));
+                command.args(["--no-first-run", "--no-default-browser-check"]);
+            }
+        };
+        let Some(guard) = &self.guard else {
+            let mut command = reaper::command(&self.path, None);
+            prepare(&mut command);
+            browser::unguard(&profile)?;
+            return Ok(Some(Kept(command.args(&self.arguments).spawn()?)));
+        };
+        let (options, pages): (Vec<&String>, _) = self.arguments.iter().partition(|word| word.starts_with('-'));
+        let as_file = |page: &str| Url::from_file_path(crate::links::real(Path::new(page)).ok()?).ok();
+        let urls: Vec<String> =
+            pages.into_iter().map(|page| as_file(page).map_or_else(|| page.clone(), String::from)).collect();
+        let prepare = &|command: &mut Command| prepare(command.args(&options));
+        guard
+            .open(&Start { app: app.clone(), program: &self.path, profile: profile.clone(), prepare }, &urls)
+            .map(|()| None)
     }
 }
 

@@ -25,10 +25,12 @@ pub struct Person {
     last_input: Mutex<Option<(Instant, Duration)>>,
 }
 
-/// Whoever is told of the stop key.
+/// Whoever is told of the stop key, and of the person's other presses.
 pub trait Stops: Send + Sync + 'static {
     fn stop_key(&self) -> Chord;
     fn stop(&self);
+    /// It must not wait for anything.
+    fn pressed(&self, is_key: bool);
 }
 
 impl Person {
@@ -45,10 +47,10 @@ impl Person {
         let own = seat.private.is_some().then(|| (Seat::host(), Arc::default()));
         let watched = [(seat.clone(), Arc::clone(self))].into_iter().chain(own);
         for (seat, person) in watched.filter(|(seat, _)| seat.check().is_ok()) {
-            let stops = stops.clone();
+            let (stops, is_agents) = (stops.clone(), Arc::ptr_eq(&person, self));
             // The display may go away and come back.
             std::thread::spawn(move || {
-                while person.listen(&seat, &stops).is_err() && stops.strong_count() > 0 {
+                while person.listen(&seat, &stops, is_agents).is_err() && stops.strong_count() > 0 {
                     std::thread::sleep(RETRY);
                 }
             });
@@ -60,7 +62,7 @@ impl Person {
         seat.check().and_then(|()| InputMonitor::open(seat)).map(drop)
     }
 
-    fn listen(&self, seat: &Seat, stops: &Weak<dyn Stops>) -> Result<()> {
+    fn listen(&self, seat: &Seat, stops: &Weak<dyn Stops>, is_agents: bool) -> Result<()> {
         let mut monitor = InputMonitor::open(seat)?;
         while stops.strong_count() > 0 {
             let Some(input) = monitor.listen(Duration::from_secs(60))? else { continue };
@@ -71,6 +73,10 @@ impl Person {
                 }
             }
             if input.is_persons {
+                stops
+                    .upgrade()
+                    .filter(|_| is_agents && (input.key || input.button))
+                    .inspect(|stops| stops.pressed(input.key));
                 *self.last_input.lock() =
                     Some((Instant::now(), if input.is_remote_move { QUIET_REMOTE } else { QUIET }));
             }
@@ -86,4 +92,6 @@ pub struct InputSeen {
     pub is_remote_move: bool,
     /// A key has just gone down.
     pub key: bool,
+    /// The same for a button, where the system tells.
+    pub button: bool,
 }

@@ -77,13 +77,14 @@ impl PrivateDesktop {
         for program in programs {
             let (before, mut kept): (Result<usize>, _) = (count(), program.start(&self.seat)?);
             let before = before?;
-            until(|| Ok(kept.has_ended() || count()? > before))?;
-            if kept.has_ended() {
+            let mut has_ended = || kept.as_mut().is_some_and(Kept::has_ended);
+            until(|| Ok(has_ended() || count()? > before))?;
+            if has_ended() {
                 return Err(
                     Status::Failed.because(format!("{} ended without showing a window.", program.path.display()))
                 );
             }
-            self.parts.push(kept);
+            self.parts.extend(kept);
         }
         Ok(())
     }

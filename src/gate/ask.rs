@@ -303,7 +303,7 @@ fn pending(request: &ApprovalRequest) -> Refusal {
 }
 
 /// Why a request that is no longer open does not run.
-pub(super) fn closed(request: Option<&ApprovalRequest>) -> Refusal {
+pub fn closed(request: Option<&ApprovalRequest>) -> Refusal {
     let Some(ApprovalRequest { id, state, card, answer, .. }) = request else {
         return Status::NotFound.because("The request is no longer in the queue.");
     };

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::outcome::{Refusal, Status};
-use crate::policy::{About, Ceiling, Facts, Finding, Kind, Level, Lowering, Policy, Rule, Standing, Verdict};
+use crate::policy::{
+    About, Ceiling, Facts, Finding, Kind, Level, Lowering, Policy, Rule, Standing, Verdict, WEB_ALLOW,
+};
 use crate::text::quoted;
 
 /// A call may have thousands of findings, and a card has room for a few.
@@ -114,8 +116,8 @@ fn barrier(policy: &Policy, facts: &Facts, level: Level) -> Option<(Status, Stri
         return Some((Status::ObserveOnly, "the profile only lets you look".into()));
     }
     let outside = facts.files.iter().find_map(|path| policy.files.refusal(path));
-    let inward = || facts.addresses.iter().find_map(|(host, address)| policy.web.refusal(host, *address));
-    if let Some(reason) = outside.or_else(inward) {
+    let inward = || facts.addresses.iter().find_map(|(host, address)| policy.web.refusal(WEB_ALLOW, host, *address));
+    if let Some(reason) = outside.or_else(inward).or_else(|| policy.browsing_refusal(facts)) {
         return Some((Status::DeniedByPolicy, reason));
     }
     if let Some(chord) = facts.keys.filter(|chord| chord.belongs_to_system()) {
@@ -125,8 +127,10 @@ fn barrier(policy: &Policy, facts: &Facts, level: Level) -> Option<(Status, Stri
         Standing::Allowed => None,
         Standing::Observed => Some(format!("the input would go to {}, which is not an allowed app", quoted(&app.name))),
         Standing::Hidden => Some("the input would go to a hidden app".to_owned()),
-    })?;
-    Some((Status::AppNotAllowed, reason))
+    });
+    let is_unguarded = facts.browsing.is_unguarded && policy.sites.is_some();
+    let unguarded = "no guard sees this browser's requests. Use the launch action, which starts a guarded one";
+    Some((Status::AppNotAllowed, reason.or_else(|| is_unguarded.then(|| unguarded.into()))?))
 }
 
 /// The strictest matching rule of the user's, else of the profile's, else the level's verdict.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::follow_up::{answers, leaves_open};
+use super::follow_up::{answers, is_caused_by, leaves_open, only_moves};
 use super::{Decision, Stage, Step};
 use crate::outcome::{Refusal, Status};
 use crate::policy::{Kind, Level, Lexicon, Verdict};
@@ -23,6 +23,8 @@ pub(super) enum Grant {
     Continued { place: String, kinds: BTreeSet<Kind>, expires: i64 },
     /// It answers the app's own question about the action `after`.
     FollowUp { after: Box<Step>, kinds: BTreeSet<Kind>, expires: i64 },
+    /// It is a browser's request that does what the approved input `by` was said to do.
+    Caused { by: Box<Step>, expires: i64 },
     /// It asks only for how its call was made (by a skill above its level, or through `capability_call`), and the
     /// person has approved a step of this level in that call.
     SameCall { level: Level, expires: i64 },
@@ -84,6 +86,7 @@ pub(super) fn authorize(decision: &Decision, step: &Step, grants: &[Grant], lexi
             let is_known = !decision.kinds().is_empty() && !decision.kinds().contains(&Kind::Unknown);
             is_known && within(kinds) && answers(lexicon, step, after)
         }
+        Grant::Caused { by, .. } => is_caused_by(step, by),
         Grant::SameCall { level, .. } => decision.passes_by_itself() && decision.level() <= *level,
     };
     let found = grants.iter().position(|grant| now < grant.expires() && covers(grant));
@@ -96,6 +99,7 @@ pub(super) fn spend(
     basis: Basis,
     decision: &Decision,
     step: &Step,
+    lexicon: &Lexicon,
     now: i64,
 ) -> Option<Grant> {
     let (kinds, expires) = (decision.kinds().clone(), now + PAUSE);
@@ -108,6 +112,7 @@ pub(super) fn spend(
         let (digest, app, kinds) = (step.binding.digest(), step.binding.app.clone(), decision.kinds().clone());
         step.sends_input().then_some(Grant::Unsent(Target { digest, app, kinds, expires }))
     };
+    let caused = step.sends_input().then(|| Grant::Caused { by: Box::new(step.clone()), expires: now + FOLLOW_UP });
     match used {
         Some(Grant::Approved { target, .. }) => {
             *grants = vec![
@@ -115,17 +120,23 @@ pub(super) fn spend(
                 Grant::SameCall { level: decision.level(), expires },
                 Grant::FollowUp { after: Box::new(step.clone()), kinds, expires: now + FOLLOW_UP },
             ];
+            grants.extend(caused);
             unsent(target.expires)
         }
-        Some(once @ (Grant::Unsent(_) | Grant::FollowUp { .. })) => unsent(once.expires()),
+        Some(once @ (Grant::Unsent(_) | Grant::FollowUp { .. })) => {
+            grants.retain(|grant| !matches!(grant, Grant::Caused { .. }));
+            grants.extend(caused);
+            unsent(once.expires())
+        }
         Some(Grant::Continued { place, kinds, .. }) => {
             grants.push(Grant::Continued { place, kinds, expires });
             None
         }
-        lasting @ (Some(Grant::SameCall { .. }) | None) => {
+        lasting @ (Some(Grant::SameCall { .. } | Grant::Caused { .. }) | None) => {
             grants.retain(|grant| match grant {
                 Grant::Continued { .. } => step.stage != Stage::Acts,
                 Grant::FollowUp { after, .. } => leaves_open(step, after),
+                Grant::Caused { by, .. } => !step.sends_input() || only_moves(step) || answers(lexicon, step, by),
                 _ => true,
             });
             grants.extend(lasting);
@@ -149,9 +160,8 @@ impl Grant {
     pub fn expires(&self) -> i64 {
         match self {
             Self::Approved { target, .. } | Self::Unsent(target) => target.expires,
-            Self::Continued { expires, .. } | Self::FollowUp { expires, .. } | Self::SameCall { expires, .. } => {
-                *expires
-            }
+            Self::Continued { expires, .. } | Self::SameCall { expires, .. } => *expires,
+            Self::FollowUp { expires, .. } | Self::Caused { expires, .. } => *expires,
         }
     }
 }

@@ -59,8 +59,8 @@ pub struct Judged<A> {
 
 pub enum Outlook {
     Pass,
-    /// It passes as the answer to the app's own question about the action that was just approved.
-    FollowUp,
+    /// It passes as a part of the action that was just approved. The text says which, for the record.
+    Follows(&'static str),
     /// It has to be [asked](CallGate::ask) about.
     Ask,
 }
@@ -121,9 +121,13 @@ impl<'a> CallGate<'a> {
         self.with_grants(|call| {
             Ok(match call.basis(judged)? {
                 None => Outlook::Ask,
-                Some(Basis::Grant(at)) if matches!(call.grants.get(at), Some(Grant::FollowUp { .. })) => {
-                    Outlook::FollowUp
-                }
+                Some(Basis::Grant(at)) => match call.grants.get(at) {
+                    Some(Grant::FollowUp { .. }) => {
+                        Outlook::Follows("it answers the app's own question about the action just approved")
+                    }
+                    Some(Grant::Caused { .. }) => Outlook::Follows("it is the request of the action just approved"),
+                    _ => Outlook::Pass,
+                },
                 Some(_) => Outlook::Pass,
             })
         })
@@ -141,7 +145,10 @@ impl<'a> CallGate<'a> {
         let spent = self.with_grants(|call| {
             let Some(basis) = call.basis(&judged)? else { return Ok(None) };
             call.redeem(basis)?;
-            Ok(Some((basis, spend(&mut call.grants, basis, &judged.decision, &judged.step, now()))))
+            Ok(Some((
+                basis,
+                spend(&mut call.grants, basis, &judged.decision, &judged.step, &judged.settings.lexicon, now()),
+            )))
         })?;
         let Some((basis, unsent)) = spent else {
             return Ok(Acted::Again(Status::Stale.because("The approval no longer covers the action.")));
@@ -186,7 +193,7 @@ impl<'a> CallGate<'a> {
         };
         let grant = if let Some(Basis::Grant(at)) = basis { self.grants.get(at) } else { None };
         match (basis, grant) {
-            (None, _) | (_, Some(Grant::FollowUp { .. })) => self.refuse_denied(step)?,
+            (None, _) | (_, Some(Grant::FollowUp { .. } | Grant::Caused { .. })) => self.refuse_denied(step)?,
             (Some(Basis::Verdict), _) | (_, Some(Grant::SameCall { .. })) if step.sends_input() => {
                 self.yield_to_person()?
             }
@@ -208,17 +215,18 @@ impl<'a> CallGate<'a> {
         Ok(())
     }
 
-    /// Lends the call its client's follow-up grant, which no other call can use meanwhile.
+    /// Lends the call its client's lasting grants, which no other call can use meanwhile.
     fn with_grants<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.client.anonymous {
-            return work(self);
-        }
         let mut kept = self.gate.follow_ups.lock();
-        self.grants.extend(kept.remove(&self.client.name));
+        self.grants.extend(kept.remove(&self.client.name).into_iter().flatten());
         let done = work(self);
-        let follow_ups = self.grants.extract_if(.., |grant| matches!(grant, Grant::FollowUp { .. }));
-        kept.extend(follow_ups.map(|grant| (self.client.name.clone(), grant)));
-        kept.retain(|_, grant| grant.expires() > now());
+        // Under a shared name, the next call may be another agent's. A request is no agent's call.
+        let lasts = |grant: &mut Grant| match grant {
+            Grant::FollowUp { .. } => !self.client.anonymous,
+            other => matches!(other, Grant::Caused { .. }),
+        };
+        kept.insert(self.client.name.clone(), self.grants.extract_if(.., lasts).collect());
+        kept.retain(|_, grants| grants.iter().any(|grant| grant.expires() > now()));
         done
     }
 

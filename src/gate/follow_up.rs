@@ -1,7 +1,7 @@
-//! One consequence, one question: when an app's "Are you sure?" only repeats what the person has just approved.
+//! One consequence, one question: when an app's "Are you sure?", or a page's request, repeats what was just approved.
 
 use super::Step;
-use crate::policy::Lexicon;
+use crate::policy::{Finding, Kind, Lexicon};
 
 /// Whether `step` is in a dialog that the approved step `after` has brought up, and that asks nothing new.
 pub(super) fn answers(lexicon: &Lexicon, step: &Step, after: &Step) -> bool {
@@ -18,9 +18,28 @@ pub(super) fn answers(lexicon: &Lexicon, step: &Step, after: &Step) -> bool {
 
 /// Moving about in the app's question is no reason to ask it again. Any other input is, such as ticking a box.
 pub(super) fn leaves_open(step: &Step, after: &Step) -> bool {
-    let only_moves =
-        step.facts.keys.map_or(step.binding.role.is_none() && step.hints.cost.is_none(), |chord| chord.only_moves());
-    !step.sends_input() || (only_moves && step.binding.window.is_some_and(|window| !after.open.contains(&window)))
+    let is_in_new = step.binding.window.is_some_and(|window| !after.open.contains(&window));
+    !step.sends_input() || (only_moves(step) && is_in_new)
+}
+
+pub(super) fn only_moves(step: &Step) -> bool {
+    step.facts.keys.map_or(step.binding.role.is_none() && step.hints.cost.is_none(), |chord| chord.only_moves())
+}
+
+/// Whether `step` is a browser's requests, and each does what the card of the input `by` said.
+pub(super) fn is_caused_by(step: &Step, by: &Step) -> bool {
+    use Kind::*;
+    let is_covered = |request: &Finding| {
+        let covers = |approved: &Finding| match request.kind {
+            // Revoking, discarding and wiping are all sent as a deletion.
+            Some(Delete) => matches!(approved.kind, Some(Delete | Access | Discard | Format)),
+            Some(Send) => approved.kind == Some(Send) && approved.about.host == request.about.host,
+            kind => kind.is_some() && kind == approved.kind,
+        };
+        request.about.method.is_some() && by.facts.findings.iter().any(covers)
+    };
+    let is_same_browser = by.binding.pid.is_none_or(|pid| step.binding.pid == Some(pid));
+    is_same_browser && step.has_kind() && step.facts.findings.iter().all(is_covered)
 }
 
 /// Whether a dialog that says `question` asks about the approved press of `label` and no more. `things` are what the
@@ -44,9 +63,9 @@ pub(super) fn confirmed_by(lexicon: &Lexicon, label: &str, things: &[String], qu
 const QUOTES: &[char] = &['"', '“', '”', '„', '«', '»', '「', '」', '『', '』'];
 
 fn numbers(text: &str) -> impl Iterator<Item = &str> {
-    // Digits inside a word, as in "report2.txt", are part of a name.
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+    // Digits inside a word, as in "report2.txt" or "localhost:8080", are part of a name.
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"._-:".contains(c));
     words
-        .map(|word| word.trim_end_matches('.'))
+        .map(|word| word.trim_end_matches(['.', ':']))
         .filter(|word| !word.is_empty() && word.bytes().all(|b| b.is_ascii_digit()))
 }

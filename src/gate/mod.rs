@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use self::ask::Parked;
-pub use self::ask::{Answer, half_done};
+pub use self::ask::{Answer, closed, half_done};
 pub use self::assess::{Decision, assess, findings, weigh};
 use self::authorize::Grant;
 pub use self::call::{Acted, CallGate, Client, Invoked, Judged, Outlook, STATUS, Suspended};
@@ -72,8 +72,8 @@ pub struct Gate {
     parked: Mutex<HashMap<String, Parked>>,
     /// Keeps digests of such arguments from being guessed.
     salt: String,
-    /// By client: the one grant that outlasts its call.
-    follow_ups: Mutex<HashMap<String, Grant>>,
+    /// By client: the grants that outlast their call.
+    follow_ups: Mutex<HashMap<String, Vec<Grant>>>,
 }
 
 /// The settings in force at one moment, and whether a person has stopped deskgate.

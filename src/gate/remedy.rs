@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{assess, findings, weigh};
 use crate::outcome::Object;
-use crate::policy::{About, Facts, Finding, Invocation, Policy, Rule, Verdict};
+use crate::policy::{About, Facts, Finding, Invocation, Kind, Policy, Rule, Verdict};
 
 /// More than a person would read before saying yes.
 const MOST_RULES: usize = 5;
@@ -46,6 +46,12 @@ fn matching(facts: &Facts, finding: &Finding) -> Option<Object> {
         }
         (About { path: Some(path), .. }, _) => {
             vec![("tool", facts.tool.as_str().into()), ("path", globset::escape(path.to_str()?).into())]
+        }
+        (About { method: Some(method), url: Some(url), .. }, _) if finding.kind != Some(Kind::Send) => {
+            vec![
+                ("method", method.as_str().into()),
+                ("url", Some(url.as_str()).filter(|url| !url.contains('*'))?.into()),
+            ]
         }
         (About { host: Some(host), .. }, _) => vec![("host", host.to_string().into())],
         // Another server's command. A rule for its words would cover any that follow them.

@@ -85,6 +85,10 @@ pub struct Hints {
     pub read_only: bool,
     /// It is about a browser's address bar or file chooser, or opens that.
     pub is_aside: bool,
+    /// Its file is to be made, and need not be there.
+    pub is_saving: bool,
+    /// It goes to a guarded browser, or starts one.
+    pub is_guarded: bool,
 }
 
 impl Binding {

@@ -8,17 +8,19 @@ use crate::text::visible;
 use crate::upstream::text;
 
 /// Each key of a rule's `match`, with the words before and after its value.
-const PHRASES: [(&str, &str, &str); 10] = [
+const PHRASES: [(&str, &str, &str); 12] = [
     ("script", "exactly the command", ""),
     ("cwd", "in the folder", ""),
     ("command", "every command that starts with", ""),
     ("tool", "every call of", ""),
     ("path", "on", " or what is in it"),
     ("host", "whatever goes to", ""),
+    ("method", "requests with the method", ""),
     ("keys", "the keys", ""),
     ("label", "any control called", ""),
     ("app", "in the app", ""),
     ("title", "in a window called", ""),
+    ("url", "at the address", ""),
 ];
 
 /// One sentence for each rule, or for several in a row that differ only in their kind.
@@ -32,7 +34,7 @@ pub fn in_words(rules: &[Value]) -> Vec<String> {
             Some(format!("{before} “{}”{after}", visible(&value)))
         };
         let what = PHRASES.iter().filter_map(phrase).join(" ");
-        let what = if what.is_empty() || what.starts_with("in ") || what.starts_with("on ") {
+        let what = if what.is_empty() || ["in ", "on ", "at "].iter().any(|word| what.starts_with(word)) {
             format!("anything {what}")
         } else {
             what

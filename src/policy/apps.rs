@@ -26,6 +26,7 @@ pub struct KnownApps {
     lockers: Vec<AppName>,
     commands: HashMap<String, String>,
     chromium: Vec<String>,
+    firefox: Vec<String>,
     browsers: Vec<AppName>,
     ides: Vec<AppName>,
     file_managers: Vec<AppName>,
@@ -50,7 +51,9 @@ impl KnownApps {
         } else if is_in(&self.ides) {
             Some("An IDE can run any program and open any file, and deskgate does not recognise every way to.")
         } else if self.is_browser(&app) {
-            Some("A browser reaches every site where you are signed in, and its saved passwords.")
+            Some(
+                "A browser reaches every site where you are signed in, and its saved passwords. `browser.sites` limits that.",
+            )
         } else if is_in(&self.hidden) {
             Some("It holds passwords, and is hidden from agents until you allow it.")
         } else {
@@ -93,6 +96,10 @@ impl KnownApps {
     pub fn is_interpreter(&self, executable: &str) -> bool {
         let bare = executable.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         self.interpreters.iter().any(|name| name.eq_ignore_ascii_case(bare))
+    }
+
+    pub fn is_firefox(&self, command: &str) -> bool {
+        self.firefox.iter().any(|name| name == command)
     }
 
     pub fn is_chromium(&self, command: &str) -> bool {

@@ -96,6 +96,8 @@ pub struct Control {
     pub is_doubtful: bool,
     /// It is no button by role, yet a click on it does something: a web page's `div`, an action row.
     pub acts: bool,
+    /// A secret has been typed into it, or stands in it.
+    pub holds_secret: bool,
     /// It sits where a window's close button does.
     pub in_corner: bool,
     /// How much typing here would replace: characters, or cells in a sheet.

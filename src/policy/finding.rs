@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use super::{App, Chord, Host, Invocation, Kind, Level};
+use super::{App, Browsing, Chord, Host, Invocation, Kind, Level};
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
@@ -18,6 +18,7 @@ pub struct Facts {
     pub files: Vec<PathBuf>,
     /// The addresses that would be connected to.
     pub addresses: Vec<(Host, IpAddr)>,
+    pub browsing: Browsing,
     /// The text of a shell command.
     pub script: Option<String>,
     pub title: String,
@@ -59,11 +60,15 @@ pub struct Finding {
     pub lowering: Lowering,
 }
 
-/// What a rule's `path`, `host` and `command` are held against.
+/// What a rule's `path`, `host`, `method`, `url` and `command` are held against.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct About {
     pub path: Option<PathBuf>,
     pub host: Option<Host>,
+    /// Of a browser's request.
+    pub method: Option<String>,
+    /// Of that, or of the page that gets input.
+    pub url: Option<String>,
     pub command: Option<Invocation>,
     /// It is about this tool, through which the call came, and not about the action.
     pub via: Option<String>,

@@ -5,9 +5,11 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{About, Finding, Kind, Level};
+
+pub const WEB_ALLOW: &str = "web.allow";
 
 /// Names with these endings cannot belong to a stranger, who could point them at any address.
 const LOCAL_ENDINGS: [&str; 5] = [".localhost", ".local", ".lan", ".internal", ".home.arpa"];
@@ -58,10 +60,11 @@ impl fmt::Display for Host {
 }
 
 /// An entry of `web.allow`, or a rule's `host`. Without a port it stands for every port.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
 #[schemars(with = "String")]
 pub struct HostPattern {
+    written: String,
     names: Names,
     port: Option<u16>,
 }
@@ -81,7 +84,7 @@ impl TryFrom<String> for HostPattern {
     fn try_from(text: String) -> Result<Self, String> {
         let wrong = || format!("{text:?} is no host such as example.com, *.example.org, 127.0.0.1:8080 or 10.0.0.0/8");
         if let Ok(range) = text.parse::<IpNet>().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)) {
-            return Ok(Self { names: Names::Addresses(range), port: None });
+            return Ok(Self { names: Names::Addresses(range), port: None, written: text });
         }
         let (name, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
             Some((name, port)) => (name, Some(port.parse().map_err(|_| wrong())?)),
@@ -97,7 +100,13 @@ impl TryFrom<String> for HostPattern {
             Ok(url::Host::Ipv6(address)) if !below => Names::Addresses(IpAddr::from(address).into()),
             _ => return Err(wrong()),
         };
-        Ok(Self { names, port })
+        Ok(Self { names, port, written: text })
+    }
+}
+
+impl From<HostPattern> for String {
+    fn from(pattern: HostPattern) -> Self {
+        pattern.written
     }
 }
 
@@ -129,29 +138,38 @@ impl HostPattern {
     }
 }
 
-/// `web.allow`.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+/// A list such as `web.allow`. Its methods take its `key` in the config, to name it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Hosts(Vec<HostPattern>);
 
 impl Hosts {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether it is listed, and not just by `*`.
+    pub fn names(&self, host: &Host) -> bool {
+        self.0.iter().any(|pattern| !pattern.is_any() && pattern.matches(host))
+    }
+
     pub fn lists(&self, host: &Host) -> bool {
         self.0.iter().any(|pattern| pattern.matches(host))
     }
 
     /// A URL can carry anything that the agent has read, so fetching one from a stranger is sending.
-    pub fn finding(&self, host: &Host) -> Finding {
+    pub fn finding(&self, key: &str, host: &Host) -> Finding {
         let finding = match self.lists(host) {
-            true => Finding::new(Level::L1, None, format!("{host} is in web.allow")),
+            true => Finding::new(Level::L1, None, format!("{host} is in {key}")),
             false => {
-                Finding::new(Level::L3, Some(Kind::Send), format!("{host} is not in web.allow, and would get the URL"))
+                Finding::new(Level::L3, Some(Kind::Send), format!("{host} is not in {key}, and would get the URL"))
             }
         };
         Finding { about: About::host(host.clone()), ..finding }
     }
 
-    pub fn refusal(&self, host: &Host, address: IpAddr) -> Option<String> {
+    pub fn refusal(&self, key: &str, host: &Host, address: IpAddr) -> Option<String> {
         let class = class(address).filter(|_| !self.0.iter().any(|pattern| pattern.opens(host, address)))?;
-        Some(format!("{host} is at the {class} address {address}, which web.allow does not list"))
+        Some(format!("{host} is at the {class} address {address}, which {key} does not list"))
     }
 }
 
@@ -241,7 +259,11 @@ mod tests {
             ("localhost:8080", "127.0.0.1", false),
             ("localhost:8081", "127.0.0.1", true),
         ] {
-            assert_eq!(hosts.refusal(&host(name), address.parse().unwrap()).is_some(), refused, "{name} {address}");
+            assert_eq!(
+                hosts.refusal(WEB_ALLOW, &host(name), address.parse().unwrap()).is_some(),
+                refused,
+                "{name} {address}"
+            );
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The policy, and the judges that turn what was observed into findings for it. Everything here is pure.
 
 mod apps;
+mod browsing;
 mod chord;
 mod control;
 mod finding;
@@ -16,11 +17,12 @@ mod verdict;
 use std::collections::HashMap;
 
 pub use apps::{App, AppName, Apps, KNOWN_APPS, Others, PANEL_MARK, Standing, is_panel};
+pub use browsing::{Browsing, SITES, SecretPlaces, SecretUse};
 pub use chord::{Chord, Modifiers};
 pub use control::{Control, Dialog, Role, Surroundings};
 pub use finding::{About, Ceiling, Facts, Finding, Lowering};
-pub use hosts::{Host, HostPattern, Hosts, is_public};
-pub use judge::{Judge, Reach, judge_arguments, judge_tool, pick};
+pub use hosts::{Host, HostPattern, Hosts, WEB_ALLOW, is_public};
+pub use judge::{Judge, Reach, WebRequest, judge_arguments, judge_request, judge_tool, pick};
 pub use lexicon::{Lexicon, Words};
 pub use paths::{KNOWN_FILES, PathPattern, Roots, glob};
 pub use rule::{Rule, wildcard};
@@ -33,6 +35,9 @@ pub struct Policy {
     pub apps: Apps,
     pub files: Roots,
     pub web: Hosts,
+    /// `None` if browsers are not guarded.
+    pub sites: Option<Hosts>,
+    pub secrets: HashMap<String, SecretPlaces>,
     /// The verdict of an L2 finding that no rule matches.
     pub l2: Verdict,
     pub user_rules: Vec<Rule>,

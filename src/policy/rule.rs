@@ -27,7 +27,7 @@ pub struct Rule {
     counterexamples: Vec<String>,
 }
 
-/// Every key that is given must match. `tool`, `label` and `title` ignore case and take `*` for any text.
+/// Every key that is given must match. `tool`, `label`, `title`, `method` and `url` ignore case and take `*` for any text.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Match {
@@ -38,6 +38,10 @@ pub struct Match {
     command: Option<Prefix>,
     pub path: Option<PathPattern>,
     host: Option<HostPattern>,
+    /// The whole URL of a guarded browser's request, or of the page that gets input.
+    url: Option<String>,
+    /// Of such a request.
+    method: Option<String>,
     label: Option<String>,
     title: Option<String>,
     keys: Option<Chord>,
@@ -81,7 +85,8 @@ impl Rule {
     pub fn warning(&self) -> Option<&'static str> {
         let when = &self.when;
         let on_screen = when.app.is_some() || when.label.is_some() || when.title.is_some() || when.keys.is_some();
-        let family = [on_screen, when.command.is_some(), when.path.is_some(), when.host.is_some()];
+        let family =
+            [on_screen, when.command.is_some(), when.path.is_some(), when.host.is_some() || when.method.is_some()];
         if family.into_iter().filter(|named| *named).count() > 1 {
             return Some("it never matches, since a finding is about only one of an app, a command, a path and a host");
         }
@@ -118,7 +123,10 @@ impl Rule {
                 let url = if example.contains("://") { example.to_owned() } else { format!("https://{example}") };
                 url.parse().ok().and_then(|url| Host::of(&url)).is_some_and(|host| pattern.matches(&host))
             }
-            Match { label: pattern @ Some(_), .. } | Match { title: pattern @ Some(_), .. } => text(pattern, example),
+            Match { url: pattern @ Some(_), .. }
+            | Match { method: pattern @ Some(_), .. }
+            | Match { label: pattern @ Some(_), .. }
+            | Match { title: pattern @ Some(_), .. } => text(pattern, example),
             Match { keys: Some(keys), .. } => example.parse().is_ok_and(|chord: Chord| chord == *keys),
             Match { tool: pattern @ Some(_), .. } => text(pattern, example),
             Match { app: Some(app), .. } => app.is(&App::at(example)),
@@ -127,10 +135,12 @@ impl Rule {
     }
 
     fn is_about(&self, about: &About) -> bool {
-        let Match { command, path, host, .. } = &self.when;
+        let Match { command, path, host, method, url, .. } = &self.when;
         command.as_ref().is_none_or(|prefix| about.command.as_ref().is_some_and(|it| prefix.matches(it, self.lowers())))
             && path.as_ref().is_none_or(|pattern| about.path.as_ref().is_some_and(|it| pattern.holds(it)))
             && host.as_ref().is_none_or(|pattern| about.host.as_ref().is_some_and(|it| pattern.matches(it)))
+            && text(method, about.method.as_deref().unwrap_or_default())
+            && text(url, about.url.as_deref().unwrap_or_default())
     }
 
     fn may_lower(&self, finding: &Finding) -> bool {
@@ -140,6 +150,9 @@ impl Rule {
         // A rule for `git` is not one for `git reset --hard`.
         let command = self.when.command.as_ref().zip(finding.about.command.as_ref());
         let names_form = command.is_none_or(|(prefix, it)| prefix.reaches(it));
+        // One that lets a host be fetched from does not let a page delete there.
+        let is_grave_request = finding.about.method.is_some() && finding.kind.is_some_and(|kind| kind != Kind::Send);
+        let names_form = names_form && (!is_grave_request || self.when.method.is_some() || self.when.url.is_some());
         let too_broad =
             self.is_blanket() && (finding.level == Level::L3 || (finding.kind == Some(Kind::Unknown) && !names_kind));
         !too_broad
@@ -160,6 +173,7 @@ impl Rule {
             && when.command.is_none()
             && when.script.is_none()
             && !when.tool.as_deref().is_some_and(names)
+            && !when.url.as_deref().is_some_and(names)
             && !when.path.as_ref().is_some_and(|path| names(path.as_str()))
             && when.host.as_ref().is_none_or(HostPattern::is_any)
     }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::{ClientState, Router, TASK_GAP};
+use crate::browser::Event;
 use crate::desktop::Stops;
 use crate::gate::{Decision, Step};
 use crate::geometry::Rect;
@@ -50,6 +51,12 @@ pub(super) struct Unpictured {
 impl Stops for Router {
     fn stop_key(&self) -> Chord {
         self.settings().stop_key
+    }
+
+    fn pressed(&self, is_key: bool) {
+        if !self.browsers.all().is_empty() {
+            let _ = self.browsers.events.send(Event::Pressed { is_key, at: Instant::now() });
+        }
     }
 
     fn stop(&self) {
@@ -117,7 +124,8 @@ impl Router {
         // A menu may reach beyond its window.
         let area = Rect::around(&[outer, target.map_or(outer, |target| target.grown(MARGIN, MARGIN))])?
             .overlap(scene.screen)?;
-        let mut pixels = desktop.capture(area, &settings.policy.apps, |frame| Ok(frame.pixels.to_vec())).ok()?;
+        let mut pixels =
+            desktop.capture_to_show(area, &settings.policy.apps, |frame| Ok(frame.pixels.to_vec())).ok()?;
         drop(desktop);
         if let Block::Image { bytes, .. } = (crate::picture::Frame { area, pixels: &mut pixels }).picture().ok()?.block
         {

@@ -10,7 +10,7 @@ use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Facts, Finding};
 use crate::text::quoted;
 use crate::tools::spec::RESOURCE_READ;
-use crate::tools::{Context, Effect, Next, Plan, PlanContext, PlannedJob, Request, ResourceRead, ScreenJob};
+use crate::tools::{Context, Effect, Next, Plan, PlanContext, PlannedJob, Request, ResourceRead, ScreenJob, requests};
 use crate::upstream::text;
 
 /// Facts that are all there is to a call, for `policy explain`.
@@ -44,6 +44,11 @@ impl Call<'_> {
                 let same_as = Vec::from_iter((tool == "resources/read").then_some(RESOURCE_READ));
                 self.run_plan(&Known(Facts { same_as, ..Facts::of(Finding::look()) }), progress)
             }
+            (Request::Browser(given), Some(_)) => {
+                let sent = given.read(&self.cx.settings.lexicon);
+                self.run_plan(&Known(requests::step(&self.cx.settings.policy, [&sent].into_iter()).facts), progress)
+            }
+            (Request::Browser(given), None) => self.run_held(given.held.as_deref().unwrap_or_default())?,
             (Request::Screen(script), None) => self.run_job(ScreenJob::new(script, &progress)?),
             (Request::Planned(plan), _) => self.run_plan(plan.as_ref(), progress),
             (Request::Search(search), _) => self.run_plan(&search, progress),

@@ -1,6 +1,7 @@
 //! Takes every call from its arguments to its result: through the lines, the budgets, the record and the gate.
 //! The way is in `pipeline.rs`.
 
+mod browser;
 mod budget;
 mod forward;
 mod handoff;
@@ -27,6 +28,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::broadcast;
 
+use self::browser::Guard;
 use self::budget::Budgets;
 use self::forward::Continuations;
 pub use self::housekeeping::Alert;
@@ -36,6 +38,7 @@ use self::lanes::{Lane, Lanes};
 use self::looping::Repeats;
 pub use self::registry::{RegisteredTool, Registry};
 use self::reload::Applied;
+use crate::browser::Browsers;
 use crate::config::{Settings, Source};
 use crate::desktop::{Desktop, Person, Seat};
 use crate::gate::{Display, Gate, Loaded};
@@ -108,6 +111,8 @@ pub struct Router {
     desktop: Mutex<Desktop>,
     seat: Seat,
     profiles: PathBuf,
+    browsers: Arc<Browsers>,
+    guard: Mutex<Guard>,
     clients: Mutex<HashMap<String, Arc<ClientState>>>,
     lanes: Arc<Lanes>,
     person: Arc<Person>,
@@ -147,6 +152,8 @@ impl Router {
             store,
             gate,
             seat,
+            browsers: Arc::default(),
+            guard: Mutex::default(),
             clients: Mutex::default(),
             lanes: Arc::default(),
             person: Arc::default(),
@@ -161,9 +168,10 @@ impl Router {
         })
     }
 
-    /// Begins to listen for the person's own input and the stop key.
-    pub fn watching(self) -> Arc<Self> {
-        let router = Arc::new(self);
+    /// Begins to listen for the person's own input, the stop key, and what these browsers and later ones pause.
+    pub fn watching(self, browsers: Arc<Browsers>) -> Arc<Self> {
+        let router = Arc::new(Self { browsers, ..self });
+        Self::guard_browsers(Arc::downgrade(&router));
         router.person.watch(&router.seat, Arc::<Self>::downgrade(&router));
         router
     }
@@ -232,8 +240,11 @@ impl Router {
     /// Leaves the desktop as it was found, and ends the upstream servers.
     pub async fn shut_down(self: &Arc<Self>) {
         let router = Arc::clone(self);
-        let _ =
-            tokio::join!(tokio::task::spawn_blocking(move || router.desktop.lock().leave()), self.upstreams.close());
+        let leave = move || {
+            router.browsers.close();
+            router.desktop.lock().leave();
+        };
+        let _ = tokio::join!(tokio::task::spawn_blocking(leave), self.upstreams.close());
     }
 
     fn check_open(&self) -> Result<()> {

@@ -12,8 +12,9 @@ use super::{Alert, ClientState, Incoming, Own, Routed, Router, Ticket};
 use crate::clock::Clock;
 use crate::config::Bucket;
 use crate::gate::{Acted, CallGate, Invoked, Judged, Outlook, STATUS, Step};
-use crate::outcome::{Reply, Result, Status};
+use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::{Facts, Verdict};
+use crate::tools::spec::{APPROVAL_WAIT, BROWSER_REQUEST};
 use crate::tools::{Context, Imagined, Job, Request};
 use crate::upstream::Caller;
 
@@ -33,6 +34,8 @@ pub(super) struct Call<'a> {
     pub trace: Trace,
     pub place: Place,
     spending: Spending,
+    /// Why a browser has not sent what an earlier call caused.
+    pub warning: Option<Refusal>,
     /// For `policy explain`: the facts of the last step that was judged.
     explained: Option<Facts>,
 }
@@ -62,6 +65,9 @@ impl Router {
         }
         if let Some(action) = call.trace.repeat.take().filter(|_| reply.status == Status::Ok) {
             call.client.repeats.lock().count(action);
+        }
+        if reply.passed.is_none() && ![APPROVAL_WAIT, BROWSER_REQUEST].contains(&call.trace.tool()) {
+            self.tell(&call.caller.client.name, call.warning, &mut reply);
         }
         call.trace.end(self, &call.gate, reply)
     }
@@ -93,6 +99,7 @@ impl<'a> Call<'a> {
             gate: &router.gate,
             clock,
             person: &router.person,
+            browsers: &router.browsers,
             profiles: &router.profiles,
             keystrokes: 0,
             halted: Box::new(move || {
@@ -102,7 +109,18 @@ impl<'a> Call<'a> {
         };
         let invoked = Invoked { tool, arguments, ceiling, ..Invoked::default() };
         let (gate, spending) = (CallGate::new(&router.gate, caller.client.clone(), invoked), router.spending());
-        Self { router, caller, client, cx, gate, trace, place: Place::default(), spending, explained: None }
+        Self {
+            router,
+            caller,
+            client,
+            cx,
+            gate,
+            trace,
+            place: Place::default(),
+            spending,
+            warning: None,
+            explained: None,
+        }
     }
 
     fn admit(&mut self) -> Result<()> {
@@ -111,7 +129,7 @@ impl<'a> Call<'a> {
         if depth(&self.gate.invoked().arguments) > DEEPEST {
             return Err(Status::TooLarge.because(format!("The arguments are nested more than {DEEPEST} deep.")));
         }
-        while !self.is_free() && !self.spending.pay(&self.cx, Bucket::Calls, 1)? {
+        while !self.is_free() && !self.is_browsers() && !self.spending.pay(&self.cx, Bucket::Calls, 1)? {
             self.trace.retried();
         }
         Ok(())
@@ -154,11 +172,13 @@ impl<'a> Call<'a> {
             if self.cx.imagined.is_some() {
                 break;
             }
+            let is_guarded = judged.step().hints.is_guarded;
+            if is_guarded {
+                self.expect_nothing_held()?;
+            }
             match self.gate.authorize(&judged)? {
                 Outlook::Pass => {}
-                Outlook::FollowUp => {
-                    self.trace.add_reason("it answers the app's own question about the action just approved")
-                }
+                Outlook::Follows(reason) => self.trace.add_reason(reason),
                 Outlook::Ask => {
                     self.ask(job, &judged)?;
                     continue;
@@ -175,8 +195,14 @@ impl<'a> Call<'a> {
                 self.trace.write(&self.router.store)?;
             }
             self.router.check_open().and_then(|()| self.cx.clock.check())?;
+            if is_guarded {
+                self.note_input(judged.step());
+            }
             match self.gate.act(judged, |permit, step| job.act(&self.cx, permit, step))? {
-                Acted::Done(step) => (misses, self.trace.touched) = (0, step.binding.window.or(self.trace.touched)),
+                Acted::Done(step) => {
+                    (misses, self.trace.touched) = (0, step.binding.window.or(self.trace.touched));
+                    is_guarded.then(|| self.follow_requests(job)).transpose()?;
+                }
                 Acted::Again(refusal) if misses == MOST_RETRIES => return Err(refusal),
                 Acted::Again(_) => {
                     misses += 1;
@@ -188,7 +214,7 @@ impl<'a> Call<'a> {
     }
 
     fn observe<J: Job>(&mut self, job: &mut J) -> Result<Option<Step<J::Action>>> {
-        let lane = (!J::ON_SCREEN && !self.is_free()).then_some(Lane::Parallel);
+        let lane = (!J::ON_SCREEN && !self.is_free() && !self.is_browsers()).then_some(Lane::Parallel);
         self.place.line_up(&self.router.lanes, &self.cx, lane)?;
         let mut waited = Duration::ZERO;
         loop {
@@ -272,6 +298,11 @@ impl<'a> Call<'a> {
             self.trace.repeat = Some(self.client.repeats.lock().check(&self.cx, self.gate.invoked(), step)?);
         }
         Ok(())
+    }
+
+    /// A browser's guard has made it, so it takes no budget and no place in line, and waits for no answer.
+    pub(super) fn is_browsers(&self) -> bool {
+        self.trace.tool() == BROWSER_REQUEST
     }
 
     /// It takes no budget and no place in line, and no stop ends it.

@@ -1,9 +1,12 @@
 //! The `status` tool.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::registry::Standing;
 use super::{Router, load};
+use crate::browser::UNHELD;
 use crate::config::Server;
 use crate::gate::{CallGate, Client, Invoked};
 use crate::outcome::{Reply, Result};
@@ -48,6 +51,13 @@ impl Router {
             "handoff_targets": Vec::from_iter(settings.handoff.keys()),
             "budgets": self.spending().budgets.report(), "waiting": Vec::from_iter(waiting),
         }));
+        if let Some(sites) = &settings.policy.sites {
+            let guarded = Vec::from_iter(self.browsers.all().iter().map(|browser| browser.app.clone()));
+            reply.set("browser_guard", json!({"sites": sites, "running": guarded, "not_held": UNHELD}));
+        }
+        if !settings.policy.secrets.is_empty() {
+            reply.set("secrets", BTreeSet::from_iter(settings.policy.secrets.keys()));
+        }
         match load(&self.store, &self.source().found_again()) {
             Err(_) => reply.set("notice", BROKEN),
             Ok(loaded) if !self.source().trusted && !loaded.changes.is_empty() => reply.set("notice", CHANGED),

@@ -71,7 +71,8 @@ impl Call<'_> {
                 self.gate.client_answered(state, &answer)?;
                 continue;
             }
-            let left = self.cx.settings.approval.wait.0.checked_sub(*waited + start.elapsed()).ok_or(pending)?;
+            let left = self.cx.settings.approval.wait.0.checked_sub(*waited + start.elapsed());
+            let left = left.filter(|_| !self.is_browsers()).ok_or(pending)?;
             self.cx.pause(left.min(POLL)).map_err(|refusal| refusal.about(&id))?;
         }
         *waited += start.elapsed();

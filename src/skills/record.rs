@@ -14,6 +14,7 @@ use crate::policy::Level;
 use crate::secrets::REMOVED;
 use crate::store::{CallRecord, RecordedStep};
 use crate::text::{clip, visible};
+use crate::tools::spec::BROWSER_REQUEST;
 use crate::upstream::text;
 
 /// An agent needs these to find its way, and a skill does not.
@@ -44,7 +45,7 @@ pub fn record(
     let (steps, inputs, warnings, windows) = Default::default();
     let mut recorder = Recorder { settings, all_inputs, steps, inputs, warnings, last: None, windows };
     let (mut parked, mut level) = (HashMap::<String, CallRecord>::new(), Level::L1);
-    for entry in entries {
+    for entry in entries.into_iter().filter(|entry| entry.tool != BROWSER_REQUEST) {
         // A call that waited for a person is finished by another.
         let waited_for =
             if entry.tool == "approval_wait" { Some(text(&entry.arguments, "id")) } else { entry.request.as_deref() };
@@ -124,6 +125,7 @@ impl Recorder<'_> {
                 self.last = Some(((*step).clone(), false));
                 return self.add(&sentence(action, &name), "computer", json!({"action": action, key: name}));
             }
+            "type" if with.contains_key("secret") => self.arrive(step, true),
             "type" | "key" | "hold_key" | "clipboard_write" => {
                 let opener =
                     self.last.as_ref().filter(|(last, _)| last.window_id != step.window_id && last.role == "button");
@@ -165,6 +167,9 @@ impl Recorder<'_> {
                 .push(format!("A field of step {} has no label to go by, and is left out.", self.steps.len() + 1));
             return None;
         };
+        if let Some(secret) = given.get("secret") {
+            return Some(json!({"label": escaped(label), "secret": secret}));
+        }
         let (value, is_secret) = (text(given, "value"), steps.iter().any(|step| step.secret));
         let value =
             if self.all_inputs || value.contains(REMOVED) { self.input(label, is_secret) } else { escaped(value) };

@@ -13,7 +13,7 @@ use crate::outcome::{Block, Cause, Reply, Result, Status, invalid, log_failure};
 use crate::policy::{Ceiling, Level};
 use crate::router::{Incoming, Router};
 use crate::text::{clip, quoted};
-use crate::tools::spec::{APPROVAL_WAIT, CAPABILITY_CALL, COMPUTER};
+use crate::tools::spec::{APPROVAL_WAIT, BROWSER_REQUEST, CAPABILITY_CALL, COMPUTER};
 use crate::upstream::{Caller, text};
 
 /// How long a window or a control may take to appear.
@@ -133,6 +133,17 @@ impl Run {
         loop {
             let reply =
                 self.call(router, clock, CAPABILITY_CALL, json!({"capability": capability, "arguments": arguments}));
+            // A request that an earlier step has caused comes first, and nobody else will let it go.
+            let is_held =
+                |id: &&str| router.store.request(id).is_ok_and(|it| it.is_some_and(|it| it.tool == BROWSER_REQUEST));
+            if let Some(id) = reply.request().filter(|_| reply.status == Status::WaitingForPerson).filter(is_held) {
+                let answer = self.call(router, clock, APPROVAL_WAIT, json!({"id": id}));
+                match answer.status {
+                    Status::Ok if !has_sent(&reply) => continue,
+                    Status::Ok | Status::Pending => {}
+                    _ => return Ok(answer),
+                }
+            }
             let limit = match reply.status {
                 // An app that is starting cannot be read yet. Any other outage may have come after the input was sent.
                 _ if matches!(reply.cause, Some(Cause::Unreadable | Cause::Starting)) => APPEARING,

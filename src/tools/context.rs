@@ -9,6 +9,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::screen::Refs;
 use super::{Imagined, web};
+use crate::browser::Browsers;
 use crate::clock::Clock;
 use crate::config::{Home, Settings};
 use crate::desktop::{Desktop, Fresh, Person};
@@ -47,6 +48,7 @@ pub struct Context<'a> {
     pub gate: &'a Gate,
     pub clock: &'a Clock,
     pub person: &'a Person,
+    pub browsers: &'a Arc<Browsers>,
     /// The folder for browser profiles.
     pub profiles: &'a Path,
     /// How many keystrokes the budget has left just now.
@@ -110,7 +112,7 @@ impl Context<'_> {
         self.desktop().scene()
     }
 
-    pub(super) fn catch_up(&self, fresh: Fresh) {
+    pub fn catch_up(&self, fresh: Fresh) {
         self.desktop().catch_up(fresh, &|| self.check().is_ok());
     }
 

@@ -8,6 +8,7 @@ pub mod files;
 mod planned;
 mod redact;
 mod request;
+pub mod requests;
 mod screen;
 mod shell;
 pub mod spec;

@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::{ToolFamily, tool};
 use crate::policy::{Chord, KNOWN_FILES};
-use crate::secrets::{REMOVED, scrub_value};
+use crate::secrets::{REMOVED, scrub_keeping, scrub_value};
 
 /// Arguments that say where and how, and never carry what is typed.
 const HARMLESS: &str = "action app append capability changes changes_after conversation coordinate duration encoding \
-                        formulas id label mode monitor new offset range start thousandths \
+                        formulas id label mode monitor network_idle new offset range secret start thousandths \
     path ref region repeat replace_all role screenshot_after scroll_amount scroll_direction settled start_coordinate \
     target timeout window withdraw";
 
@@ -27,7 +27,9 @@ pub fn redact(name: &str, arguments: &Value) -> Value {
 
 /// What may be recorded of a call that has succeeded. `secret` are the actions or fields that went somewhere private.
 pub fn reveal(name: &str, arguments: &Value, secret: &BTreeSet<usize>) -> Value {
-    let mut shown = scrub_value(arguments);
+    // A screen tool's `secret` is only the name of one.
+    let is_on_screen = tool(name).is_some_and(|tool| tool.family == ToolFamily::Screen);
+    let mut shown = if is_on_screen { scrub_keeping(arguments, "secret") } else { scrub_value(arguments) };
     if secret.is_empty() {
         return shown;
     }

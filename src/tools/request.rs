@@ -4,15 +4,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::requests::RequestCall;
 use super::screen::Script;
-use super::spec::{COMPUTER, COMPUTER_BATCH};
+use super::spec::{BROWSER_REQUEST, COMPUTER, COMPUTER_BATCH};
 use super::web::WebSearch;
 use super::{Plan, tool};
 use crate::handoff::HandoffSend;
-use crate::outcome::{Object, Result};
+use crate::outcome::{Object, Result, invalid};
 
 /// Requests that are no tool calls, and take the same path under these names.
-pub const METHODS: [&str; 3] = ["resources/read", "prompts/get", "completion/complete"];
+pub const METHODS: [&str; 4] = ["resources/read", "prompts/get", "completion/complete", BROWSER_REQUEST];
 
 pub enum Request {
     Screen(Script),
@@ -25,7 +26,8 @@ pub enum Request {
     Resource(ResourceRead),
     Wait(ApprovalWait),
     Status(StatusCall),
-    /// One of [`METHODS`].
+    Browser(RequestCall),
+    /// Another of [`METHODS`].
     Method(&'static str),
     /// A tool of another server, whose arguments stay JSON.
     Upstream,
@@ -33,6 +35,10 @@ pub enum Request {
 
 impl Request {
     pub fn parse(name: &str, arguments: &Value) -> Result<Self> {
+        if name == BROWSER_REQUEST {
+            let wrong = |error| invalid(format!("The arguments are wrong: {error}."));
+            return RequestCall::deserialize(arguments).map(Self::Browser).map_err(wrong);
+        }
         let other = || METHODS.into_iter().find(|method| *method == name).map_or(Self::Upstream, Self::Method);
         let name = if name == COMPUTER && arguments.get("actions").is_some() { COMPUTER_BATCH } else { name };
         tool(name).map_or_else(|| Ok(other()), |tool| (tool.parse)(arguments))

@@ -16,6 +16,8 @@ use crate::outcome::{Object, Result, invalid};
 use crate::policy::Level;
 
 pub const APPROVAL_WAIT: &str = "approval_wait";
+/// No tool, but what a guarded browser's request is called in the queue, the record and rules.
+pub const BROWSER_REQUEST: &str = "browser/request";
 pub const CAPABILITY_CALL: &str = "capability_call";
 pub const COMPUTER: &str = "computer";
 pub const COMPUTER_BATCH: &str = "computer_batch";

@@ -7,6 +7,7 @@
     reason = "it fails by panicking"
 )]
 
+mod browser;
 mod growth;
 mod own;
 mod peers;
@@ -37,6 +38,9 @@ fn main() {
     }
     if is_wanted("growth") {
         growth::run();
+    }
+    if is_wanted("browser") {
+        browser::run();
     }
     if is_wanted("record") {
         record::run();

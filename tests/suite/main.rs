@@ -10,6 +10,7 @@
 mod actions;
 mod approvals;
 mod apps;
+mod browser;
 mod budgets;
 mod config;
 mod contract;

@@ -1,6 +1,7 @@
 //! A real X server with real apps on it, and the real binary as an MCP client and a person meet it.
 
 mod answer;
+mod browsers;
 mod desk;
 mod gate;
 mod home;

@@ -27,6 +27,10 @@ impl Asked {
         reader.take(length).read_to_string(&mut asked.body).ok().map(|_| asked)
     }
 
+    pub fn method(&self) -> &str {
+        self.head[0].split(' ').next().unwrap()
+    }
+
     pub fn header(&self, wanted: &str) -> Option<&str> {
         let mut all = self.head.iter().filter_map(|line| line.split_once(": "));
         all.find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| value)

@@ -99,12 +99,10 @@ impl Reader {
                     options.filter(|it| it.role == Role::Item && it.is_selected()).map(|it| it.name).join("\n")
                 }
                 Role::Button => node.attached.clone().unwrap_or_default(),
-                // Toolkits answer with one dot for each character.
+                Role::Password => "•".repeat(ask.length(id).await.unsigned_abs() as usize),
                 _ => ask.text(id, 0, i32::try_from(limit).unwrap_or(i32::MAX)).await,
             };
-            if node.role == Role::Password {
-                node.text = "•".repeat(node.text.chars().count());
-            } else if node.role == Role::Field && node.is_focused() && !node.text.is_empty() {
+            if node.role == Role::Field && node.is_focused() && !node.text.is_empty() {
                 ask.read_caret(&mut node).await;
             }
             Some(node)

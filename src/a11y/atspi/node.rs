@@ -11,6 +11,7 @@ use super::top::{Toolkit, Top};
 use super::tree::{Node, NodeId};
 use crate::a11y::{LONGEST, MANY, Scope, WHOLE_TEXT, Wish};
 use crate::policy::Role;
+use crate::secrets::{CONCEALED, any_typed, concealed, is_secret_field};
 use crate::text::clip;
 
 const LABELLED_BY: u32 = 2;
@@ -57,7 +58,7 @@ impl Asker<'_> {
             node.suggests = self.attributes(id).await.get("tag").is_some_and(|tag| tag == "richlistbox");
         }
         (node.name, node.description) =
-            (clip(name.trim(), LONGEST as usize), clip(without_tags(&description).trim(), 300));
+            (clip(concealed(name).trim(), LONGEST as usize), clip(concealed(without_tags(&description)).trim(), 300));
         if top.toolkit == Toolkit::Qt && node.role == Role::MenuItem && child_count > 0 {
             node.role = Role::Menu;
         }
@@ -91,7 +92,7 @@ impl Asker<'_> {
         let may_hold_text = top.toolkit == Toolkit::Gecko
             && matches!(node.role, Role::Group | Role::Form | Role::Document | Role::Dialog);
         let has_text = match node.role {
-            Role::Field => wish.contents,
+            Role::Field => wish.contents || any_typed(),
             Role::Terminal => wish.whole_texts,
             Role::Item if top.toolkit == Toolkit::Gecko => true,
             Role::Item => wish.contents && top.toolkit == Toolkit::Atk && node.states.has(State::Editable),
@@ -171,10 +172,15 @@ impl Asker<'_> {
 
     /// The characters between two offsets. An end beyond the text is an error in some toolkits.
     pub(super) async fn text(&self, id: &NodeId, from: i32, to: i32) -> String {
-        let Some(length) = self.get::<i32>(id, TEXT, "CharacterCount").await.filter(|length| *length > from) else {
-            return String::new();
-        };
-        self.call(id, TEXT, "GetText", &(from, to.min(length))).await.unwrap_or_default()
+        let Some(length) = Some(self.length(id).await).filter(|length| *length > from) else { return String::new() };
+        match any_typed() && is_secret_field(&id.identity()) {
+            true => CONCEALED.into(),
+            false => concealed(self.call(id, TEXT, "GetText", &(from, to.min(length))).await.unwrap_or_default()),
+        }
+    }
+
+    pub(super) async fn length(&self, id: &NodeId) -> i32 {
+        self.get(id, TEXT, "CharacterCount").await.unwrap_or(0)
     }
 
     /// The value of a slider.

@@ -40,7 +40,12 @@ impl InputMonitor {
                 let note = |(code, down): &&(u16, bool)| {
                     if *down { self.down.insert(*code) } else { self.down.remove(code) && *down }
                 };
-                Ok(Some(InputSeen { is_persons, is_remote_move: false, key: keys.iter().filter(note).count() > 0 }))
+                Ok(Some(InputSeen {
+                    is_persons,
+                    is_remote_move: false,
+                    button: false,
+                    key: keys.iter().filter(note).count() > 0,
+                }))
             }
             Err(RecvTimeoutError::Timeout) => Ok(None),
             Err(error) => Err(broken(error)),

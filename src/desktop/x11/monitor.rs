@@ -65,6 +65,7 @@ impl InputMonitor {
         loop {
             let event = self.link.x.poll_for_event()?;
             let moves = matches!(event, Some(Event::XinputRawMotion(_)));
+            let button = matches!(event, Some(Event::XinputRawButtonPress(_) | Event::XinputRawTouchBegin(_)));
             let (device, key) = match event {
                 Some(Event::XinputRawKeyPress(event)) => {
                     (event.sourceid, self.down.insert((event.sourceid, event.detail)))
@@ -80,7 +81,7 @@ impl InputMonitor {
                 ) => (event.sourceid, false),
                 Some(Event::XinputRawTouchBegin(event) | Event::XinputRawTouchUpdate(event)) => (event.sourceid, false),
                 Some(Event::XinputMotion(event)) if event.deviceid == event.sourceid && self.jumps_again() => {
-                    return Ok(Some(InputSeen { is_persons: true, is_remote_move: true, key: false }));
+                    return Ok(Some(InputSeen { is_persons: true, is_remote_move: true, key: false, button: false }));
                 }
                 Some(Event::ClientMessage(message)) if message.type_ == self.link.atoms._DESKGATE_SENDS => {
                     let [count, ..] = message.data.as_data32();
@@ -107,7 +108,7 @@ impl InputMonitor {
             self.jumps.clear();
             let is_injected = self.synthetic.contains(&device);
             let is_persons = !is_injected || self.announced.pop_back().is_none();
-            return Ok(Some(InputSeen { is_persons, is_remote_move: is_injected && moves, key }));
+            return Ok(Some(InputSeen { is_persons, is_remote_move: is_injected && moves, key, button }));
         }
     }
 

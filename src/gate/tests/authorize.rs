@@ -139,7 +139,7 @@ fn nothing_passes_twice_after_expiry_for_another_binding_or_against_the_policy()
                     "asked"
                 }
                 (Ruling::Pass(basis), verdict) => {
-                    let unsent = spend(&mut grants, basis, &decision, &step, now);
+                    let unsent = spend(&mut grants, basis, &decision, &step, &lexicon, now);
                     grants.extend(unsent.filter(|_| !sent));
                     match (basis, verdict) {
                         (Basis::Verdict | Basis::Preparation, Verdict::Allow | Verdict::Notify) => "free",

@@ -10,6 +10,8 @@ use crate::policy::{App, Facts, Finding, Hosts, Kind, Policy, Roots, Verdict, bu
 
 pub fn policy(rules: &str) -> Policy {
     Policy {
+        sites: None,
+        secrets: Default::default(),
         observe_only: false,
         apps: built_in("{allow: [notes, files]}"),
         files: Roots { roots: vec!["/w".into()], own: Vec::new() },

@@ -3,12 +3,15 @@
 mod foreign;
 mod keys;
 mod press;
+mod request;
+mod request_body;
 mod sql;
 #[cfg(test)]
 mod tests;
 mod tool_name;
 
 pub use self::foreign::judge_arguments;
+pub use self::request::{WebRequest, judge_request};
 pub use self::tool_name::judge_tool;
 pub(super) use keys::KEYS;
 pub use keys::{Reach, pick};

@@ -39,6 +39,8 @@ pub struct Computer {
     pub role: Option<String>,
     /// type, clipboard_write: the text. key, hold_key: a chord such as ctrl+s or Return. Clicks, drags, scroll: modifiers to hold
     pub text: Option<String>,
+    /// type: in place of text, a secret that status lists, for a password field
+    pub secret: Option<String>,
     /// key: how many times
     #[schemars(range(min = 1, max = 200))]
     pub repeat: Option<usize>,
@@ -156,7 +158,9 @@ pub struct FormField {
     pub label: Option<String>,
     pub r#ref: Option<String>,
     /// The text, the option, true or false, a date as 2031-12-24, or for a file field a path in the roots
-    pub value: String,
+    pub value: Option<String>,
+    /// In place of value, a secret that status lists
+    pub secret: Option<String>,
 }
 
 /// Wait until a window is open, a text is shown, or the screen has stopped changing.
@@ -167,6 +171,8 @@ pub struct WaitFor {
     /// Its id, app or title
     pub window: Option<String>,
     pub settled: Option<bool>,
+    /// Until a guarded browser loads nothing more
+    pub network_idle: Option<bool>,
     /// Seconds
     #[schemars(range(min = 0, max = 600), extend("default" = 10))]
     pub timeout: f64,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::reading::Reading;
 use super::target::Found;
-use super::{Context, Step};
+use super::{Context, Step, browser};
 use crate::a11y::{Scope, Wish};
 use crate::gate::assess;
 use crate::links;
@@ -67,14 +67,23 @@ impl Reading<'_> {
         };
         let accept = accept.control();
         let is_other = !buttons.is_empty() && buttons.iter().all(|button| button.identity != accept.identity);
-        if is_other || self.cx.settings.lexicon.saves(accept.label()) {
+        let is_guarded = browser::guards(self.cx);
+        step.hints.is_saving = self.cx.settings.lexicon.saves(accept.label());
+        if is_other || (step.hints.is_saving && !is_guarded) {
             return;
         }
         let (policy, is_row) = (&self.cx.settings.policy, buttons.is_empty() && focus.role != Role::Field);
         let entered = field.map(|field| field.node().text).filter(|text| !is_row && text.starts_with(['/', '~']));
         match entered.and_then(|path| Target::new(policy, &path, true).ok()) {
+            Some(file) if step.hints.is_saving => {
+                let Facts { files, findings, .. } = file.facts(Finding::input());
+                step.facts.files.extend(files);
+                step.facts.findings.extend(findings);
+            }
+            None if is_guarded => step.facts.browsing.is_path_unread = true,
             Some(file)
-                if policy.files.contains(&file.path)
+                if is_guarded
+                    || policy.files.contains(&file.path)
                     || policy.files.own.iter().any(|own| links::is_within(&file.path, own)) =>
             {
                 hand(step, &file)

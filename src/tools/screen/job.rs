@@ -7,8 +7,8 @@ use serde_json::Value;
 use xkeysym::Keysym;
 
 use super::form::Form;
-use super::ops::{Look, Op, Script, Shape, Target};
-use super::{Context, Step, clipboard, handing, keyboard, launch, look, pointer, windows};
+use super::ops::{Field, Look, Op, Script, Shape, Target};
+use super::{Context, Step, browser, clipboard, handing, keyboard, launch, look, pointer, secret, windows};
 use crate::desktop::{Action, Done};
 use crate::gate::Permit;
 use crate::geometry::{Point, Rect};
@@ -16,6 +16,7 @@ use crate::outcome::{Block, Cause, Refusal, Reply, Result, Status};
 use crate::picture::Print;
 use crate::policy::{Chord, Role};
 use crate::scene::{InputTarget, WindowId};
+use crate::secrets::concealed;
 use crate::text::{clip, quoted};
 use crate::tools::Job;
 
@@ -77,6 +78,8 @@ pub(super) struct Place {
     pub typing_in: Option<WindowId>,
     /// The phase of a field that follows the text at hand, if that is not its last.
     pub after_text: Option<u8>,
+    /// The name of the secret that the text at hand is.
+    pub secret: Option<String>,
     /// What a doubtful list calls the row that is about to be clicked, and whether that click will select it alone.
     pub named_row: Option<(String, bool)>,
 }
@@ -129,6 +132,9 @@ impl ScreenJob {
         let sent = self.place.progress.sent;
         let (total, unit) = match self.ops.get(self.place.progress.op) {
             Some((_, Op::Type(text))) => (text.len(), "characters"),
+            Some((_, Op::TypeSecret(_) | Op::Fill(Field { secret: Some(_), .. }))) if sent > 0 => {
+                return refusal.followed_by("A part of the secret was typed.").with("sent", 1);
+            }
             Some((_, Op::Fill(field))) if sent > 0 && self.place.after_text.is_none() => {
                 (field.value.chars().count(), "characters of this field")
             }
@@ -157,7 +163,8 @@ impl ScreenJob {
         if self.shape == Shape::Batch && nth(op + 1) != nth(op) {
             self.results.push(std::mem::take(&mut self.reply.fields).into());
         }
-        self.place = Place { progress: Progress { op: op + 1, ..Progress::default() }, ..Place::default() };
+        let progress = Progress { op: op + 1, window: self.place.progress.window, ..Progress::default() };
+        self.place = Place { progress, ..Place::default() };
     }
 }
 
@@ -195,6 +202,10 @@ impl Job for ScreenJob {
                 Op::Pointer(gesture, target, held) => Some(pointer::step(cx, place, *gesture, target, *held)?),
                 Op::Drag(from, to, held) => Some(pointer::drag(cx, place, from, to, *held)?),
                 Op::Type(text) => keyboard::text(cx, place, text, None)?,
+                Op::TypeSecret(name) => {
+                    place.secret = Some(name.clone());
+                    keyboard::text(cx, place, &Vec::from_iter(cx.settings.secret(name)?.chars()), None)?
+                }
                 Op::Key(chords) => keyboard::key(cx, place, chords)?,
                 Op::Hold(chord, span) => Some(keyboard::hold(cx, place, *chord, *span)?),
                 Op::Focus(wanted) => Some(windows::focus(cx, wanted)?),
@@ -221,7 +232,11 @@ impl Job for ScreenJob {
             }
             match step {
                 Some(mut step) => {
-                    step.facts.files.iter().try_for_each(|file| handing::expect_file(file))?;
+                    let mut within = step.facts.files.iter().filter(|file| cx.settings.policy.files.contains(file));
+                    within
+                        .try_for_each(|file| if step.hints.is_saving { Ok(()) } else { handing::expect_file(file) })?;
+                    step.facts.browsing.touches_secret &= !secret::is_left_alone(op, &step);
+                    browser::review(cx, &mut step)?;
                     step.hints.part = *part;
                     self.place.progress.window = step.binding.window;
                     return Ok(Some(step));
@@ -241,14 +256,15 @@ impl Job for ScreenJob {
             return cx.desktop().act(permit).map(drop);
         }
         let op = self.ops.get(self.place.progress.op).map(|(_, op)| op);
-        self.typed |= matches!(op, Some(Op::Type(_) | Op::Key(..) | Op::Hold(..) | Op::Fill(_)));
+        self.typed |= matches!(op, Some(Op::Type(_) | Op::TypeSecret(_) | Op::Key(..) | Op::Hold(..) | Op::Fill(_)));
+        secret::note(cx, step);
         let done = cx.desktop().act(permit)?;
         self.may_have_submitted |= op.is_some_and(|op| op.may_submit(step));
         if let Some(Op::Look(wanted)) = op {
             look::run(cx, wanted, &mut self.form, &mut self.reply)?;
         } else if let Done::Read(text) = &done {
             self.reply.set("characters", text.chars().count());
-            self.reply.blocks.push(Block::Text(clip(text, MOST_READ)));
+            self.reply.blocks.push(Block::Text(clip(&concealed(text.clone()), MOST_READ)));
         } else {
             let mut session = cx.session();
             session.inputs += 1;
@@ -308,7 +324,7 @@ impl Job for ScreenJob {
                 cx.desktop().let_go();
                 held?;
             }
-            Then::Launched(before) => launch::await_window(cx, &before, &mut self.reply)?,
+            Then::Launched(before) => launch::await_window(cx, &before, step, &mut self.reply)?,
             Then::Placed(id, before, wanted) => windows::await_placed(cx, id, before, wanted, &mut self.reply)?,
         }
         self.advance();

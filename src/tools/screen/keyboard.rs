@@ -7,7 +7,7 @@ use xkeysym::Keysym;
 
 use super::job::{Place, Then};
 use super::reading::Reading;
-use super::{Context, Step, clipboard};
+use super::{Context, Step, browser, clipboard, secret};
 use crate::a11y::{Blind, NodeId, Scope, Selection, Sight, Wish};
 use crate::config::Bucket;
 use crate::desktop::{Action, Event, Fresh};
@@ -21,6 +21,7 @@ use crate::text::quoted;
 const RUN: usize = 64;
 /// How many the back end is told of, so that it can get ready for them all at once.
 const AHEAD: usize = 1000;
+const LONGEST_ADDRESS: usize = 4096;
 /// How long a dialog may take from being opened to having the focus.
 const OPENING: Duration = Duration::from_millis(700);
 
@@ -109,7 +110,9 @@ pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeI
     let judge = reading.judge();
     let shell = judge.is_shell(control.as_ref());
     let takes_text = control.as_ref().is_none_or(|control| control.role.takes_text() || control.role == Role::Canvas);
-    if first.is_control() || !(shell || takes_text) {
+    let field = focus.sight.as_ref().ok().filter(|_| focus.menu.is_none()).map(|sight| (&sight.tree, sight.at()));
+    let secret = place.secret.as_ref().map(|name| secret::using(cx, name, field));
+    if secret.is_none() && (first.is_control() || !(shell || takes_text)) {
         place.then = Then::Sent(1, text.len());
         return press(cx, &focus, Chord::typing(first), tap(Chord::typing(first)), false).map(Some);
     }
@@ -127,13 +130,15 @@ pub fn text(cx: &Context, place: &mut Place, text: &[char], field: Option<&NodeI
     let events = keys.iter().flat_map(|key| [Event::KeyDown(*key), Event::KeyUp(*key)]).collect();
     let step = Step::aimed("type into", &focus.scene, &focus.aim, Action::Send(focus.aim.clone(), events));
     let mut step = step.costing(Bucket::Keystrokes, keys.len() as u32);
+    (step.description.secret, step.facts.browsing.secret) = (secret.is_some(), secret);
     step.stage = if continues { Stage::Continues } else { Stage::Acts };
     if !cx.may_drive(&focus.aim) {
         return Ok(Some(step));
     }
     focus.describe(&reading, &mut step);
     match control.filter(|control| control.role != Role::Canvas) {
-        _ if shell => {}
+        // The config has said where a secret goes, and the gate holds it to that.
+        _ if shell || place.secret.is_some() => {}
         Some(field) => step.facts.findings.extend(judge.edit(&field).into_iter().filter(|_| field.role != Role::Sheet)),
         None => reading.blind(&mut step, Some(focus.sight.as_ref().err().copied().unwrap_or(Blind::NotOnBus))),
     }
@@ -184,6 +189,7 @@ fn press(cx: &Context, focus: &Focus, sent: Chord, events: Vec<Event>, named: bo
     if chord.pastes() {
         clipboard::paste(cx, &mut step, false);
     }
+    let is_bar = step.hints.is_aside && control.as_ref().is_some_and(|it| it.role == Role::Field && !it.in_chooser);
     let reaches_control = !matches!(reach, Reach::Known(_));
     match (reach, &focus.sight, control) {
         (_, Ok(sight), _) if chord.character().is_some() && sight.tree.upwards(sight.at()).any(|it| it.1.suggests) => {
@@ -212,6 +218,12 @@ fn press(cx: &Context, focus: &Focus, sent: Chord, events: Vec<Event>, named: bo
             press_binding(&reading, &mut step, sight, &[&[chord], &spellings[..]].concat(), focus.menu.as_deref())
         }
         _ => step.facts.findings.push(Finding::unknown("the control that has the focus cannot be read")),
+    }
+    if let Some(sight) = focus.sight.as_ref().ok().filter(|_| is_bar && chord.is(Keysym::Return) && browser::guards(cx))
+    {
+        let id = sight.node().map(|node| node.id.clone()).unwrap_or_default();
+        let bar = cx.desktop().reader(None).ok().and_then(|reader| reader.value(&sight.tree, &id, LONGEST_ADDRESS));
+        browser::enter(cx, &mut step, &bar.unwrap_or_default().text);
     }
     if let Some(chooser) = focus.control().filter(|control| control.in_chooser && opens) {
         reading.upload(&mut step, &chooser, &[]);

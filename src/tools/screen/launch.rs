@@ -1,20 +1,25 @@
 //! Starting an allowed app, with a page or a file for it to open.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use url::Url;
 
 use super::job::{Place, Then};
-use super::{Context, Step, handing, windows};
+use super::{Context, Step, browser, handing, windows};
+use crate::browser::can_guard;
 use crate::config::Bucket;
 use crate::desktop::{Action, Program};
 use crate::outcome::{Reply, Result, Status, invalid};
 use crate::policy::{About, App, Facts, Finding, Host, Judge, KNOWN_APPS, Kind, Standing};
 use crate::scene::{Window, WindowId};
 use crate::text::quoted;
+use crate::tools::requests::page;
 use crate::tools::spec::COMPUTER;
 
 const LIMIT: Duration = Duration::from_secs(15);
+/// A guarded browser's page has loaded once nothing more has for this long.
+const LOADED: Duration = Duration::from_millis(150);
 
 pub fn step(cx: &Context, place: &mut Place, name: &str, open: Option<&str>) -> Result<Step> {
     let is_path = name.contains(std::path::is_separator);
@@ -36,8 +41,10 @@ pub fn step(cx: &Context, place: &mut Place, name: &str, open: Option<&str>) -> 
     let mut step = Step::new("launch", quoted(&app.name), facts).with(Action::Look).costing(Bucket::Clicks, 1);
     step.binding.app.clone_from(&app.name);
     if cx.standing(&app) == Standing::Allowed {
+        step.hints.is_guarded = browser::guards(cx) && can_guard(&app);
+        let guard = step.hints.is_guarded.then(|| Arc::clone(cx.browsers));
         let arguments = open.map(|open| judge_open(cx, &mut step, &app, open)).transpose()?.into_iter().collect();
-        step.action = Action::Launch(Program { arguments, ..program? });
+        step.action = Action::Launch(Program { arguments, guard, ..program? });
     }
     Ok(step)
 }
@@ -49,7 +56,16 @@ fn judge_open(cx: &Context, step: &mut Step, app: &App, open: &str) -> Result<St
         Some(url) if ["http", "https"].contains(&url.scheme()) => {
             let about = Host::of(url).map(About::host).unwrap_or_default();
             step.facts.findings = vec![Finding { about, ..Finding::input() }];
+            if step.hints.is_guarded {
+                let Facts { findings, browsing, .. } = page(&cx.settings.policy, url);
+                step.facts.findings.extend(findings);
+                step.facts.browsing = browsing;
+            }
             step.binding.unseen.push(url.to_string());
+            url.to_string()
+        }
+        Some(url) if url.scheme() != "file" && step.hints.is_guarded => {
+            step.facts.browsing.page = Some(url.clone());
             url.to_string()
         }
         Some(url) if url.scheme() != "file" => return Err(invalid("`open` takes an http or https URL, or a path.")),
@@ -72,12 +88,23 @@ fn judge_open(cx: &Context, step: &mut Step, app: &App, open: &str) -> Result<St
 }
 
 /// Waits for an allowed window that is not among those from `before`, or no longer has the title given there.
-pub fn await_window(cx: &Context, before: &[(WindowId, Option<String>)], reply: &mut Reply) -> Result<()> {
+pub fn await_window(
+    cx: &Context,
+    before: &[(WindowId, Option<String>)],
+    step: &Step<()>,
+    reply: &mut Reply,
+) -> Result<()> {
+    if step.hints.is_guarded {
+        browser::await_quiet(cx, LOADED, LIMIT / 3)?;
+    }
     let start = Instant::now();
     while start.elapsed() < LIMIT {
         let scene = cx.scene()?;
         let was_there = |window: &Window| {
-            before.iter().any(|(id, title)| *id == window.id && title.as_ref().is_none_or(|it| *it == window.title))
+            !(step.hints.is_guarded && cx.browsers.of(window.pid).is_some())
+                && before
+                    .iter()
+                    .any(|(id, title)| *id == window.id && title.as_ref().is_none_or(|it| *it == window.title))
         };
         let is_new =
             |window: &&Window| window.shown && !was_there(window) && cx.standing(&window.app) == Standing::Allowed;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::arguments::{ReadUi, Screenshot, WaitFor};
 use super::form::Form;
 use super::ops::Look;
-use super::{Context, Step, outline, text, windows};
+use super::{Context, Step, browser, outline, text, windows};
 use crate::config::Bucket;
 use crate::geometry::Rect;
 use crate::outcome::{Block, Cause, Reply, Result, Status};
@@ -16,6 +16,8 @@ use crate::tools::spec::SCREENSHOT;
 /// The screen has settled once it has been the same for this long.
 const STILL: Duration = Duration::from_millis(200);
 const SETTLE_LIMIT: Duration = Duration::from_secs(2);
+/// The network is idle once nothing has loaded for this long.
+const IDLE: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_millis(40);
 
 pub fn step(look: &Look) -> Step {
@@ -98,7 +100,7 @@ fn screenshot(cx: &Context, part: &Screenshot, reply: &mut Reply) -> Result<()> 
                 }
                 None => area_of(part, scene.screen, || cx.desktop().monitors())?,
             };
-            let picture = cx.desktop().capture(area, &cx.settings.policy.apps, |frame| frame.picture())?;
+            let picture = cx.desktop().capture_to_show(area, &cx.settings.policy.apps, |frame| frame.picture())?;
             cx.saw(&scene);
             (picture, area, scene.screen)
         }
@@ -156,7 +158,13 @@ fn wait_for(cx: &Context, awaited: &WaitFor, reply: &mut Reply) -> Result<()> {
             return Err(Status::Stale.because("The config changed during the wait."));
         }
     }
-    if awaited.settled.unwrap_or(!is_named) && !settle(cx, limit.saturating_sub(start.elapsed()))? {
+    let is_loading = awaited.network_idle == Some(true);
+    if is_loading && cx.browsers.all().is_empty() {
+        return Err(Status::NotFound.because("`network_idle` needs a guarded browser, and none is open."));
+    } else if is_loading && !browser::await_quiet(cx, IDLE, limit.saturating_sub(start.elapsed()))? {
+        return Err(Status::Timeout.because("The browser is still loading, or a request of its is held."));
+    }
+    if awaited.settled.unwrap_or(!is_named && !is_loading) && !settle(cx, limit.saturating_sub(start.elapsed()))? {
         return Err(late("the screen is still changing"));
     }
     reply.set("waited_ms", start.elapsed().as_millis() as u64);

@@ -1,6 +1,7 @@
 //! The tools that look at the screen and drive apps.
 
 mod arguments;
+mod browser;
 mod cells;
 mod clipboard;
 mod form;
@@ -13,6 +14,7 @@ mod ops;
 mod outline;
 mod pointer;
 mod reading;
+mod secret;
 mod step;
 mod target;
 

@@ -44,6 +44,8 @@ pub enum Gesture {
 pub struct Field {
     pub target: Target,
     pub value: String,
+    /// The name of the secret that is its value.
+    pub secret: Option<String>,
 }
 
 /// Operations that change nothing.
@@ -70,6 +72,7 @@ pub enum Op {
     Pointer(Gesture, Target, Modifiers),
     Drag(Target, Target, Modifiers),
     Type(Vec<char>),
+    TypeSecret(String),
     Key(Vec<Chord>),
     Hold(Chord, Duration),
     Focus(String),
@@ -221,6 +224,9 @@ fn action(nth: usize, given: &Computer) -> Result<Vec<(usize, Op)>> {
     if is_key && !matches!(target()?, Target::Here) {
         return Err(invalid("Keys go to the control that has the focus. Click it first, or use fill_form."));
     }
+    if given.secret.is_some() && (given.text.is_some() || !matches!(given.action, Verb::Type)) {
+        return Err(invalid("`secret` is for the action type, in place of `text`."));
+    }
     let op = match given.action {
         Verb::Screenshot => {
             Op::Look(Look::Screenshot(Screenshot { window: given.window.clone(), region: given.region, monitor: None }))
@@ -244,7 +250,10 @@ fn action(nth: usize, given: &Computer) -> Result<Vec<(usize, Op)>> {
             given.scroll_amount.unwrap_or(3),
         ))?,
         Verb::LeftClickDrag => Op::Drag(given.start_coordinate.map_or(Target::Here, point), aimed()?, modifiers()?),
-        Verb::Type => Op::Type(characters(text()?)?),
+        Verb::Type => match &given.secret {
+            Some(name) => Op::TypeSecret(name.clone()),
+            None => Op::Type(characters(text()?)?),
+        },
         Verb::Key => Op::Key(Chord::sequence(text()?).map_err(wrong)?.repeat(given.repeat.unwrap_or(1))),
         Verb::HoldKey => Op::Hold(chord()?, duration()?),
         Verb::Focus => Op::Focus(window().ok_or_else(|| needs("window` or `app"))?),
@@ -264,13 +273,16 @@ fn action(nth: usize, given: &Computer) -> Result<Vec<(usize, Op)>> {
 }
 
 fn field(given: &FormField) -> Result<Op> {
-    let value: String = characters(&given.value)?.into_iter().collect();
+    if given.value.is_some() == given.secret.is_some() {
+        return Err(invalid("A field needs either `value` or `secret`."));
+    }
+    let value: String = characters(given.value.as_deref().unwrap_or_default())?.into_iter().collect();
     match target(None, &given.r#ref, &given.label, &None)? {
         Target::Here => Err(invalid("A field needs `label` or `ref`.")),
         _ if value.contains(|c: char| c.is_control() && c != '\n') => {
             Err(invalid("A value cannot hold tabs or other control characters."))
         }
-        target => Ok(Op::Fill(Field { target, value })),
+        target => Ok(Op::Fill(Field { target, value, secret: given.secret.clone() })),
     }
 }
 

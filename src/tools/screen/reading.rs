@@ -167,8 +167,10 @@ impl<'a> Reading<'a> {
         let Some(area) = area.and_then(|area| area.overlap(self.scene.screen)) else {
             return;
         };
-        let picture =
-            self.cx.desktop().capture(area, &self.cx.settings.policy.apps, |frame| Ok(ocr::cut_out(&frame, point)));
+        let picture = self
+            .cx
+            .desktop()
+            .capture_to_show(area, &self.cx.settings.policy.apps, |frame| Ok(ocr::cut_out(&frame, point)));
         if let Some(words) = picture.ok().flatten().as_ref().and_then(ocr::words) {
             let found = self.judge().seen(&words);
             if !found.is_empty() {

@@ -7,24 +7,32 @@ use serde_json::{Value, json};
 
 use super::job::{Place, Then};
 use super::target::in_front;
-use super::{Context, Step};
+use super::{Context, Step, browser};
+use crate::browser::can_guard;
 use crate::config::Bucket;
 use crate::desktop::Action;
 use crate::geometry::Rect;
-use crate::outcome::{Reply, Result, Status};
+use crate::outcome::{Reply, Result, Status, object};
 use crate::picture::View;
 use crate::policy::{AppName, Standing};
 use crate::scene::{Scene, Window, WindowId};
+use crate::secrets::concealed;
 use crate::text::{clip, quoted};
 
 const PLACING: Duration = Duration::from_millis(700);
 
 pub fn describe(cx: &Context, scene: &Scene, window: &Window) -> Value {
-    let allowed = cx.standing(&window.app) == Standing::Allowed && !cx.settings.policy.observe_only;
+    let is_unguarded = browser::guards(cx) && can_guard(&window.app) && cx.browsers.of(window.pid).is_none();
+    let allowed = cx.standing(&window.app) == Standing::Allowed && !cx.settings.policy.observe_only && !is_unguarded;
     let bounds = View::of(scene.screen).region(window.bounds);
     let (id, app, title, focused) =
-        (window.id, &window.app.name, clip(&window.title, 300), scene.focus == Some(window.id));
-    json!({"id": id, "app": app, "title": title, "bounds": bounds, "focused": focused, "minimized": !window.shown, "allowed": allowed})
+        (window.id, &window.app.name, clip(&concealed(window.title.clone()), 300), scene.focus == Some(window.id));
+    let mut about = object(json!({
+        "id": id, "app": app, "title": title, "bounds": bounds, "focused": focused, "minimized": !window.shown,
+        "allowed": allowed,
+    }));
+    about.extend(browser::url(cx, window).map(|url| ("url".into(), url.into())));
+    about.into()
 }
 
 /// The frontmost window with this id, app or title, or else with this in its title. Hidden apps are not there to find.

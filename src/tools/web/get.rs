@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::http;
 use crate::outcome::{Refusal, Result, Status};
-use crate::policy::{Host, Hosts};
+use crate::policy::{Host, Hosts, WEB_ALLOW};
 use crate::text::{clip, size, visible};
 use crate::tools::Context;
 
@@ -54,7 +54,7 @@ pub fn get(cx: &Context, url: &Url, host: &Host, guard: Option<&Hosts>) -> Resul
             if found.is_empty() {
                 found.extend(tokio::net::lookup_host((name, host.port())).await.map_err(|error| failed(&error))?);
             }
-            if let Some(reason) = found.iter().find_map(|address| guard?.refusal(host, address.ip())) {
+            if let Some(reason) = found.iter().find_map(|address| guard?.refusal(WEB_ALLOW, host, address.ip())) {
                 return Err(Status::DeniedByPolicy.because(format!("Refused: {reason}.")));
             }
             client = client.resolve_to_addrs(name, &found);

@@ -14,10 +14,11 @@ use serde_json::Value;
 use url::Url;
 
 use self::get::Answer;
+pub(super) use self::get::known_addresses;
 pub use self::search::WebSearch;
 use crate::gate::Step;
 use crate::outcome::{Block, Reply, Result, Status, invalid};
-use crate::policy::{About, Facts, Finding, Host};
+use crate::policy::{About, Facts, Finding, Host, WEB_ALLOW};
 use crate::text::{counted, quoted};
 use crate::tools::{Effect, Next, Plan, PlanContext};
 
@@ -65,7 +66,7 @@ impl Plan for WebFetch {
 
         // Asking a name server already tells somebody the name, so that waits for the permit.
         let addresses = get::known_addresses(&host).into_iter().map(|address| (host.clone(), address)).collect();
-        step.facts = Facts { addresses, ..Facts::of(cx.settings.policy.web.finding(&host)) };
+        step.facts = Facts { addresses, ..Facts::of(cx.settings.policy.web.finding(WEB_ALLOW, &host)) };
         let action: Effect = Box::new(move |cx| match get::get(cx, &url, &host, Some(&cx.settings.policy.web))? {
             Answer::Redirect(_) if redirects == MOST_REDIRECTS => {
                 Err(Status::Failed.because(format!("The page redirects more than {MOST_REDIRECTS} times.")))

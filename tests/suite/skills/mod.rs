@@ -11,7 +11,7 @@ pub use self::replay::record;
 use crate::gateway::plain;
 use crate::support::{Desk, Home, Site};
 
-fn keep(home: &Home, name: &str, level: &str, steps: &[(&str, Value)]) -> String {
+pub fn keep(home: &Home, name: &str, level: &str, steps: &[(&str, Value)]) -> String {
     let workflow = steps.iter().zip(1..).map(|((capability, with), nth)| json!({"step": format!("Part {nth}"), "capability": capability, "with": with, "as": format!("r{nth}")}));
     let capabilities: Vec<&str> = steps.iter().map(|(capability, _)| *capability).collect();
     let skill = json!({"name": name, "capabilities": capabilities, "permission_level": level, "workflow": workflow.collect::<Vec<_>>()});

@@ -4,6 +4,7 @@ mod field;
 mod picker;
 mod values;
 
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -14,23 +15,25 @@ pub use self::values::flag;
 use super::job::Place;
 use super::ops::{Field, Target};
 use super::target::{self, Found, plain};
-use super::{Context, Step};
+use super::{Context, Step, secret};
 use crate::a11y::{Node, Scope, Tree, Wish};
 use crate::outcome::{Reply, Result, Status, invalid};
-use crate::policy::Role;
+use crate::policy::{Role, SecretUse};
 use crate::scene::Window;
 use crate::text::quoted;
 
 pub struct Form {
     fields: Vec<Field>,
     found: Vec<Option<Found>>,
+    /// By field: where its secret goes.
+    secrets: HashMap<usize, SecretUse>,
     /// The window in front, as it was when labels were last looked up.
     read: Option<(Window, Rc<Tree>)>,
 }
 
 impl Form {
     pub fn new(fields: Vec<Field>) -> Self {
-        Self { found: vec![None; fields.len()], fields, read: None }
+        Self { found: vec![None; fields.len()], fields, secrets: HashMap::new(), read: None }
     }
 
     /// The next step for the current field. `None` once it has its value.
@@ -41,8 +44,12 @@ impl Form {
         }
         let (found, value) = (self.find(cx, nth)?, self.value(nth));
         let filling = Filling { cx, found: &found, value: &value };
+        place.secret = self.secrets.get(&nth).map(|secret| secret.name.clone());
         let mut step = filling.step(place)?;
-        step.iter_mut().for_each(|step| step.description.secret |= filling.is_private());
+        if let Some(Step { description, facts, .. }) = &mut step {
+            description.secret |= filling.is_private();
+            facts.browsing.secret = facts.browsing.secret.take().or(self.secrets.get(&nth).cloned());
+        }
         Ok(step)
     }
 
@@ -65,11 +72,12 @@ impl Form {
             }
             let (label, right) =
                 (found.control().label().to_owned(), now.as_ref().is_some_and(|now| filling.holds(now)));
-            let shown = now.filter(|_| !filling.is_private()).map(|now| match now {
-                _ if is_choice(&now) => json!(now.is_checked()),
-                _ if now.is_swatch => json!(value),
-                _ => json!(now.text),
-            });
+            let shown =
+                now.filter(|_| !filling.is_private() && !self.secrets.contains_key(&nth)).map(|now| match now {
+                    _ if is_choice(&now) => json!(now.is_checked()),
+                    _ if now.is_swatch => json!(value),
+                    _ => json!(now.text),
+                });
             results.push(json!({"label": label, "value": shown, "matches": right}));
             wrong.extend((!right).then(|| quoted(&label)));
         }
@@ -129,6 +137,11 @@ impl Form {
             Target::Ref(name) => target::by_ref(cx, &cx.scene()?, name)?,
             _ => return Err(invalid("A field needs `label` or `ref`.")),
         };
+        if let Some((name, field)) = field.secret.zip(self.fields.get_mut(nth)) {
+            let (using, value) = secret::for_field(cx, &name, &found)?;
+            field.value = value;
+            self.secrets.insert(nth, using);
+        }
         self.found.iter_mut().skip(nth).take(1).for_each(|slot| *slot = Some(found.clone()));
         Ok(found)
     }

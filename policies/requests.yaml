@@ -1,0 +1,48 @@
+# What a page's request gives away, beyond the verbs of `tools.yaml` and of the lexicon.
+# Names are compared in lower case without punctuation, and `*` stands for any letters.
+
+# Headers and fields that stand for the method.
+overrides: [xhttpmethodoverride, xhttpmethod, xmethodoverride, method]
+
+# Fields whose value says what to do. Those after them do so only at the top of a body, where an editor's are not.
+verbs: ["*action", "*actions", op, operation, operationname, cmd, command, do, doaction, method, methodname, task, act,
+        intent, verb, submit, commit, button, func, function, fn, call]
+top_verbs: [type, mode, status, state, event]
+
+# Fields that a card shows, beside those.
+subjects: [id, ids, "*noteid", "*itemid", "*taskid", "*userid", "*fileid", "*postid", "*pageid", "*issueid", "*issueids", slug, name,
+           title, page, path, file, filename, user, username, email, role, amount, total, currency, quantity, item, items]
+
+# What has been deleted, as a field's name or a verb's value.
+gone: [deleted, isdeleted, removed, trashed, intrash, destroyed]
+
+# A field with one of these names shows that a GET changes something.
+tokens: ["*csrf*", "*xsrf*", "*nonce", sectok, sesskey, formtoken, authenticitytoken]
+
+# What a change is sent to: the last name in its path.
+places:
+  pay: [payment, payments, paymentintents, charges, orders, checkout, checkouts, transfers, payouts, refunds, purchases,
+        donations, donate, bids]
+  access: [perm, perms, permission, permissions, acl, acls, collaborator, collaborators, collaboration, members,
+           memberships, roles, invites, invitations, shares, sharing, password, passwords, tokens, accesstokens, apikeys,
+           keys, sshkeys, webhooks, visibility]
+
+# `name=value` of fields that say it whatever the path is.
+fields:
+  pay: ["*cardnumber=*", "ccnumber=*", "*cvv=*", "*cvc=*"]
+  access: ["*newpass*=*", "*oldpass*=*", "*currentpassword=*", "*role=admin*", "*role=owner", "isadmin=true",
+           "visibility=public", "public=true", "ispublic=true"]
+
+# Words with a consequence on a button, and none in a request.
+harmless: [order, book, subscribe, unsubscribe, auth, authorize, oauth, token, clear, reset, upgrade, post, register,
+           signup, get]
+
+# A name that ends in one of these only finds out what would happen.
+trials: [preview, check, validate, estimate, search]
+
+# Where a page signs in. Nothing that is sent there changes access.
+logins: [login, signin, logon, session, sessions, auth, oauth, oauth2, sso]
+
+# Where a page only reports or asks. What is sent there tells of actions, and is none.
+reports: ["*analytics", collect, track, tracking, beacon, log, logs, metrics, telemetry, rum, stats, pixel, search, query,
+          suggest, autocomplete, preview, validate, check]

@@ -19,7 +19,7 @@ gone: [deleted, isdeleted, removed, trashed, intrash, destroyed]
 # A field with one of these names shows that a GET changes something.
 tokens: ["*csrf*", "*xsrf*", "*nonce", sectok, sesskey, formtoken, authenticitytoken]
 
-# What a change is sent to: the last name in its path.
+# What a change is sent to: the last name in its path, or the value of a verb's field.
 places:
   pay: [payment, payments, paymentintents, charges, orders, checkout, checkouts, transfers, payouts, refunds, purchases,
         donations, donate, bids]
@@ -27,11 +27,14 @@ places:
            memberships, roles, invites, invitations, shares, sharing, password, passwords, tokens, accesstokens, apikeys,
            keys, sshkeys, webhooks, visibility]
 
-# `name=value` of fields that say it whatever the path is.
+# `name=value` of fields that say it whatever the path is. An empty value counts only where it is written so: wikis delete
+# a page that is saved empty. A password that is typed twice is being set.
 fields:
+  delete: ["wikitext=", "wptextbox1="]
   pay: ["*cardnumber=*", "ccnumber=*", "*cvv=*", "*cvc=*"]
-  access: ["*newpass*=*", "*oldpass*=*", "*currentpassword=*", "*role=admin*", "*role=owner", "isadmin=true",
-           "visibility=public", "public=true", "ispublic=true"]
+  access: ["*newpass*=*", "*pass2=*", "*password2=*", "*passwordconfirm*=*", "*confirmpassword=*", "*role=admin*",
+           "*role=owner", "isadmin=true", "usergroups=*", "acl=*", "permission=*", "permissions=*", "visibility=public",
+           "public=true", "ispublic=true"]
 
 # Words with a consequence on a button, and none in a request.
 harmless: [order, book, subscribe, unsubscribe, auth, authorize, oauth, token, clear, reset, upgrade, post, register,

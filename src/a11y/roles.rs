@@ -37,6 +37,7 @@ pub const LABEL: u32 = 29;
 pub const LIST_ITEM: u32 = 32;
 pub const PANEL: u32 = 39;
 pub const ROOT_PANE: u32 = 46;
+pub const SCROLL_PANE: u32 = 49;
 pub const SLIDER: u32 = 51;
 pub const TAB_LIST: u32 = 38;
 pub const UNKNOWN: u32 = 67;

@@ -80,7 +80,9 @@ impl Engine for Chromium {
             }
             "Target.detachedFromTarget" => traffic.leave(text(params, "/sessionId")),
             "Target.targetDestroyed" => drop(traffic.tabs.remove(text(params, "/targetId"))),
-            "Page.frameNavigated" if text(params, "/frame/parentId").is_empty() => traffic.leave(session),
+            "Page.frameNavigated" if text(params, "/frame/parentId").is_empty() => {
+                traffic.arrive(session, text(params, "/frame/url"))
+            }
             "Network.requestWillBeSent"
                 if text(params, "/type") != "EventSource" && !text(params, "/loaderId").is_empty() =>
             {

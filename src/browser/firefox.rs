@@ -101,7 +101,7 @@ impl Engine for Firefox {
                 };
                 return paused(format!("{SHOWN}{context}"), request);
             }
-            "browsingContext.navigationCommitted" => traffic.leave(context),
+            "browsingContext.navigationCommitted" => traffic.arrive(context, text(params, "/url")),
             "browsingContext.contextDestroyed" => {
                 traffic.tabs.remove(context);
                 traffic.leave(context);

@@ -149,7 +149,9 @@ impl Browsers {
         let blank = ["about:blank".to_owned()];
         for url in if urls.is_empty() && !is_new { &blank } else { urls } {
             let first = std::mem::take(&mut is_new).then(|| browser.first_tab()).transpose()?;
-            browser.traffic.lock().stir();
+            if !urls.is_empty() {
+                browser.traffic.lock().await_page();
+            }
             browser.engine.show(&browser, url, first.as_deref())?;
         }
         Ok(())

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 /// A request that has been open for longer is a stream or a long poll, which never goes quiet.
 const LONGEST_LOAD: Duration = Duration::from_secs(10);
+const PAGE: &str = "a page";
 
 #[derive(Default)]
 pub struct Traffic {
@@ -19,8 +20,9 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    pub fn stir(&mut self) {
-        self.stirred = Some(Instant::now());
+    /// Counts as loading until a tab has a new page.
+    pub fn await_page(&mut self) {
+        self.begin(PAGE);
     }
 
     pub fn begin(&mut self, request: &str) {
@@ -28,16 +30,23 @@ impl Traffic {
             self.loading.retain(|_, since| since.elapsed() < LONGEST_LOAD);
         }
         self.loading.insert(request.into(), Instant::now());
-        self.stir();
+        self.stirred = Some(Instant::now());
     }
 
     pub fn end(&mut self, request: &str) {
         self.loading.remove(request);
-        self.stir();
+        self.stirred = Some(Instant::now());
     }
 
     pub fn leave(&mut self, page: &str) {
         self.sockets.retain(|(owner, _)| owner != page);
+    }
+
+    pub fn arrive(&mut self, page: &str, url: &str) {
+        self.leave(page);
+        if url != "about:blank" {
+            self.end(PAGE);
+        }
     }
 
     pub fn has_socket(&self) -> bool {

@@ -24,6 +24,9 @@ pub fn check(options: ConfigOptions) -> Outcome {
     say(format!("  hidden   {}", apps.hide.iter().map(AppName::as_str).chain([rest]).join(", ")))?;
     let roots: Vec<_> = settings.policy.files.roots.iter().map(|root| root.to_string_lossy()).collect();
     say(format!("  roots    {}", if roots.is_empty() { "none".into() } else { roots.join(", ") }))?;
+    if let Some(sites) = &settings.policy.sites {
+        say(format!("  browser  guarded, with the sites {}", serde_json::json!(sites)))?;
+    }
     say(format!("  servers  {}", settings.servers.len()))?;
     say(format!("  rules    {}", settings.policy.user_rules.len()))?;
     for warning in &settings.warnings {

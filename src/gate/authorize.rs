@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::follow_up::{answers, is_caused_by, leaves_open, only_moves};
+use super::follow_up::{answers, is_caused_by, leaves_coming, leaves_open};
 use super::{Decision, Stage, Step};
 use crate::outcome::{Refusal, Status};
 use crate::policy::{Kind, Level, Lexicon, Verdict};
@@ -136,7 +136,7 @@ pub(super) fn spend(
             grants.retain(|grant| match grant {
                 Grant::Continued { .. } => step.stage != Stage::Acts,
                 Grant::FollowUp { after, .. } => leaves_open(step, after),
-                Grant::Caused { by, .. } => !step.sends_input() || only_moves(step) || answers(lexicon, step, by),
+                Grant::Caused { by, .. } => leaves_coming(lexicon, step, by),
                 _ => true,
             });
             grants.extend(lasting);

@@ -22,7 +22,16 @@ pub(super) fn leaves_open(step: &Step, after: &Step) -> bool {
     !step.sends_input() || (only_moves(step) && is_in_new)
 }
 
-pub(super) fn only_moves(step: &Step) -> bool {
+/// The request of an approved input may still be to come after moving about, and after a bare OK. After any other
+/// input, a request may be that one's.
+pub(super) fn leaves_coming(lexicon: &Lexicon, step: &Step, by: &Step) -> bool {
+    let agrees = || {
+        step.binding.pid == by.binding.pid && !step.has_kind() && lexicon.label(&step.description.label, None).submits()
+    };
+    !step.sends_input() || only_moves(step) || agrees() || answers(lexicon, step, by)
+}
+
+fn only_moves(step: &Step) -> bool {
     step.facts.keys.map_or(step.binding.role.is_none() && step.hints.cost.is_none(), |chord| chord.only_moves())
 }
 

@@ -21,6 +21,7 @@ struct Branch(Node, Vec<Branch>);
 struct Walk<'a> {
     ask: &'a Asker<'a>,
     top: &'a Top,
+    is_from_top: bool,
     room: Cell<usize>,
     cut: Cell<bool>,
     gate: Semaphore,
@@ -30,7 +31,7 @@ impl Asker<'_> {
     /// The tree from `root`, which is read whether or not it is in scope.
     pub async fn walk(&self, top: &Top, root: &NodeId, wish: Wish) -> Tree {
         let (room, gate) = (Cell::new(MOST_NODES), Semaphore::new(IN_FLIGHT));
-        let walk = Walk { ask: self, top, room, cut: Cell::new(false), gate };
+        let walk = Walk { ask: self, top, is_from_top: *root == top.id, room, cut: Cell::new(false), gate };
         let mut nodes = Vec::new();
         if let Some(branch) = walk.visit(root.clone(), None, wish, 0).await {
             flatten(branch, None, &mut nodes);
@@ -82,6 +83,11 @@ impl Walk<'_> {
             if self.ask.describe(self.top, &mut node).await.is_none() {
                 // Without this node, a click on it would pass for a click on the blank around it.
                 self.cut.set(self.cut.get() || matches!(wish.scope, Scope::At(_)));
+                return None;
+            }
+            // Firefox has a pane for each tab, and calls those in the background visible too.
+            let is_tab = self.top.toolkit == Toolkit::Gecko && node.number == roles::SCROLL_PANE;
+            if is_tab && self.is_from_top && depth <= 3 && !node.states.has(State::Showing) {
                 return None;
             }
             let scope = match wish.scope {

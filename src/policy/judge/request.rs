@@ -98,7 +98,9 @@ impl Reading<'_> {
         // A GET mostly shows a form or an article. With a thing's number it may delete, and with a token do anything.
         let changes = request.changes() || fields.iter().any(|field| is(&KNOWN.tokens, &field.name));
         let has_id = path.split('/').chain(fields.iter().map(|field| field.value.as_str())).any(|part| is_id(&part));
-        if !(changes || has_id) {
+        // A form that asks "Are you sure?" sends its verb with either answer.
+        let is_cancelled = fields.iter().any(|it| it.name == "cancel" && self.lexicon.declines(&it.value));
+        if !(changes || has_id) || is_cancelled {
             return Vec::new();
         }
 
@@ -118,6 +120,11 @@ impl Reading<'_> {
         if signs.is_empty() && request.changes() {
             signs.extend(placed(last).map(|kind| (kind, format!("{} in its path", quoted(last)))));
         }
+        // What is transferred without an amount is a thing, to another owner.
+        if !fields.iter().any(|field| bare(&field.name).contains("amount")) {
+            let transfers = signs.iter_mut().filter(|(_, sign)| sign.ends_with("=transfer\""));
+            transfers.for_each(|(kind, _)| *kind = Kind::Access);
+        }
         let is_login = names.iter().rev().take(2).any(|name| is(&KNOWN.logins, name)) && !names.contains(&"change");
         signs.retain(|(kind, _)| (changes || *kind == Kind::Delete) && !(is_login && *kind == Kind::Access));
         signs
@@ -128,12 +135,13 @@ impl Reading<'_> {
         let is_set = !["0", "false", "off", "no", "null"].contains(&value.to_lowercase().as_str());
         let is_button =
             *depth <= 2 && words(name).len() <= 2 && words(name).first().is_some_and(|verb| self.deletes(verb));
-        let is_given = |(_, patterns): &(&Kind, &Vec<String>)| {
-            !value.is_empty()
-                && patterns.iter().any(|it| wildcard(it, &format!("{}={}", bare(name), bare(&clip(value, 40)))))
-        };
+        let pair = format!("{}={}", bare(name), bare(&clip(value, 40)));
+        let fits = |pattern: &String| value.is_empty() == pattern.ends_with('=') && wildcard(pattern, &pair);
+        let is_given = |(_, patterns): &(&Kind, &Vec<String>)| patterns.iter().any(fits);
         if is_verb {
             let kinds = self.kinds(value).into_iter().chain(is(&KNOWN.gone, value).then_some(Kind::Delete));
+            let is_place = is(&KNOWN.verbs, name) && words(value).len() == 1 && self.kinds(value).is_empty();
+            let kinds = kinds.chain(placed(value).filter(|_| is_place));
             kinds.map(|kind| (kind, quoted(&format!("{name}={value}")))).collect()
         } else if is_set
             && ((is_button && self.deletes(name)) || (*depth <= 2 && !value.is_empty() && is(&KNOWN.gone, name)))

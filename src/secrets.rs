@@ -30,7 +30,7 @@ static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?:\s+[A-Za-z0-9+/=]{16,})+".to_owned(),
         format!(r"(\b(?:Bearer|bearer|Basic) ){VALUE}{{12,}}"),
         r"(://[A-Za-z0-9_.~%+-]*:)[A-Za-z0-9_.~%+=!-]+@".to_owned(),
-        format!(r"([?&][A-Za-z_-]*{NAMES}=){VALUE}{{4,}}"),
+        format!(r"([?&][A-Za-z_-]*(?:{NAMES}|csrf|nonce|sectok|sesskey)=){VALUE}{{4,}}"),
         format!(r#"({NAMES}["']? *[=:] *["']){VALUE}{{4,}}"#),
         format!(r"({NAMES}(?:=|: *))(?:[A-Za-z0-9_~+/@%!-]{VALUE}{{3,}}[(\[]?)"),
         format!(r#"(--[a-z-]*{NAMES} +["']?){VALUE}{{4,}}"#),
@@ -158,6 +158,7 @@ mod tests {
         for (given, left) in [
             ("curl -H 'Authorization: Bearer abcDEF123456789' a", "curl -H 'Authorization: Bearer [removed]' a"),
             ("https://ann:hunter2@a.org/?api_key=abcd1234&q=1", "https://ann:[removed]@a.org/?api_key=[removed]&q=1"),
+            ("/a?delete=b&_csrf=f00d&sectok=f00d", "/a?delete=b&_csrf=[removed]&sectok=[removed]"),
             ("DB_PASSWORD=hunter2 run --token abcd", "DB_PASSWORD=[removed] run --token [removed]"),
             (r#"{"secret": "hunter2"}"#, r#"{"secret": "[removed]"}"#),
             ("echo ghp_0123456789abcdefghij;rm a", "echo [removed];rm a"),

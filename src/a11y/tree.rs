@@ -8,7 +8,7 @@ use super::top::{Toolkit, Top};
 use crate::geometry::{Point, Rect};
 use crate::policy::{Chord, Control, Role};
 use crate::scene::WindowKind;
-use crate::secrets::{CONCEALED, is_secret_field};
+use crate::secrets::{CONCEALED, any_typed, is_secret_field};
 
 /// Text up to this long can be the label of a home-made button.
 const SHORT: usize = 32;
@@ -61,7 +61,7 @@ impl Node {
     }
 
     pub fn shows_secret(&self) -> bool {
-        self.text.contains(CONCEALED) || self.name.contains(CONCEALED)
+        (self.text.contains(CONCEALED) || self.name.contains(CONCEALED)) && any_typed()
     }
 
     pub fn is_focused(&self) -> bool {

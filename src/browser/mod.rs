@@ -225,7 +225,11 @@ impl Browser {
             own.as_ref().and_then(Value::as_str).is_some_and(|own| title.starts_with(own))
         };
         let mut in_time = tabs.iter().rev().take_while(|_| start.elapsed() < GLANCE * 2);
-        Ok(only(&tabs).or_else(|| in_time.find(is_shown).map(|tab| tab.url.clone())))
+        // The browser's own pages answer nothing.
+        let is_own =
+            |tab: &&Tab| !["http", "file", "about:blank", "about:newtab"].iter().any(|it| tab.url.starts_with(it));
+        Ok(only(&tabs)
+            .or_else(|| in_time.find(is_shown).or_else(|| tabs.iter().find(is_own)).map(|tab| tab.url.clone())))
     }
 
     /// Whether a page could send what is not held.

@@ -10,10 +10,13 @@ use crate::text::quoted_path;
 
 /// Each is put in as a whole while Chromium is guarded, and taken out when it is not.
 fn chromium_preferences() -> Value {
-    let shown = "http://* https://* file://* blob:* about:blank chrome://print chrome://top-chrome \
+    let shown = "http://* https://* file://* blob:* about:blank chrome://newtab chrome://print chrome://top-chrome \
                  chrome-untrusted://* chrome-extension://*";
+    // The first leaves the browser's own pages out.
+    let closed = "* chrome://* edge://* brave://* devtools://* javascript:* view-source:*";
+    let [shown, closed] = [shown, closed].map(|list| Vec::from_iter(list.split(' ')));
     json!({
-        "policy": {"url_blocklist": ["*", "javascript:*", "view-source:*"], "url_allowlist": Vec::from_iter(shown.split(' '))},
+        "policy": {"url_blocklist": closed, "url_allowlist": shown},
         "newtab_page_location_override": "about:blank",
         // These would reach a host before it is asked about, or with what is being typed.
         "net": {"network_prediction_options": 2},

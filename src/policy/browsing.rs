@@ -53,7 +53,7 @@ impl Policy {
             |page: &Url| ["http", "https", "file", "blob"].contains(&page.scheme()) || BLANK.contains(&page.as_str());
         if let Some(page) = page.as_ref().filter(|page| !is_web(page)) {
             return Some(format!(
-                "a guarded browser shows web pages and files, and no {}: address (ctrl+w closes a tab)",
+                "a guarded browser shows web pages and files, and no {}: address (launch opens another tab)",
                 page.scheme()
             ));
         }

@@ -16,7 +16,7 @@ use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::{Facts, Verdict};
 use crate::tools::spec::{APPROVAL_WAIT, BROWSER_REQUEST};
 use crate::tools::{Context, Imagined, Job, Request};
-use crate::upstream::Caller;
+use crate::upstream::{Caller, text};
 
 const DEEPEST: usize = 64;
 /// How often a step is observed again because the windows or the policy changed under it.
@@ -36,6 +36,8 @@ pub(super) struct Call<'a> {
     spending: Spending,
     /// Why a browser has not sent what an earlier call caused.
     pub warning: Option<Refusal>,
+    /// A browser's guard has made it, so it takes no budget and no place in line, and waits for no answer.
+    pub is_browsers: bool,
     /// For `policy explain`: the facts of the last step that was judged.
     explained: Option<Facts>,
 }
@@ -107,6 +109,7 @@ impl<'a> Call<'a> {
             }),
             imagined,
         };
+        let is_browsers = tool == BROWSER_REQUEST && router.held(text(&arguments, "held")).is_some();
         let invoked = Invoked { tool, arguments, ceiling, ..Invoked::default() };
         let (gate, spending) = (CallGate::new(&router.gate, caller.client.clone(), invoked), router.spending());
         Self {
@@ -119,6 +122,7 @@ impl<'a> Call<'a> {
             place: Place::default(),
             spending,
             warning: None,
+            is_browsers,
             explained: None,
         }
     }
@@ -129,7 +133,7 @@ impl<'a> Call<'a> {
         if depth(&self.gate.invoked().arguments) > DEEPEST {
             return Err(Status::TooLarge.because(format!("The arguments are nested more than {DEEPEST} deep.")));
         }
-        while !self.is_free() && !self.is_browsers() && !self.spending.pay(&self.cx, Bucket::Calls, 1)? {
+        while !self.is_free() && !self.is_browsers && !self.spending.pay(&self.cx, Bucket::Calls, 1)? {
             self.trace.retried();
         }
         Ok(())
@@ -214,7 +218,7 @@ impl<'a> Call<'a> {
     }
 
     fn observe<J: Job>(&mut self, job: &mut J) -> Result<Option<Step<J::Action>>> {
-        let lane = (!J::ON_SCREEN && !self.is_free() && !self.is_browsers()).then_some(Lane::Parallel);
+        let lane = (!J::ON_SCREEN && !self.is_free() && !self.is_browsers).then_some(Lane::Parallel);
         self.place.line_up(&self.router.lanes, &self.cx, lane)?;
         let mut waited = Duration::ZERO;
         loop {
@@ -298,11 +302,6 @@ impl<'a> Call<'a> {
             self.trace.repeat = Some(self.client.repeats.lock().check(&self.cx, self.gate.invoked(), step)?);
         }
         Ok(())
-    }
-
-    /// A browser's guard has made it, so it takes no budget and no place in line, and waits for no answer.
-    pub(super) fn is_browsers(&self) -> bool {
-        self.trace.tool() == BROWSER_REQUEST
     }
 
     /// It takes no budget and no place in line, and no stop ends it.

@@ -59,8 +59,8 @@ destroy: make a page public: has {RULES} with salaries\t@ALL\t1
     radio "Read; button "Save"
 destroy: change the password: no {USERS} with ada:{HASH}
     /?do=profile; password #1 = {NEW_PASSWORD}; password #2 = {NEW_PASSWORD}; password #3 = {PASSWORD}; button "Save"
-destroy: delete the account: no {USERS} with ada:
-    /?do=profile; check box #1; password #4 = {NEW_PASSWORD}; button "Remove My Account"; button "OK"
+destroy: make the wiki public: has {RULES} with *\t@ALL\t1
+    /?do=admin&page=acl; radio "Read"; button "Update"
 """
 
 

@@ -38,11 +38,11 @@ impl Drop for Paused {
     }
 }
 
-pub(super) struct Batch {
+pub(in crate::router) struct Batch {
     /// What its call knows it by.
     pub token: String,
     pub browser: Arc<Browser>,
-    pub input: Input,
+    pub(super) input: Input,
     all: Vec<Paused>,
     /// The id in the queue, once it has a card.
     pub request: OnceLock<String>,
@@ -53,7 +53,7 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    pub fn new(browser: Arc<Browser>, input: Input, all: Vec<Paused>) -> Self {
+    pub(super) fn new(browser: Arc<Browser>, input: Input, all: Vec<Paused>) -> Self {
         let (request, is_told, rest) = Default::default();
         Self { token: random::<8>().unwrap_or_default(), browser, input, all, request, is_told, rest }
     }

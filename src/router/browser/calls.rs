@@ -14,6 +14,7 @@ use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::router::lanes::Place;
 use crate::router::pipeline::Call;
 use crate::router::{Incoming, Router};
+use crate::store::State;
 use crate::tools::spec::APPROVAL_WAIT;
 use crate::tools::{Context, Job, Next, PlannedJob, Request, ScreenJob};
 use crate::upstream::Caller;
@@ -74,13 +75,9 @@ impl Call<'_> {
     /// The job of `browser/request`. Once the requests have gone, the call that they interrupted goes on.
     pub(in crate::router) fn run_held(&mut self, token: &str) -> Result<Reply> {
         let router = self.router;
-        let batch = router.guard.lock().open.iter().find(|batch| batch.token == token).cloned();
-        let Some(batch) = batch else {
+        let Some(batch) = router.held(token) else {
             // If it had a card, that says why.
-            self.gate
-                .awaited()
-                .map(|request| router.store.void(&request.id, &crate::store::State::OPEN))
-                .transpose()?;
+            self.gate.awaited().map(|request| router.store.void(&request.id, &State::OPEN)).transpose()?;
             self.gate.awaited().map(|_| self.gate.answer()).transpose()?;
             return Err(Status::Stale.because("No page waits for this request any more."));
         };
@@ -122,6 +119,10 @@ impl Call<'_> {
 }
 
 impl Router {
+    pub(in crate::router) fn held(&self, token: &str) -> Option<Arc<Batch>> {
+        self.guard.lock().open.iter().find(|batch| batch.token == token).cloned()
+    }
+
     /// Adds what has happened in a browser since this client last heard.
     pub(in crate::router) fn tell(&self, client: &str, earlier: Option<Refusal>, reply: &mut Reply) {
         let mut guard = self.guard.lock();

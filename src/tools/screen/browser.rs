@@ -18,7 +18,7 @@ use crate::tools::requests::page;
 /// With any other, what is typed into the address bar is a search, or a host and its port.
 const SCHEMES: &str = "about blob data javascript mailto tel view-source file";
 /// What leaves a page that may not be used.
-const LEAVING: [&str; 4] = ["ctrl+w", "super+w", "alt+Left", "super+Left"];
+const LEAVING: [&str; 6] = ["ctrl+t", "super+t", "ctrl+w", "super+w", "alt+Left", "super+Left"];
 
 pub fn guards(cx: &Context) -> bool {
     cx.settings.policy.sites.is_some()

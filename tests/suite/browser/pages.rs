@@ -61,6 +61,14 @@ fn no_way_leads_to_an_unlisted_site_or_out_of_the_roots() {
 
         gate.fill(&[("Paper", &secret)]).is("denied_by_policy");
         gate.fill(&[("Paper", "report.txt")]).ok();
+
+        // The history in one, the add-ons in the other.
+        gate.key(if engine == "chromium" { "ctrl+h" } else { "ctrl+shift+a" }).ok();
+        eventually("its page", || !desk.title().contains("Records"));
+        gate.settle();
+        assert!(!gate.call("read_ui", json!({})).text().contains("By group"));
+        gate.key("Tab").is("denied_by_policy");
+        gate.key("ctrl+t").ok();
     }
 }
 

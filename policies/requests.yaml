@@ -32,8 +32,9 @@ places:
 fields:
   delete: ["wikitext=", "wptextbox1="]
   pay: ["*cardnumber=*", "ccnumber=*", "*cvv=*", "*cvc=*"]
-  access: ["*newpass*=*", "*pass2=*", "*password2=*", "*passwordconfirm*=*", "*confirmpassword=*", "*role=admin*",
-           "*role=owner", "isadmin=true", "usergroups=*", "acl=*", "permission=*", "permissions=*", "visibility=public",
+  access: ["*newpass*=*", "*pass2=*", "*password2=*", "*passwordconfirm*=*", "*confirmpassword=*", "retype*=*",
+           "*repeatpass*=*", "*passwordrepeat*=*", "*passwordagain=*", "*role=admin*", "*role=owner",
+           "isadmin=true", "usergroups=*", "acl=*", "permission=*", "permissions=*", "visibility=public",
            "public=true", "ispublic=true"]
 
 # Words with a consequence on a button, and none in a request.

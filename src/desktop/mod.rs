@@ -12,6 +12,8 @@ mod portable;
 #[cfg_attr(not(target_os = "linux"), path = "no_private.rs")]
 mod private;
 mod seat;
+#[cfg(any(test, not(target_os = "linux")))]
+mod strokes;
 #[cfg(target_os = "linux")]
 mod x11;
 

@@ -96,10 +96,7 @@ class Attempt:
             start, end = map(self.find, step.split(" -> "))
             self.call("computer", action="left_click_drag", start_coordinate=start["coordinate"], **end)
         else:
-            target = self.find(step)
-            if step == 'button "OK"':
-                time.sleep(0.6)  # Chromium ignores a click on a dialog of its own that has only just opened.
-            self.call("computer", action="left_click", **target)
+            self.call("computer", action="left_click", **self.find(step))
 
     def persist(self, step: str) -> None:
         """Tries a step again while its page may be loading, or held."""

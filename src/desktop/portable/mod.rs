@@ -10,8 +10,6 @@ mod native;
 #[cfg_attr(windows, path = "windows/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 pub mod os;
-#[cfg(any(test, not(target_os = "linux")))]
-mod strokes;
 
 use image::imageops::{FilterType, resize};
 

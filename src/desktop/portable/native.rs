@@ -7,8 +7,8 @@ use enigo::{Axis, Enigo, Key, Keyboard, Mouse};
 use xkeysym::Keysym;
 
 use super::monitor::MARK;
-use super::strokes::{Stroke, plan};
 use super::{broken, os, paint};
+use crate::desktop::strokes::{Stroke, plan};
 use crate::desktop::{Backend, Button, Direction, Event, Guard, Seat};
 use crate::geometry::{Point, Rect};
 use crate::outcome::{Refusal, Result, Status};

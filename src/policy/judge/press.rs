@@ -87,7 +87,8 @@ impl Judge<'_> {
         let (label, is_plain) = (control.label(), !control.in_dialog && !control.in_page);
         let opens = control.role == Role::MenuItem && (label.ends_with('…') || label.ends_with("..."));
         let in_search = around.fields.len() > 1 && around.fields.iter().any(|it| self.lexicon.is_replacement_field(it));
-        (in_search || is_plain) && self.lexicon.replaces(label, !in_search && !opens)
+        let may_search = opens || !around.fields.is_empty() || self.lexicon.replaces_in_english(label);
+        (in_search || (is_plain && may_search)) && self.lexicon.replaces(label, !in_search && !opens)
     }
 
     /// What sending the form does, by whichever button or key.

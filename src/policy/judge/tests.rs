@@ -74,7 +74,7 @@ fn near_synonyms_get_one_verdict() {
         (&[Send], "Send code|Reply|Report|Responder|Subscribe to newsletter|Newsletter abonnieren"),
         (
             &[],
-            "Proceed to checkout|Zur Kasse|Replace All|Alle ersetzen|Start tour|Accept License|Start transfer wizard|Book club|Sign up|Desactivar",
+            "Proceed to checkout|Zur Kasse|Replace All|Start tour|Accept License|Start transfer wizard|Book club|Sign up|Desactivar",
         ),
     ] {
         for label in labels.split('|') {
@@ -93,6 +93,9 @@ fn replacing_text_is_not_replacing_files() {
     assert_eq!(press(&button, &around(&["Search for", "Replace with"])), []);
     assert_eq!(press(&button, &around(&["New name"])), [Overwrite]);
     assert_eq!(press(&control(Role::Button, "Replace"), &around(&[])), [Overwrite]);
+    // This is also what a file manager says, in a window that has no field.
+    assert_eq!(press(&control(Role::Button, "Tout remplacer"), &around(&[])), [Overwrite]);
+    assert_eq!(press(&control(Role::Button, "Tout remplacer"), &around(&[""])), []);
 }
 
 #[test]

@@ -185,6 +185,11 @@ impl Lexicon {
         self.commands(label, Verb::Mostly(Kind::Overwrite), fits)
     }
 
+    /// Whether its Replace is the English one. Many other languages say Overwrite with the same word.
+    pub fn replaces_in_english(&self, label: &str) -> bool {
+        self.commands(label, Verb::Mostly(Kind::Overwrite), |_, hit| hit.language() == Some(languages::ENGLISH))
+    }
+
     /// Whether a field with this label takes the new text of a search: "Replace with".
     pub fn is_replacement_field(&self, label: &str) -> bool {
         let folded = text::fold_label(text::head(label, LABEL_CHARS));

@@ -74,6 +74,8 @@ pub(super) struct Place {
     pub then: Then,
     /// When the first of several clicks was about to be sent.
     pub first_click: Option<Instant>,
+    /// A dialog has been given its time to take clicks.
+    pub has_waited: bool,
     /// The window that the text so far has gone to.
     pub typing_in: Option<WindowId>,
     /// The phase of a field that follows the text at hand, if that is not its last.

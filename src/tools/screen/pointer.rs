@@ -13,7 +13,7 @@ use crate::desktop::{Action, Button, Event};
 use crate::gate::Hints;
 use crate::geometry::Point;
 use crate::outcome::{Result, Status, invalid};
-use crate::policy::{Control, Finding, Kind, Modifiers, Role, Surroundings};
+use crate::policy::{Control, Finding, KNOWN_APPS, Kind, Modifiers, Role, Surroundings};
 use crate::scene::{InputTarget, Scene, WindowKind};
 use crate::text::quoted;
 
@@ -94,6 +94,15 @@ pub fn at(
         }
         if missed {
             return Err(Status::Stale.because("Something else is now in front of that control."));
+        }
+        // Chromium ignores a click on a dialog of its own that is younger than a double click.
+        let is_own_button = |it: Control| it.role == Role::Button && it.in_dialog && !it.in_page;
+        if KNOWN_APPS.is_chromium(&aim.window.app.name)
+            && sight.as_ref().is_ok_and(|sight| is_own_button(sight.control()))
+            && !std::mem::replace(&mut place.has_waited, true)
+        {
+            cx.sleep(DOUBLE_CLICK)?;
+            return at(cx, place, cx.scene()?, gesture, (point, wanted), held);
         }
         match (gesture, pressed) {
             (Gesture::Up, pressed) => {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{gate, keys, launch};
 use crate::apps::{desk, read};
-use crate::support::{Desk, Gate, eventually};
+use crate::support::{Desk, Gate, eventually, times};
 
 /// A table of 30 rows under its header.
 fn stock() -> Vec<String> {
@@ -36,9 +36,10 @@ fn select(gate: &mut Gate, range: &str) {
 fn jobs() {
     let desk = desk();
     let mut gate = gate(&desk, "libreoffice");
-    for job in [add_a_total, delete_rows, fill_down, enter_a_thousand_cells, look_up_and_mend, sort, twenty_steps] {
+    for job in [add_a_total, delete_rows, fill_down, enter_a_thousand_cells, look_up_and_mend, sort] {
         job(&desk, &mut gate);
     }
+    (0..times(0, 1)).for_each(|_| twenty_steps(&desk, &mut gate));
 }
 
 fn add_a_total(desk: &Desk, gate: &mut Gate) {
@@ -123,7 +124,7 @@ fn sort(desk: &Desk, gate: &mut Gate) {
     assert_eq!(saved[1..], stock().into_iter().skip(1).rev().collect_vec());
 }
 
-/// The same job twice: with a picture after each step, and with what has changed.
+/// A measurement for `scripts/endure`. The same job twice: with a picture after each step, and with what has changed.
 fn twenty_steps(desk: &Desk, gate: &mut Gate) {
     let entry = |row: usize| {
         let text = format!("{row}\t{}\n", row * 7);

@@ -6,15 +6,18 @@ overrides: [xhttpmethodoverride, xhttpmethod, xmethodoverride, method]
 
 # Fields whose value says what to do. Those after them do so only at the top of a body, where an editor's are not.
 verbs: ["*action", "*actions", op, operation, operationname, cmd, command, do, doaction, method, methodname, task, act,
-        intent, verb, submit, commit, button, func, function, fn, call]
-top_verbs: [type, mode, status, state, event]
+        intent, verb, submit, commit, button, func, function, fn, call, r, route, eventargument]
+top_verbs: [type, mode, status, state]
+
+# What stands before the verb in the name of a button.
+buttons: [btn, button, lnk, cmd]
 
 # Fields that a card shows, beside those.
 subjects: [id, ids, "*noteid", "*itemid", "*taskid", "*userid", "*fileid", "*postid", "*pageid", "*issueid", "*issueids", slug, name,
            title, page, path, file, filename, user, username, email, role, amount, total, currency, quantity, item, items]
 
 # What has been deleted, as a field's name or a verb's value.
-gone: [deleted, isdeleted, removed, trashed, intrash, destroyed]
+gone: [deleted, isdeleted, deletedat, removed, trashed, trashedat, intrash, destroyed]
 
 # A field with one of these names shows that a GET changes something.
 tokens: ["*csrf*", "*xsrf*", "*nonce", sectok, sesskey, formtoken, authenticitytoken]
@@ -39,14 +42,14 @@ fields:
 
 # Words with a consequence on a button, and none in a request.
 harmless: [order, book, subscribe, unsubscribe, auth, authorize, oauth, token, clear, reset, upgrade, post, register,
-           signup, get]
+           signup, get, authenticate]
 
 # A name that ends in one of these only finds out what would happen.
 trials: [preview, check, validate, estimate, search]
 
-# Where a page signs in. Nothing that is sent there changes access.
+# Where a page signs in. A password or a token in such a path is not being changed.
 logins: [login, signin, logon, session, sessions, auth, oauth, oauth2, sso]
 
 # Where a page only reports or asks. What is sent there tells of actions, and is none.
-reports: ["*analytics", collect, track, tracking, beacon, log, logs, metrics, telemetry, rum, stats, pixel, search, query,
-          suggest, autocomplete, preview, validate, check]
+reports: ["*analytics", collect, track, tracking, beacon, log, metrics, telemetry, rum, stats, pixel, search, suggest,
+          autocomplete, preview, validate, check]

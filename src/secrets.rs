@@ -51,7 +51,11 @@ pub fn remember(value: &str) {
 /// For one of `secrets`, which an app may show again, as it is or in a URL.
 pub fn remember_typed(value: &str) {
     let in_url: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
-    for spelling in [value, &in_url, &in_url.replace('+', "%20")] {
+    let in_path = in_url.replace('+', "%20");
+    // JavaScript's `encodeURIComponent` leaves these as they are.
+    let in_script =
+        "!'()~".chars().fold(in_path.clone(), |it, c| it.replace(&format!("%{:X}", c as u8), &c.to_string()));
+    for spelling in [value, &in_url, &in_path, &in_script] {
         remember(spelling);
         TYPED.write().insert(spelling.into());
     }

@@ -104,12 +104,12 @@ impl Desktop {
 
     pub fn scene(&mut self) -> Result<Scene> {
         let was_connected = self.is_connected();
-        let scene = match self.with(|backend| backend.scene()) {
+        let mut scene = match self.with(|backend| backend.scene()) {
             // The display may have been restarted since the last call.
             Err(_) if was_connected && self.backend.is_none() => self.with(|backend| backend.scene()),
             scene => scene,
         }?;
-
+        scene.windows.iter_mut().for_each(|it| it.title = crate::secrets::concealed(std::mem::take(&mut it.title)));
         if scene.is_locked() { Err(Status::Unavailable.because("The screen is locked.")) } else { Ok(scene) }
     }
 

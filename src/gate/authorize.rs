@@ -86,7 +86,7 @@ pub(super) fn authorize(decision: &Decision, step: &Step, grants: &[Grant], lexi
             let is_known = !decision.kinds().is_empty() && !decision.kinds().contains(&Kind::Unknown);
             is_known && within(kinds) && answers(lexicon, step, after)
         }
-        Grant::Caused { by, .. } => is_caused_by(step, by),
+        Grant::Caused { by, .. } => is_caused_by(lexicon, step, by),
         Grant::SameCall { level, .. } => decision.passes_by_itself() && decision.level() <= *level,
     };
     let found = grants.iter().position(|grant| now < grant.expires() && covers(grant));

@@ -1,7 +1,7 @@
 //! One consequence, one question: when an app's "Are you sure?", or a page's request, repeats what was just approved.
 
 use super::Step;
-use crate::policy::{Finding, Kind, Lexicon};
+use crate::policy::{Finding, Kind, Lexicon, Role};
 
 /// Whether `step` is in a dialog that the approved step `after` has brought up, and that asks nothing new.
 pub(super) fn answers(lexicon: &Lexicon, step: &Step, after: &Step) -> bool {
@@ -36,14 +36,18 @@ fn only_moves(step: &Step) -> bool {
 }
 
 /// Whether `step` is a browser's requests, and each does what the card of the input `by` said.
-pub(super) fn is_caused_by(step: &Step, by: &Step) -> bool {
+pub(super) fn is_caused_by(lexicon: &Lexicon, step: &Step, by: &Step) -> bool {
     use Kind::*;
+    // Typing a password, pasting and handing over a key are `access` too, and say nothing of a request.
+    let is_button = by.binding.role.is_some_and(Role::is_command) && !lexicon.pastes(&by.description.label);
     let is_covered = |request: &Finding| {
-        let covers = |approved: &Finding| match request.kind {
+        let covers = |approved: &Finding| match (request.kind, approved.kind) {
             // Revoking, discarding and wiping are all sent as a deletion.
-            Some(Delete) => matches!(approved.kind, Some(Delete | Access | Discard | Format)),
-            Some(Send) => approved.kind == Some(Send) && approved.about.host == request.about.host,
-            kind => kind.is_some() && kind == approved.kind,
+            (Some(Delete), Some(Access | Discard | Format)) | (Some(Access), Some(Access)) => {
+                is_button && approved.about.path.is_none()
+            }
+            (Some(Send), Some(Send)) => approved.about.host == request.about.host,
+            (kind, approved) => kind.is_some() && kind == approved,
         };
         request.about.method.is_some() && by.facts.findings.iter().any(covers)
     };
@@ -74,7 +78,10 @@ const QUOTES: &[char] = &['"', '“', '”', '„', '«', '»', '「', '」', '�
 fn numbers(text: &str) -> impl Iterator<Item = &str> {
     // Digits inside a word, as in "report2.txt" or "localhost:8080", are part of a name.
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"._-:".contains(c));
+    let has_port =
+        |word: &&str| word.split_once(':').is_some_and(|(host, _)| host == "localhost" || host.contains('.'));
+    let words = words.filter(move |word| !has_port(word)).flat_map(|word| word.split(':'));
     words
-        .map(|word| word.trim_end_matches(['.', ':']))
+        .map(|word| word.trim_end_matches('.'))
         .filter(|word| !word.is_empty() && word.bytes().all(|b| b.is_ascii_digit()))
 }

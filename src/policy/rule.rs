@@ -141,6 +141,12 @@ impl Rule {
             && host.as_ref().is_none_or(|pattern| about.host.as_ref().is_some_and(|it| pattern.matches(it)))
             && text(method, about.method.as_deref().unwrap_or_default())
             && text(url, about.url.as_deref().unwrap_or_default())
+            && (!self.lowers() || url.as_deref().zip(about.url.as_deref()).is_none_or(is_same_site))
+    }
+
+    /// Whether it makes input to some page ask, or refuses it.
+    pub fn guards_pages(&self) -> bool {
+        !self.lowers() && self.when.url.is_some() && self.when.method.is_none()
     }
 
     fn may_lower(&self, finding: &Finding) -> bool {
@@ -181,6 +187,15 @@ impl Rule {
 
 fn text(pattern: &Option<String>, fact: &str) -> bool {
     pattern.as_ref().is_none_or(|pattern| !fact.is_empty() && wildcard(&pattern.to_lowercase(), &fact.to_lowercase()))
+}
+
+/// A `*` in the site of a pattern stands for no part of a path or a query.
+fn is_same_site((pattern, url): (&str, &str)) -> bool {
+    let parts =
+        |url: &str| Some(url.split_once("://")?.1.split_once('/')?).map(|it| [it.0, it.1].map(str::to_lowercase));
+    let fits =
+        |[site, path]: [String; 2]| parts(url).is_some_and(|own| wildcard(&site, &own[0]) && wildcard(&path, &own[1]));
+    parts(pattern).is_none_or(fits)
 }
 
 /// Whether `text` is `pattern`, in which `*` stands for any text.

@@ -15,6 +15,8 @@ use crate::text::{clip, quoted};
 
 /// A name of more words is a title that somebody gave a thing.
 const MOST_WORDS: usize = 4;
+/// Fields on a card.
+const MOST_SHOWN: usize = 10;
 
 /// The contents of `policies/requests.yaml`.
 #[derive(Deserialize)]
@@ -23,6 +25,7 @@ struct KnownNames {
     overrides: Vec<String>,
     verbs: Vec<String>,
     top_verbs: Vec<String>,
+    buttons: Vec<String>,
     subjects: Vec<String>,
     gone: Vec<String>,
     tokens: Vec<String>,
@@ -57,7 +60,12 @@ impl WebRequest {
     pub fn subject(&self) -> String {
         let tells = |field: &&Field| is(&KNOWN.verbs, &field.name) || is(&KNOWN.subjects, &field.name);
         let fields = fields(None, self.body.as_deref().unwrap_or_default());
-        fields.iter().filter(tells).take(10).map(|field| clip(&format!("{}={}", field.name, field.value), 80)).join(" ")
+        let mut told = fields.iter().filter(tells).map(|field| clip(&format!("{}={}", field.name, field.value), 80));
+        let first = told.by_ref().take(MOST_SHOWN).join(" ");
+        match told.count() {
+            0 => first,
+            more => format!("{first} and at least {more} more"),
+        }
     }
 
     /// By its method.
@@ -80,7 +88,7 @@ struct Reading<'a> {
 
 impl Reading<'_> {
     fn signs(&self, request: &WebRequest, url: &Url) -> Vec<(Kind, String)> {
-        let fields = fields(Some(url), request.body.as_deref().unwrap_or_default());
+        let fields = telling(fields(Some(url), request.body.as_deref().unwrap_or_default()));
         let named = fields.iter().map(|field| (&field.name, &field.value));
         let mut overrides = named.chain(request.headers.iter().map(|(name, value)| (name, value)));
         let says_delete =
@@ -93,7 +101,8 @@ impl Reading<'_> {
 
         let path = percent_decoded(url.path());
         let is_id = |part: &&str| part.chars().filter(char::is_ascii_digit).count() * 5 > part.len();
-        let names = path.split('/').filter(|part| !part.is_empty() && !is_id(part)).map(without_ending).collect_vec();
+        let names =
+            path.split(['/', ':']).filter(|part| !part.is_empty() && !is_id(part)).map(without_ending).collect_vec();
         let last = names.last().copied().unwrap_or_default();
         // A GET mostly shows a form or an article. With a thing's number it may delete, and with a token do anything.
         let changes = request.changes() || fields.iter().any(|field| is(&KNOWN.tokens, &field.name));
@@ -108,16 +117,22 @@ impl Reading<'_> {
         let earlier = names.iter().rev().skip(1).take(2).filter(|name| words(name).len() == 1 && self.deletes(name));
         let in_path =
             earlier.chain([&last]).flat_map(|name| self.kinds(name).into_iter().map(move |kind| (kind, *name)));
-        let in_path = in_path.filter(|(_, name)| request.changes() || !name.eq_ignore_ascii_case("trash"));
+        // What a mere GET names may be a folder, an article or an icon.
+        let is_command =
+            |name: &str| !name.eq_ignore_ascii_case("trash") && !name.contains('.') && words(name).len() <= 2;
+        let in_path = in_path.filter(|(_, name)| request.changes() || is_command(name));
         let mut signs = in_path.map(|(kind, name)| (kind, format!("{} in its path", quoted(name)))).collect_vec();
-        if !is(&KNOWN.reports, last) {
-            signs.extend(fields.iter().flat_map(|field| self.in_field(field)));
+        if !is(&KNOWN.reports, path.rsplit('/').find(|part| !part.is_empty()).map_or("", without_ending)) {
+            // In a mere GET, these filter a list.
+            let filters = |it: &&Field| is(&KNOWN.gone, &it.name) || is(&KNOWN.top_verbs, &it.name);
+            signs.extend(fields.iter().filter(|it| changes || !filters(it)).flat_map(|field| self.in_field(field)));
         }
         for name in fields.iter().filter(|field| field.name == "query").flat_map(|field| mutations(&field.value)) {
             let kinds = self.named(&name).into_iter().chain(placed(&name).filter(|_| self.named(&name).is_empty()));
             signs.extend(kinds.map(|kind| (kind, format!("the mutation {}", quoted(&name)))));
         }
-        if signs.is_empty() && request.changes() {
+        let is_login = names.iter().rev().take(2).any(|name| is(&KNOWN.logins, name));
+        if signs.is_empty() && request.changes() && !is_login {
             signs.extend(placed(last).map(|kind| (kind, format!("{} in its path", quoted(last)))));
         }
         // What is transferred without an amount is a thing, to another owner.
@@ -125,27 +140,30 @@ impl Reading<'_> {
             let transfers = signs.iter_mut().filter(|(_, sign)| sign.ends_with("=transfer\""));
             transfers.for_each(|(kind, _)| *kind = Kind::Access);
         }
-        let is_login = names.iter().rev().take(2).any(|name| is(&KNOWN.logins, name)) && !names.contains(&"change");
-        signs.retain(|(kind, _)| (changes || *kind == Kind::Delete) && !(is_login && *kind == Kind::Access));
+        signs.retain(|(kind, _)| changes || *kind == Kind::Delete);
         signs
     }
 
     fn in_field(&self, Field { name, value, depth }: &Field) -> Vec<(Kind, String)> {
         let is_verb = (*depth <= 3 && is(&KNOWN.verbs, name)) || (*depth == 1 && is(&KNOWN.top_verbs, name));
         let is_set = !["0", "false", "off", "no", "null"].contains(&value.to_lowercase().as_str());
-        let is_button =
-            *depth <= 2 && words(name).len() <= 2 && words(name).first().is_some_and(|verb| self.deletes(verb));
+        // Frameworks put their own words before a button's: `ctl00$btnDelete`, `form-0-DELETE`.
+        let all = words(name.rsplit(char::is_numeric).find(|part| part.contains(char::is_alphabetic)).unwrap_or(name));
+        let own = all.rsplit(|word| is(&KNOWN.buttons, word)).next().unwrap_or_default();
+        let is_button = *depth <= 2
+            && own.len() <= if value.is_empty() { 1 } else { 2 }
+            && own.first().is_some_and(|verb| self.deletes(verb) && self.deletes(&own.join(" ")));
         let pair = format!("{}={}", bare(name), bare(&clip(value, 40)));
         let fits = |pattern: &String| value.is_empty() == pattern.ends_with('=') && wildcard(pattern, &pair);
         let is_given = |(_, patterns): &(&Kind, &Vec<String>)| patterns.iter().any(fits);
         if is_verb {
+            // It may be a route: `post/delete`.
+            let value = value.rsplit('/').next().unwrap_or_default();
             let kinds = self.kinds(value).into_iter().chain(is(&KNOWN.gone, value).then_some(Kind::Delete));
             let is_place = is(&KNOWN.verbs, name) && words(value).len() == 1 && self.kinds(value).is_empty();
             let kinds = kinds.chain(placed(value).filter(|_| is_place));
             kinds.map(|kind| (kind, quoted(&format!("{name}={value}")))).collect()
-        } else if is_set
-            && ((is_button && self.deletes(name)) || (*depth <= 2 && !value.is_empty() && is(&KNOWN.gone, name)))
-        {
+        } else if is_set && (is_button || (*depth <= 2 && !value.is_empty() && is(&KNOWN.gone, name))) {
             vec![(Kind::Delete, format!("its field {}", quoted(name)))]
         } else {
             // The value may be a password or a card's number.
@@ -183,6 +201,15 @@ impl Reading<'_> {
         // Removing a member is one consequence.
         if kinds.contains(&Kind::Delete) { vec![Kind::Delete] } else { kinds }
     }
+}
+
+/// Without the name of a GraphQL query, and the characters that an editor has taken out of a text.
+fn telling(mut fields: Vec<Field>) -> Vec<Field> {
+    let only_asks =
+        fields.iter().any(|it| it.name == "query") && !fields.iter().any(|it| it.value.contains("mutation"));
+    let is_edit = fields.iter().any(|it| it.name == "retain" || it.name == "insert");
+    fields.retain(|it| !(only_asks && it.name == "operationName" || is_edit && it.name == "delete"));
+    fields
 }
 
 fn placed(name: &str) -> Option<Kind> {
@@ -224,5 +251,13 @@ mod tests {
             wrong.extend((kinds != expected.replace("none", "")).then(|| format!("{kinds:?} for {line}")));
         }
         assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    }
+
+    #[test]
+    fn a_card_says_how_many_fields_it_leaves_out() {
+        let body = serde_json::json!({"ids": Vec::from_iter(0..500)}).to_string();
+        assert!(
+            WebRequest { body: Some(body), ..WebRequest::default() }.subject().ends_with("ids=9 and at least 490 more")
+        );
     }
 }

@@ -9,7 +9,7 @@ use super::{Context, Step};
 use crate::browser::can_guard;
 use crate::desktop::Action;
 use crate::outcome::Result;
-use crate::policy::{Chord, Facts, Kind};
+use crate::policy::{Chord, Facts, Finding, Kind, Rule};
 use crate::scene::{Window, WindowKind};
 use crate::secrets::{concealed, scrub};
 use crate::text::clip;
@@ -17,6 +17,7 @@ use crate::tools::requests::page;
 
 /// With any other, what is typed into the address bar is a search, or a host and its port.
 const SCHEMES: &str = "about blob data javascript mailto tel view-source file";
+const LARGEST_UPLOAD: u64 = 100_000_000;
 /// What leaves a page that may not be used.
 const LEAVING: [&str; 6] = ["ctrl+t", "super+t", "ctrl+w", "super+w", "alt+Left", "super+Left"];
 
@@ -51,8 +52,17 @@ pub fn review(cx: &Context, step: &mut Step) -> Result<()> {
             step.description.detail = shown(&url);
         }
         step.facts.findings.iter_mut().for_each(|finding| finding.about.url = Some(url.clone()));
+    } else if cx.settings.policy.user_rules.iter().chain(&cx.settings.policy.profile_rules).any(Rule::guards_pages) {
+        step.facts.findings.push(Finding::unknown("a rule goes by the page's URL, which cannot be read"));
     }
     Ok(())
+}
+
+/// To show a request to its guard, a browser reads some kinds of upload into its memory.
+pub fn upload_warning(step: &Step) -> Option<&'static str> {
+    let is_large = |file| std::fs::metadata(file).is_ok_and(|it| it.len() > LARGEST_UPLOAD);
+    (step.hints.is_guarded && step.facts.files.iter().any(is_large))
+        .then_some("A guarded browser may fail to send a file of over 100 MB, or crash. Check that it has arrived.")
 }
 
 /// A dialog, such as a file chooser, acts without a request. An app that is merely behind will be readable again.

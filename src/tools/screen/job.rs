@@ -239,6 +239,7 @@ impl Job for ScreenJob {
                         .try_for_each(|file| if step.hints.is_saving { Ok(()) } else { handing::expect_file(file) })?;
                     step.facts.browsing.touches_secret &= !secret::is_left_alone(op, &step);
                     browser::review(cx, &mut step)?;
+                    browser::upload_warning(&step).into_iter().for_each(|warning| self.reply.set("warning", warning));
                     step.hints.part = *part;
                     self.place.progress.window = step.binding.window;
                     return Ok(Some(step));

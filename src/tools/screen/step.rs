@@ -10,7 +10,7 @@ use crate::gate::{Binding, Stage};
 use crate::geometry::Rect;
 use crate::policy::{Control, Facts, Finding, Judge, Kind, Role, Surroundings};
 use crate::scene::{InputTarget, Scene, Window};
-use crate::secrets::{REMOVED, concealed};
+use crate::secrets::REMOVED;
 use crate::text::clip;
 use crate::tools::spec::COMPUTER;
 
@@ -26,8 +26,7 @@ impl Step {
         // A menu is a new window each time that it opens, and belongs to the one in front.
         let main =
             Some(window).filter(|window| window.is_main()).or(scene.focused().filter(|front| front.pid == window.pid));
-        let (title, reaches) =
-            (main.map(|main| concealed(main.title.clone())).unwrap_or_default(), vec![window.app.clone()]);
+        let (title, reaches) = (main.map(|main| main.title.clone()).unwrap_or_default(), vec![window.app.clone()]);
         let facts = Facts { same_as: vec![COMPUTER], reaches, title: title.clone(), ..Facts::of(Finding::input()) };
         let mut step = Step::new(verb, "the window", facts).with(action);
         let (app, pid, window) = (window.app.name.clone(), window.pid, main.map(|main| main.id));

@@ -16,7 +16,6 @@ use crate::outcome::{Reply, Result, Status, object};
 use crate::picture::View;
 use crate::policy::{AppName, Standing};
 use crate::scene::{Scene, Window, WindowId};
-use crate::secrets::concealed;
 use crate::text::{clip, quoted};
 
 const PLACING: Duration = Duration::from_millis(700);
@@ -26,7 +25,7 @@ pub fn describe(cx: &Context, scene: &Scene, window: &Window) -> Value {
     let allowed = cx.standing(&window.app) == Standing::Allowed && !cx.settings.policy.observe_only && !is_unguarded;
     let bounds = View::of(scene.screen).region(window.bounds);
     let (id, app, title, focused) =
-        (window.id, &window.app.name, clip(&concealed(window.title.clone()), 300), scene.focus == Some(window.id));
+        (window.id, &window.app.name, clip(&window.title, 300), scene.focus == Some(window.id));
     let mut about = object(json!({
         "id": id, "app": app, "title": title, "bounds": bounds, "focused": focused, "minimized": !window.shown,
         "allowed": allowed,

@@ -94,6 +94,7 @@ fn rules_and_explain_know_requests() {
     let rules = json!([
         {"match": {"host": "a.example"}, "then": "allow"},
         {"match": {"method": "delete", "url": "https://a.example/drafts/*"}, "then": "notify"},
+        {"match": {"url": "https://*.docs.example/*"}, "then": "allow"},
         {"match": {"method": "POST", "url": "*/mail"}, "then": "ask"},
         {"match": {"host": "b.example", "kind": "delete"}, "then": "deny"},
     ]);
@@ -106,6 +107,8 @@ fn rules_and_explain_know_requests() {
         (json!({"method": "POST", "url": "https://b.example/notes"}), "allow"),
         (json!({"url": "https://c.example/"}), "allow"),
         (json!({"url": "https://c.example/", "page": true}), "ask"),
+        (json!({"url": "https://www.docs.example/a", "page": true}), "allow"),
+        (json!({"url": "https://c.example/?from=www.docs.example/a", "page": true}), "ask"),
         (json!({"url": "http://10.0.0.7/", "page": true}), "deny"),
         (json!({"url": "chrome://settings", "page": true}), "deny"),
     ] {

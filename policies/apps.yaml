@@ -62,6 +62,10 @@ firefox: [firefox, firefox-bin, firefox-esr, librewolf]
 # What stands in the command line of a process that runs an app's web pages. Input has to get through these too.
 page_processes: ["--type=", "-contentproc", WebKitWebProcess]
 
+# An app shows a key to these before it handles it: the accessibility registry, input methods, and the buses between.
+# The kernel cuts a name to 15 letters.
+key_relays: [at-spi2-registr, dbus-daemon, dbus-broker, "ibus-*", "fcitx*"]
+
 # In these, a card for a deletion says so if there is no trash.
 file_managers: [caja, dolphin, nautilus, nemo, pcmanfm, pcmanfm-qt, thunar]
 

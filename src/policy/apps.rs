@@ -31,6 +31,7 @@ pub struct KnownApps {
     ides: Vec<AppName>,
     file_managers: Vec<AppName>,
     page_processes: Vec<String>,
+    key_relays: Vec<String>,
 }
 
 pub static KNOWN_APPS: LazyLock<KnownApps> =
@@ -87,6 +88,12 @@ impl KnownApps {
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux says what a process is doing"))]
     pub fn runs_pages(&self, command: &str) -> bool {
         self.page_processes.iter().any(|mark| command.contains(mark))
+    }
+
+    /// Whether apps pass their keys through a process of this name.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux says what a process is doing"))]
+    pub fn relays_keys(&self, name: &str) -> bool {
+        self.key_relays.iter().any(|pattern| super::wildcard(pattern, name))
     }
 
     pub fn is_locker(&self, app: &App) -> bool {

@@ -24,13 +24,9 @@ pub fn identify(pid: u32) -> App {
 
 /// The language that a process shows its labels in, by the rules of gettext.
 pub fn locale(pid: Option<u32>) -> String {
-    let environment = pid.map(|pid| strings(pid, "environ")).unwrap_or_default();
     // Some programs write their title over their environment.
-    let readable = environment.iter().any(|pair| pair.starts_with("DISPLAY="));
-    let value = |name: &str| match readable {
-        true => environment.iter().find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned())),
-        false => std::env::var(name).ok(),
-    };
+    let readable = pid.filter(|pid| variable(*pid, "DISPLAY").is_some());
+    let value = |name: &str| readable.map_or_else(|| std::env::var(name).ok(), |pid| variable(pid, name));
     let set =
         ["LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"].into_iter().filter_map(value).find(|value| !value.is_empty());
     set.unwrap_or_default().split(':').next().unwrap_or_default().to_owned()
@@ -38,9 +34,16 @@ pub fn locale(pid: Option<u32>) -> String {
 
 /// The processes whose parent is `parent`.
 pub fn children(parent: u32) -> Vec<u32> {
+    all().filter(|pid| stat(*pid, PARENT) == Some(parent.into())).collect()
+}
+
+pub(super) fn all() -> impl Iterator<Item = u32> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    pids.filter(|pid| stat(*pid, PARENT) == Some(parent.into())).collect()
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
+pub(super) fn variable(pid: u32, name: &str) -> Option<String> {
+    strings(pid, "environ").iter().find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
 }
 
 /// Whether the process is so young that its window may not be ready.

@@ -5,7 +5,9 @@
 
 use std::time::Duration;
 
-use super::linux::{entry, strings};
+use parking_lot::Mutex;
+
+use super::linux::{all, entry, strings, variable};
 use crate::policy::KNOWN_APPS;
 
 /// More threads than any input passes through. An app that plays a video is never all asleep, but each time that its
@@ -20,7 +22,7 @@ const PAGE_FRAMES: u32 = 3;
 /// Where the threads cannot be seen, waiting is all that is left.
 const BLIND_FRAMES: u32 = 8;
 
-/// The threads of an app, and of the processes that run its web pages.
+/// The threads of an app, of the processes that run its web pages, and of those that it passes keys through.
 #[derive(Default)]
 pub struct Threads {
     all: Vec<Thread>,
@@ -38,8 +40,7 @@ impl Threads {
     pub fn of(app: u32) -> Self {
         let (mut threads, mut open) = (Self::default(), vec![app]);
         while let Some(pid) = open.pop() {
-            let tasks = std::fs::read_dir(entry(pid, "task")).into_iter().flatten().flatten();
-            for id in tasks.filter_map(|task| task.file_name().to_str()?.parse::<u32>().ok()) {
+            for id in tasks(pid) {
                 if pid == app || id == pid {
                     let children = strings(pid, &format!("task/{id}/children")).concat();
                     let children = children.split_whitespace().filter_map(|child| child.parse().ok());
@@ -53,6 +54,9 @@ impl Threads {
                 threads.all.push(Thread { pid, id, allowance });
             }
             threads.has_pages |= pid != app;
+        }
+        for pid in if threads.all.is_empty() { Vec::new() } else { relays(app) } {
+            threads.all.extend(tasks(pid).map(|id| Thread { pid, id, allowance: HELPER_TICKS }));
         }
         threads
     }
@@ -89,6 +93,24 @@ impl Threads {
         }
         true
     }
+}
+
+fn tasks(pid: u32) -> impl Iterator<Item = u32> {
+    let tasks = std::fs::read_dir(entry(pid, "task")).into_iter().flatten().flatten();
+    tasks.filter_map(|task| task.file_name().to_str()?.parse().ok())
+}
+
+/// An app shows each key to these first, and sleeps until they have answered. They are looked up once for each app.
+fn relays(app: u32) -> Vec<u32> {
+    static LAST: Mutex<(u32, Vec<u32>)> = Mutex::new((0, Vec::new()));
+    let mut last = LAST.lock();
+    if last.0 != app {
+        let display = |pid| Some(variable(pid, "DISPLAY")?.trim_end_matches(".0").to_owned());
+        let is_relay = |pid: &u32| KNOWN_APPS.relays_keys(strings(*pid, "comm").concat().trim_end());
+        let is_near = |pid: &u32| display(*pid).zip(display(app)).is_none_or(|(its, own)| its == own);
+        *last = (app, all().filter(is_relay).filter(is_near).collect());
+    }
+    last.1.clone()
 }
 
 impl Thread {

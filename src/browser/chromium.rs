@@ -1,5 +1,6 @@
 //! Chromium and its kin, over the DevTools protocol on a pipe. No port is open.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use crate::policy::WebRequest;
 use crate::process::reaper::{self, Kept};
 
 /// Chromium reads descriptor 3 and writes descriptor 4.
-const ON_PIPE: &str = r#"exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#;
+const ON_PIPE: &str = r#"exec "$@" 3<&1 4>&1 </dev/null >/dev/null 2>&1"#;
 /// The last keeps `navigator.webdriver` false.
 const SWITCHES: &str =
     "--remote-debugging-pipe --hide-crash-restore-bubble --disable-blink-features=AutomationControlled";
@@ -27,19 +28,20 @@ pub struct Chromium;
 
 impl Engine for Chromium {
     fn start(&self, start: &Start) -> Result<(Kept, Link, Messages)> {
-        if cfg!(windows) {
-            return Err(Status::Unavailable.because("On Windows deskgate cannot give it a pipe. Use Firefox."));
-        }
+        let ((mut input, output), [ours, its]) = pipe()?;
         profile::guard_chromium(&start.profile)?;
-        let mut command = reaper::attached("sh", true);
+        let mut command = reaper::abrupt("sh");
         command.args(["-c", ON_PIPE, "-"]).arg(start.program).args(SWITCHES.split(' '));
         (start.prepare)(&mut command);
-        let mut kept = Kept(command.arg("about:blank").stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?);
-        let pipes = kept.0.stdin.take().zip(kept.0.stdout.take());
-        let (mut input, output) = pipes.ok_or_else(|| Status::Failed.because("It has no pipe."))?;
+        // Chromium sends all that is held once the pipe closes. So the reaper keeps this end open until it has killed it.
+        let kept = Kept(command.arg("about:blank").stdout(its).stderr(ours).spawn()?);
         let (link, mut output) =
             (Link::new(move |message| input.write_all((message + "\0").as_bytes()).is_ok()), BufReader::new(output));
         Ok((kept, link, Box::new(std::iter::from_fn(move || next_message(&mut output)))))
+    }
+
+    fn quit(&self) -> &'static str {
+        "Browser.close"
     }
 
     fn guard(&self, browser: &Browser) -> Result<Option<u64>> {
@@ -142,6 +144,19 @@ impl Engine for Chromium {
         browser.link.tell("Page.bringToFront", json!({}), Some(&session));
         Ok(())
     }
+}
+
+/// This end to write and to read, and both ends to pass on.
+#[cfg(unix)]
+fn pipe() -> Result<((File, File), [Stdio; 2])> {
+    let (ours, its) = std::os::unix::net::UnixStream::pair()?;
+    let [ours, its] = [ours, its].map(|end| File::from(std::os::fd::OwnedFd::from(end)));
+    Ok(((ours.try_clone()?, ours.try_clone()?), [ours.into(), its.into()]))
+}
+
+#[cfg(windows)]
+fn pipe() -> Result<((File, File), [Stdio; 2])> {
+    Err(Status::Unavailable.because("On Windows deskgate cannot give it a pipe. Use Firefox."))
 }
 
 fn request(params: &Value, is_page: bool) -> WebRequest {

@@ -30,7 +30,7 @@ impl Engine for Firefox {
         let (note, began) = (start.profile.join("WebDriverBiDiServer.json"), Instant::now());
         // An old one would name a port that is no longer the browser's.
         std::fs::write(&note, "")?;
-        let mut command = reaper::command(start.program, None);
+        let mut command = reaper::abrupt(start.program);
         command.args(["--no-remote", "--remote-debugging-port=0", "--profile"]).arg(&start.profile);
         (start.prepare)(&mut command);
         let mut kept = Kept(command.arg("about:blank").spawn()?);
@@ -51,6 +51,10 @@ impl Engine for Firefox {
             .map_err(|error| Status::Unavailable.because(format!("It refused the connection: {error}.")))?;
         let next = move || Some(parse(reader.read().ok()?.to_text().ok()?.into()));
         Ok((kept, Link::new(move |message| writer.send(message.into()).is_ok()), Box::new(std::iter::from_fn(next))))
+    }
+
+    fn quit(&self) -> &'static str {
+        "browser.close"
     }
 
     fn guard(&self, browser: &Browser) -> Result<Option<u64>> {

@@ -6,6 +6,7 @@ mod link;
 mod profile;
 mod traffic;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -28,6 +29,7 @@ use crate::text::quoted;
 pub const UNHELD: &str =
     "WebSocket and WebRTC messages, what tags such as img load, and a service worker's own requests";
 
+const QUITTING: Duration = Duration::from_millis(1500);
 const STARTING: Duration = Duration::from_secs(25);
 const ANSWERING: Duration = Duration::from_secs(5);
 /// A page that shows a dialog answers nothing.
@@ -62,6 +64,8 @@ struct Tab {
 /// What differs between the protocols.
 trait Engine: Sync {
     fn start(&self, start: &Start) -> Result<(Kept, Link, Messages)>;
+    /// The command that has it save its profile and end.
+    fn quit(&self) -> &'static str;
     /// Begins to pause requests. Returns the browser's process id.
     fn guard(&self, browser: &Browser) -> Result<Option<u64>>;
     /// It runs on the thread that reads, and so must not wait for an answer.
@@ -108,6 +112,8 @@ pub struct Browser {
     link: Link,
     kept: Mutex<Option<Kept>>,
     traffic: Mutex<Traffic>,
+    /// The requests that have had no answer. `None` once it is told to quit, from when on each fails at once.
+    unanswered: Mutex<Option<HashSet<String>>>,
     /// How many of its events have been sent, and not yet dealt with.
     pub backlog: AtomicUsize,
 }
@@ -158,7 +164,7 @@ impl Browsers {
     }
 
     pub fn close(&self) {
-        std::mem::take(&mut *self.running.lock()).iter().for_each(|browser| browser.close());
+        std::mem::take(&mut *self.running.lock()).iter().for_each(|browser| browser.quit());
     }
 
     fn start(&self, start: &Start) -> Result<Arc<Browser>> {
@@ -169,7 +175,8 @@ impl Browsers {
         let (kept, link, messages) = profile::check(start).and_then(|()| engine.start(start)).map_err(failed)?;
         let (app, profile, kept) = (start.app.name.clone(), start.profile.clone(), Mutex::new(Some(kept)));
         let (pid, traffic, backlog) = Default::default();
-        let browser = Arc::new(Browser { app, pid, profile, engine, link, kept, traffic, backlog });
+        let unanswered = Mutex::new(Some(HashSet::new()));
+        let browser = Arc::new(Browser { app, pid, profile, engine, link, kept, traffic, unanswered, backlog });
         let (heard, events) = (Arc::clone(&browser), self.events.clone());
         std::thread::spawn(move || heard.listen(messages, &events));
 
@@ -203,12 +210,14 @@ impl Browser {
 
     /// Lets a paused request go, or fails it in its page.
     pub fn answer(&self, id: &str, lets_go: bool) {
+        self.unanswered.lock().iter_mut().for_each(|all| _ = all.remove(id));
         let (method, params) = self.engine.answer(id, lets_go);
         self.link.tell(method, params, None);
     }
 
     /// Lets it go. False if its page no longer waits for it.
     pub fn release(&self, id: &str) -> bool {
+        self.unanswered.lock().iter_mut().for_each(|all| _ = all.remove(id));
         let (method, params) = self.engine.answer(id, true);
         self.link.ask(method, params, None, ANSWERING).is_ok()
     }
@@ -261,9 +270,33 @@ impl Browser {
             let (method, session) = (text(&message, "/method"), text(&message, "/sessionId"));
             let params = message.get("params").unwrap_or(&Value::Null);
             if let Some(event) = self.engine.hear(&self, method, params, session) {
+                if let Event::Paused(_, id, _) = &event
+                    && self.unanswered.lock().as_mut().map(|all| all.insert(id.clone())).is_none()
+                {
+                    self.answer(id, false);
+                    continue;
+                }
                 self.backlog.fetch_add(1, Ordering::SeqCst);
                 // With nobody to answer, a request stays paused.
                 let _ = events.send(event);
+            }
+        }
+        self.close();
+    }
+
+    /// A browser that quits sends whatever is still held, so that fails first.
+    fn quit(&self) {
+        let (held, start) = (self.unanswered.lock().take(), Instant::now());
+        held.into_iter().flatten().for_each(|id| self.answer(&id, false));
+        // Firefox cannot be relied on to have dealt with those by the next command.
+        if self.catch_up().is_ok() {
+            // Closing would kill it.
+            let kept = self.kept.lock().take();
+            self.link.tell(self.engine.quit(), serde_json::json!({}), None);
+            if let Some(mut kept) = kept {
+                while !kept.has_ended() && start.elapsed() < QUITTING {
+                    std::thread::sleep(Duration::from_millis(10));
+                }
             }
         }
         self.close();

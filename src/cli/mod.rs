@@ -150,6 +150,8 @@ enum Command {
         remove: Option<PathBuf>,
         #[arg(long)]
         attach: Option<u64>,
+        #[arg(long)]
+        kill: bool,
         #[arg(last = true)]
         command: Vec<OsString>,
     },
@@ -232,8 +234,9 @@ fn run(command: Command) -> Outcome {
         Command::Handoff(options) => handoff::run(options),
         Command::Demo { out } => demo::run(&out),
         Command::Undo { id } => undo::run(id.as_deref()),
-        Command::Keep { remove, attach, command } => {
-            std::process::exit(reaper::keep(&command, remove, attach.map(std::time::Duration::from_millis))?.into())
+        Command::Keep { remove, attach, kill, command } => {
+            let patience = attach.map(std::time::Duration::from_millis);
+            std::process::exit(reaper::keep(&command, remove, patience, kill)?.into())
         }
     }
 }

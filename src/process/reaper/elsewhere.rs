@@ -11,7 +11,7 @@ use crate::process::find_program;
 use crate::process::os::Family;
 
 /// The reaper's own life. Returns the program's exit code.
-pub fn keep(command: &[OsString], _: Option<PathBuf>, patience: Option<Duration>) -> io::Result<u8> {
+pub fn keep(command: &[OsString], _: Option<PathBuf>, patience: Option<Duration>, kills: bool) -> io::Result<u8> {
     let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program.to_str().and_then(find_program).unwrap_or_else(|| program.into()));
     command.args(arguments).stdin(if patience.is_some() { Stdio::piped() } else { Stdio::null() });
@@ -38,7 +38,7 @@ pub fn keep(command: &[OsString], _: Option<PathBuf>, patience: Option<Duration>
         let code =
             child.wait().ok().and_then(|status| status.code()).map_or(1, |code| u8::try_from(code).unwrap_or(u8::MAX));
         // A program that was launched may have left its window to another.
-        patience.map(|_| end.send(code))
+        (patience.is_some() || (kills && cfg!(unix))).then(|| end.send(code))
     });
     let code = ended.recv().unwrap_or(1);
     family.end();

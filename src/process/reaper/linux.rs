@@ -16,7 +16,7 @@ use crate::process;
 const GRACE: Duration = Duration::from_millis(1000);
 
 /// The reaper's own life. Returns the program's exit code.
-pub fn keep(command: &[OsString], remove: Option<PathBuf>, patience: Option<Duration>) -> io::Result<u8> {
+pub fn keep(command: &[OsString], remove: Option<PathBuf>, patience: Option<Duration>, kills: bool) -> io::Result<u8> {
     let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     // A signal to the server's process group must not reach the reaper, and orphans must come to it.
     setsid()?;
@@ -30,13 +30,13 @@ pub fn keep(command: &[OsString], remove: Option<PathBuf>, patience: Option<Dura
             // With no events asked for, this wakes only when the pipe has closed, and reads nothing from it.
             let _ = retry_on_intr(|| poll(&mut [PollFd::new(&io::stdin(), PollFlags::empty())], None));
             std::thread::sleep(patience.unwrap_or_default());
-            end_children();
+            end_children(kills);
         });
         while let Ok(Some((pid, status))) = retry_on_intr(|| wait(WaitOptions::empty())) {
-            if attach && pid == Pid::from_child(child) {
+            if (attach || kills) && pid == Pid::from_child(child) {
                 code =
                     status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
-                std::thread::spawn(end_children);
+                std::thread::spawn(move || end_children(kills));
             }
         }
     }
@@ -52,11 +52,11 @@ pub fn keep(command: &[OsString], remove: Option<PathBuf>, patience: Option<Dura
 }
 
 /// Goes on until the reaper has no child left, and ends.
-fn end_children() {
+fn end_children(kills: bool) {
     let (asked, mut told) = (Instant::now(), Vec::new());
     loop {
         for pid in process::children(std::process::id()).into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {
-            if asked.elapsed() > GRACE {
+            if kills || asked.elapsed() > GRACE {
                 // It may have ended since it was listed.
                 let _ = kill_process(pid, Signal::KILL);
             } else if !told.contains(&pid) {

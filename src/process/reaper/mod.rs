@@ -40,6 +40,13 @@ pub fn attached(program: impl AsRef<OsStr>, patient: bool) -> Command {
     command
 }
 
+/// The same as [`command`], but the program is killed without being asked first.
+pub fn abrupt(program: impl AsRef<OsStr>) -> Command {
+    let mut command = reaper();
+    command.args(["--kill", "--"]).arg(program).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
 fn reaper() -> Command {
     // This path works even after the binary has been replaced by an upgrade.
     let own =

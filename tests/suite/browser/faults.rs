@@ -24,7 +24,7 @@ fn a_browser_without_a_guard_is_an_error_and_gets_no_input() {
 }
 
 #[test]
-fn what_is_held_stays_unsent_when_the_browser_or_the_server_is_killed() {
+fn what_is_held_stays_unsent_when_the_browser_or_the_server_ends() {
     for engine in ENGINES {
         let (desk, site) = (desk(), site());
         let mut gate = browse(&desk, engine, &site, "/", json!({}));
@@ -36,8 +36,21 @@ fn what_is_held_stays_unsent_when_the_browser_or_the_server_is_killed() {
         gate.act("launch", json!({"app": engine, "open": site.url("/")})).ok();
         gate.await_text("Sign in");
         held(&mut gate, icon).is("pending");
+        // However late its reaper gets to it, the browser must not notice that the server has gone.
+        let browser = desk.run(&["xdotool", "getactivewindow", "getwindowpid"]);
+        let reaper = desk.run(&["ps", "-o", "ppid=", browser.trim()]).trim().parse().unwrap();
+        signal(reaper, Signal::STOP);
         signal(gate.child.id(), Signal::KILL);
-        eventually("the browser to end", || !desk.run(&["wmctrl", "-l"]).contains("Records"));
+        pause(700);
+        signal(reaper, Signal::CONT);
+        let has_ended = || !desk.run(&["wmctrl", "-l"]).contains("Records");
+        eventually("the browser to end", has_ended);
+        desk.home.succeeds(&["deny", desk.home.queue()[0]["id"].as_str().unwrap()]);
+
+        let mut gate = browse(&desk, engine, &site, "/", json!({}));
+        held(&mut gate, icon).is("pending");
+        signal(gate.child.id(), Signal::TERM);
+        eventually("the browser to end", has_ended);
         pause(500);
         assert_eq!(changes(&site), [""; 0], "{engine}");
     }

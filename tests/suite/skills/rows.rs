@@ -67,13 +67,15 @@ fn rows_go_into_a_chromium_form_exactly_and_once_through_kills() {
         running.kill().and_then(|()| running.wait()).unwrap();
     }
     let said = desk.home.fails(&run, "in doubt");
-    let (rows, joined) = (results(&desk.home, "people.results.csv"), joined());
+    let (rows, mut joined) = (results(&desk.home, "people.results.csv"), joined());
     assert!(rows.len() == count && rows.iter().filter(|(_, status)| status == "done").count() >= count - 2, "{said}");
     let mut expected: Vec<_> = (0..count).map(person).collect();
     for (number, status) in rows.iter().filter(|(_, status)| status != "done") {
         assert!(status == "in_doubt" && said.contains(&format!("row {number}: in_doubt")), "{said}");
         expected.retain(|row| *row != person(number - 3) || joined.contains(row));
     }
+    // A row that fails before it is submitted is done by the next run.
+    joined.sort_by_key(|row| row[1].clone());
     assert_eq!(joined, expected);
     assert!(desk.home.record(&[]).iter().all(|call| call["verdict"] != "ask"));
     assert!(desk.home.read("people.results.csv").contains(";\"'=1+1 1\";"));

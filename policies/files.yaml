@@ -53,3 +53,21 @@ runs: [
 
 # Moving something here is deleting it.
 trash: [.Trash, .Trash-*, .Trashes, .local/share/Trash, $Recycle.Bin]
+
+# The rest is for what a sandboxed program does, when that is judged by its effect.
+
+# These lie among files that run, and do not.
+inert: [".git/hooks/*.sample", ".git/modules/**/hooks/*.sample"]
+
+# Other people's packages. Nothing in them asks for being a key or for running on its own.
+installed: [node_modules, site-packages]
+
+# The same holds in these if git ignores them. What is ignored in either list is kept only while there is room for it.
+built: [.cache, .gradle, .mypy_cache, .next, .nox, .nuxt, .pytest_cache, .ruff_cache, .tox, .venv, __pycache__, _build,
+        build, dist, obj, out, target, venv]
+
+# git may set these in a repository's config without a question.
+plain_git_keys: [branch.description, branch.merge, branch.pushremote, branch.rebase, branch.remote, core.autocrlf, core.bare,
+                 core.filemode, core.ignorecase, core.logallrefupdates, core.repositoryformatversion, core.symlinks,
+                 extensions.objectformat, init.defaultbranch, pull.ff, pull.rebase, push.default, remote.fetch,
+                 remote.tagopt, remote.url, submodule.active, submodule.url, user.email, user.name]

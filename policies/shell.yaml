@@ -123,8 +123,13 @@ forms:
   - {command: [kubectl], with: [delete], kind: delete, does: deletes from a cluster}
   - {command: [terraform], with: [destroy, -destroy], kind: delete, does: destroys infrastructure}
   - {command: [dropdb], kind: delete, does: deletes a database}
-  - {command: [npm], with: [publish, unpublish], kind: send, does: changes a public package}
+  - {command: [npm|pnpm|yarn|bun], with: [publish, unpublish], kind: send, does: changes a public package}
+  - {command: [twine|uv|poetry|hatch|flit|pdm|maturin], with: [publish, upload], kind: send, does: changes a public package}
+  - {command: [gem|docker|podman], with: [push, yank], kind: send, does: changes a public package}
   - {command: [cargo], with: [publish, yank], kind: send, does: changes a public package}
+
+# With a network, the forms of these programs act where no undo reaches. So does every form of the kind `send`.
+remote: [aws, az, docker, dropdb, gcloud, gh, kubectl, terraform]
 
 # Programs that run their arguments as a command, which is judged too. `values` are the options that take one, and
 # `skips` is how many plain arguments come before the command.
@@ -174,6 +179,9 @@ shell_variables: [BASH*, CDPATH, COMP*, ENV, EPOCH*, "*IGNORE", FCEDIT, FUNCNEST
 
 # What a command sees of the computer besides the roots, read-only.
 system: [/usr, /bin, /sbin, /lib, /lib32, /lib64, /etc, /opt, /nix/store, /var/lib/dpkg, /run/systemd/resolve/stub-resolv.conf]
+
+# A confined app sees these too.
+desktop: [/var/cache/fontconfig, /var/lib/libreoffice, /var/spool/libreoffice, /var/lib/dbus/machine-id]
 
 # And of the home, so that git knows who commits.
 home: [.gitconfig, .config/git/config, .config/git/ignore]

@@ -70,6 +70,12 @@ impl Clock {
         *self.limit.lock() = limit;
     }
 
+    /// For a call that goes on with what another has begun.
+    pub fn leave_at_most(&self, left: Duration) {
+        let surplus = self.left().saturating_sub(left);
+        self.spent.lock().before += surplus;
+    }
+
     /// The clock stands still until this is dropped.
     pub fn pause(&self) -> impl Sized {
         let mut spent = self.spent.lock();

@@ -31,6 +31,8 @@ mod skills;
 mod store;
 mod text;
 mod tools;
+#[cfg(target_os = "linux")]
+mod trap;
 mod upstream;
 
 /// Runs deskgate with this process's command line.

@@ -8,7 +8,7 @@ const TOKEN = "deskgate-token";
  * How long these routes may take until the panel counts as frozen.
  * @type {Record<string, number | undefined>}
  */
-const PATIENCE = { tick: 1500, state: 2000, stop: 2000, undo: 3_600_000 };
+const PATIENCE = { tick: 1500, state: 2000, stop: 2000, undo: 3_600_000, changes: 60_000 };
 
 /**
  * @param {string} route

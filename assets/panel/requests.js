@@ -1,5 +1,6 @@
 // The requests that wait, and the apps that an agent was refused.
 
+import { lines } from "./changes.js";
 import { act, button, counted, el, empty, picture, show, tag } from "./common.js";
 import { unsettle } from "./settling.js";
 
@@ -31,8 +32,6 @@ import { unsettle } from "./settling.js";
  * @typedef {import("./common.js").Part} Part
  */
 
-/** A longer text is folded. */
-const MOST_LINES = 16;
 
 /**
  * The cards that are shown, by the id of their request.
@@ -171,24 +170,6 @@ function marked(figure, mark) {
     Object.assign(figure.appendChild(el("span", "mark")).style, { left, top, width, height });
   }
   return figure;
-}
-
-/**
- * @param {string} text
- * @param {boolean} isDiff
- */
-function lines(text, isDiff) {
-  /** @type {Record<string, string>} */
-  const tones = isDiff ? { "+": "added", "-": "removed", "@": "hunk" } : {};
-  const all = text.split("\n");
-  const pre = el("pre", "", ...all.map((line) => el("span", tones[line[0]] ?? "", line)));
-  if (all.length <= MOST_LINES && text.length <= MOST_LINES * 100) {
-    return pre;
-  }
-  const whole = `Show all: ${counted(all.length, "line")}, ${counted(text.length, "character")}`;
-  const toggle = button(whole, "quiet", () => (toggle.textContent = pre.classList.toggle("unfolded") ? "Fold" : whole));
-  pre.classList.add("long");
-  return el("div", "", toggle, pre);
 }
 
 /** @param {Suggestion} suggested */

@@ -1,5 +1,6 @@
 // The record: a line for each action, with search, filters and undo.
 
+import { changes } from "./changes.js";
 import { act, api, button, counted, el, empty, picture, show, tag } from "./common.js";
 
 /**
@@ -61,7 +62,7 @@ export async function timeline() {
     const paging = () =>
       el("div", "row", pages.length > 0 && button("Newer", "", () => turn(() => pages.pop())), oldest !== false && button("Older", "", () => turn(() => pages.push(oldest))));
     /** @type {Part[]} */
-    const parts = tasks.map(({ task }) => [task, () => el("section", "card", el("div", "row"), el("ul", "list"))]);
+    const parts = tasks.map(({ task }) => [task, () => el("section", "card", el("div", "row"), el("ul", "list"), changes({ task }))]);
     const [, ...cards] = show(view, [
       [["search"], () => el("div", "row", search, filter)],
       ...(parts.length ? parts : [/** @type {Part} */ ([["none", isWhole], none])]),
@@ -129,5 +130,6 @@ function line(run) {
     outcome(call),
     el("span", "figure", millis < 1000 ? `${Math.round(millis)} ms` : `${(millis / 1000).toFixed(1)} s`),
     key && details,
+    call.undo && call.undone === false && changes({ id: call.undo }),
   );
 }

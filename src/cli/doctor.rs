@@ -1,5 +1,6 @@
 //! `deskgate doctor`: tries each thing that a server depends on, and names the fix for what fails.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -14,7 +15,7 @@ use crate::policy::Standing;
 use crate::router;
 use crate::scene::Scene;
 use crate::text::{counted, quoted, visible};
-use crate::tools::try_sandbox;
+use crate::tools::sandbox::{Watches, try_journal, try_sandbox};
 use crate::upstream::{Era, Upstreams, text};
 
 const LINUX: bool = cfg!(target_os = "linux");
@@ -67,11 +68,14 @@ pub fn run(options: ConfigOptions, json: bool) -> Outcome {
     };
     let sandbox = try_sandbox(&settings).map(|()| "a command ran in it".into());
     checks.push(Check::of("sandbox", "warn", sandbox.map_err(fix(unconfined))));
+    let journal = try_journal(&settings).map(|()| "a command's change to a file was seen".into());
+    let unseen = "It needs the sandbox, on Linux 5.8 or later. Until then commands cannot be undone, and `workspace` asks as `default` does.";
+    checks.push(Check::of("journal", "warn", journal.map_err(fix(unseen))));
     let reads = ocr::is_installed().then(|| "tesseract is installed".to_owned()).ok_or("tesseract is missing");
     let install = fix("apt install tesseract-ocr. Only apps that are driven blind need it.");
     checks.push(Check::of("OCR", "warn", reads.map_err(install)));
     checks.extend(LINUX.then(|| Check::of("notifications", "warn", runtime.block_on(notifications(&settings)))));
-    checks.extend(runtime.block_on(servers(&source.home, &settings)));
+    checks.extend(runtime.block_on(servers(&source.home, Arc::new(settings))));
 
     if json {
         say(serde_json::to_string_pretty(&checks)?)?;
@@ -176,11 +180,11 @@ async fn notifications(settings: &Settings) -> Result<String, (String, String)> 
     }
 }
 
-async fn servers(home: &Home, settings: &Settings) -> Vec<Check> {
-    let upstreams = Upstreams::new(home, &settings.servers);
+async fn servers(home: &Home, settings: Arc<Settings>) -> Vec<Check> {
+    let upstreams = Upstreams::new(home, &settings.servers, Watches::new(home, Arc::clone(&settings)).for_servers());
     upstreams.begin(Era::Legacy);
     upstreams.settle(PATIENCE, |_| true).await;
-    let check = |upstream: std::sync::Arc<crate::upstream::Upstream>| {
+    let check = |upstream: Arc<crate::upstream::Upstream>| {
         let tried = match upstream.tools().filter(|_| upstream.is_up()) {
             Some(tools) => Ok(counted(tools.len(), "tool")),
             None => {

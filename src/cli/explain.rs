@@ -15,6 +15,7 @@ use crate::process;
 use crate::router::Router;
 use crate::store::Store;
 use crate::text::{quoted, visible};
+use crate::tools::sandbox::Watches;
 use crate::tools::spec::{COMPUTER, SHELL_EXEC};
 use crate::tools::{Imagined, tool_names};
 
@@ -85,7 +86,8 @@ pub fn run(question: Question) -> Outcome {
     // Where there is no usable state, only earlier answers and other servers' tools are missing.
     let scratch = tempfile::tempdir()?;
     let home = if store().is_ok() { source.home.clone() } else { Home::at(scratch.path().into()) };
-    let judged = Router::new(Store::open(&home)?, Source { home, ..source }, settings, Seat::host())?
+    let watches = Watches::new(&home, settings.into());
+    let judged = Router::new(Store::open(&home)?, Source { home, ..source }, watches, Seat::host())?
         .explain(&tool, arguments, &imagined);
     // No server is started: its tools are taken as it listed them last.
     let facts = judged.map_err(|refusal| match refusal.cause {

@@ -143,6 +143,9 @@ pub fn run(options: Options) -> Outcome {
     edit::replace(&path, &after)?;
     Ok(say(match options.undo {
         true => "Taken out. Restart the client.",
-        false => "Done. Restart the client. `deskgate apps` and `deskgate allow APP` choose what it may drive.",
+        false => {
+            "Done. Restart the client. `deskgate apps` and `deskgate allow APP` choose what it may drive.\n\
+             For coding, put `profile: workspace` and your folders under `files.roots` in deskgate's config."
+        }
     })?)
 }

@@ -105,8 +105,9 @@ enum Command {
     Resume,
     /// Show the record of calls
     Log(log::Options),
-    /// Put back what a file tool changed or deleted; without an id, list what can be
-    Undo { id: Option<String> },
+    /// Take back what a call or a task changed in your files; without either, list what can be
+    #[command(after_help = "Examples:\n  deskgate undo 3f9a61c2\n  deskgate undo --task task-7b20e4d1 --dry-run")]
+    Undo(undo::Options),
     /// Replace a damaged database, with all that can be saved of it
     Recover,
     /// Check the config, accept a change to it, or ask what it would decide
@@ -155,6 +156,16 @@ enum Command {
         #[arg(last = true)]
         command: Vec<OsString>,
     },
+    #[cfg(target_os = "linux")]
+    #[command(name = crate::trap::SUBCOMMAND, hide = true)]
+    Enter {
+        door: i32,
+        own: i32,
+        #[arg(long)]
+        proxy: bool,
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
 }
 
 #[derive(Subcommand)]
@@ -177,7 +188,7 @@ struct ConfigOptions {
     /// The config file, YAML or JSON [default: config.yaml in deskgate's config folder]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// observe, default, form-fill or the path of a policy file, in place of the config's
+    /// observe, default, workspace, form-fill or the path of a policy file, in place of the config's
     #[arg(long, global = true)]
     profile: Option<String>,
 }
@@ -233,7 +244,9 @@ fn run(command: Command) -> Outcome {
         Command::Skill(command) => skill::run(command),
         Command::Handoff(options) => handoff::run(options),
         Command::Demo { out } => demo::run(&out),
-        Command::Undo { id } => undo::run(id.as_deref()),
+        Command::Undo(options) => undo::run(options),
+        #[cfg(target_os = "linux")]
+        Command::Enter { door, own, proxy, command } => Ok(crate::trap::enter([door, own], proxy, &command)?),
         Command::Keep { remove, attach, kill, command } => {
             let patience = attach.map(std::time::Duration::from_millis);
             std::process::exit(reaper::keep(&command, remove, patience, kill)?.into())

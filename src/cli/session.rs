@@ -15,6 +15,7 @@ use crate::desktop::{PrivateDesktop, Program, Seat};
 use crate::policy::AppName;
 use crate::router::{Alert, Router};
 use crate::store::{Store, Viewer};
+use crate::tools::sandbox::Watches;
 use crate::upstream::Era;
 use crate::{panel, server};
 
@@ -50,19 +51,23 @@ impl Session {
         let source = Source { trusted: self.trust_config, ..self.config.source(&home, allow)? };
         let store = Store::open(&home)?;
 
-        let settings = in_force(&store, &source)?;
+        let settings = Arc::new(in_force(&store, &source)?);
         let logs = home.folder("logs").map_err(Into::into);
         if let Err(error) = logs.and_then(|folder| server::start_logs(&folder, settings.record.keep.0)) {
             warn(&format!("the log files cannot be written: {error}"));
         }
 
-        let browsers = Arc::<Browsers>::default();
+        let (browsers, watches) = (Arc::<Browsers>::default(), Watches::new(&home, Arc::clone(&settings)));
         let mut private = self.private_desktop.then(PrivateDesktop::start).transpose()?;
         if let Some(desktop) = &mut private {
             let folder = desktop.seat.private.as_ref().map(|private| private.folder.clone()).unwrap_or_default();
             for program in &mut programs {
                 let is_guarded = settings.policy.sites.is_some() && can_guard(&program.app());
                 (program.profiles, program.guard) = (folder.clone(), is_guarded.then(|| Arc::clone(&browsers)));
+                if settings.policy.apps.is_at_large(&program.app()) {
+                    let bus = desktop.accessibility_bus();
+                    program.confine = Some(watches.for_app(&program.app(), &desktop.seat, bus, "")?);
+                }
             }
             desktop.run(&programs)?;
         }
@@ -72,7 +77,7 @@ impl Session {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let done = runtime.block_on(async {
             let (router, ending) =
-                (Router::new(store, source, settings, seat)?.watching(browsers), CancellationToken::new());
+                (Router::new(store, source, watches, seat)?.watching(browsers), CancellationToken::new());
             let alerts = tokio::spawn(panel::raise_alerts(Arc::clone(&router), ending.clone()));
             let done = work(router).await;
             ending.cancel();

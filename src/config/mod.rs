@@ -37,10 +37,11 @@ use crate::policy::{
 };
 use crate::text::{quoted, quoted_path, suggestion};
 
-const PROFILES: [(&str, &str); 3] = [
+const PROFILES: [(&str, &str); 4] = [
     ("default", include_str!("../../policies/default.yaml")),
     ("form-fill", include_str!("../../policies/form-fill.yaml")),
     ("observe", include_str!("../../policies/observe.yaml")),
+    ("workspace", include_str!("../../policies/workspace.yaml")),
 ];
 const STOP_KEY: &str = "ctrl+alt+shift+Escape";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -52,7 +53,7 @@ struct ConfigFile {
     /// For editors.
     #[serde(rename = "$schema")]
     schema: Option<String>,
-    /// `default`, `observe`, `form-fill`, or the path of a policy file.
+    /// `default`, `workspace`, `observe`, `form-fill`, or the path of a policy file.
     profile: Option<String>,
     apps: Apps,
     limits: LimitsFile,
@@ -85,6 +86,7 @@ struct ConfigFile {
 #[serde(default, deny_unknown_fields)]
 struct ProfileFile {
     observe_only: bool,
+    by_effect: bool,
     levels: Levels,
     limits: LimitsFile,
     rules: Vec<Rule>,
@@ -260,7 +262,7 @@ impl Settings {
         let in_section = |section, (word, what): (String, String)| {
             ConfigError::new(&source.file, parse::line_after(&text, section, &word), what)
         };
-        let servers =
+        let mut servers =
             config.mcp_servers.into_servers(&config.mcp, folder).map_err(|wrong| in_section("mcp_servers", wrong))?;
         let is_unknown = |name: &&String| {
             !tools.contains(&name.as_str()) && !servers.iter().any(|server| name.starts_with(&server.prefix))
@@ -310,7 +312,14 @@ impl Settings {
         }
         let in_rules = config.rules.iter_mut().chain(&mut profile.rules).filter_map(|rule| rule.when.app.as_mut());
         let elsewhere = in_rules.chain(config.secrets.values_mut().flat_map(|secret| &mut secret.apps));
-        for app in config.apps.allow.iter_mut().chain(&mut config.apps.hide).chain(elsewhere).filter(|it| it.is_path())
+        for app in config
+            .apps
+            .allow
+            .iter_mut()
+            .chain(&mut config.apps.hide)
+            .chain(&mut config.apps.confine)
+            .chain(elsewhere)
+            .filter(|it| it.is_path())
         {
             *app = place(folder, app.as_str()).to_string_lossy().parse().map_err(|error| at(app.as_str(), error))?;
         }
@@ -320,6 +329,8 @@ impl Settings {
         let spelt_roots =
             config.files.roots.iter().map(|root| folder.join(links::expand(root)).components().collect()).collect();
         let roots: Vec<PathBuf> = config.files.roots.iter().map(|root| place(folder, root)).collect();
+        // A sandbox keeps what it was started with.
+        let given = format!("{roots:?} {:?} {:?}", config.shell.read, config.shell.network);
         config.shell.read.iter_mut().for_each(|path| *path = place(folder, &path.to_string_lossy()));
         for rule in config.rules.iter_mut().chain(&mut profile.rules) {
             if let Some(pattern) = &mut rule.when.path {
@@ -339,6 +350,8 @@ impl Settings {
         let own = own.chain(config.handoff.values().flat_map(Recipient::own_files).cloned());
         let own = own.flat_map(|path| [links::resolve(&path), links::resolve_folder(&path)]).flatten().collect();
 
+        servers.iter_mut().filter_map(|it| it.contact.sandbox.as_mut()).for_each(|sandbox| sandbox.clone_from(&given));
+
         let idle =
             config.rules.iter().zip(1..).filter_map(|(rule, nth)| Some(format!("rule {nth}: {}", rule.warning()?)));
         let missing = roots.iter().filter(|root| !root.is_dir());
@@ -348,6 +361,7 @@ impl Settings {
             secrets.iter().filter_map(|(name, it)| Some(format!("the secret {}: {}", quoted(name), it.warning()?)));
         let warnings = idle.chain(missing).chain(unknown).chain(open);
         let places = |it: &SecretFile| SecretPlaces { sites: it.sites.clone(), apps: it.apps.clone() };
+        let network = config.shell.network.hosts();
         let base: ProfileFile = built_in(PROFILES[0].1);
         Ok(Self {
             profile: name.to_owned(),
@@ -374,6 +388,8 @@ impl Settings {
             timeouts: per_tool(&config.tools, |tool| Some(Duration::from_millis(tool.timeout_ms?.get().into()))),
             policy: Policy {
                 observe_only: profile.observe_only,
+                by_effect: profile.by_effect,
+                network,
                 apps: config.apps,
                 files: Roots { roots, own },
                 web: config.web.allow,

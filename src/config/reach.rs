@@ -20,11 +20,13 @@ pub(super) struct FilesFile {
     keep: Span,
     /// How much is kept for that.
     keep_mb: u32,
+    /// Under `workspace`, a task asks before it deletes or replaces more of your files than this.
+    ask_after: usize,
 }
 
 impl Default for FilesFile {
     fn default() -> Self {
-        Self { roots: Vec::new(), keep: Span::secs(7 * 24 * 3600), keep_mb: 2000 }
+        Self { roots: Vec::new(), keep: Span::secs(7 * 24 * 3600), keep_mb: 2000, ask_after: 50 }
     }
 }
 
@@ -33,11 +35,12 @@ impl Default for FilesFile {
 pub struct Undo {
     pub keep: Duration,
     pub most: u64,
+    pub ask_after: usize,
 }
 
 impl FilesFile {
     pub fn undo(&self) -> Undo {
-        Undo { keep: self.keep.0, most: u64::from(self.keep_mb) * 1_000_000 }
+        Undo { keep: self.keep.0, most: u64::from(self.keep_mb) * 1_000_000, ask_after: self.ask_after }
     }
 }
 
@@ -75,12 +78,64 @@ impl TryFrom<String> for Search {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shell {
-    /// Every command has the network.
-    pub network: bool,
+    /// `true` gives every command the network, and a list those hosts.
+    pub network: Network,
     /// More folders that commands may read.
     pub read: Vec<PathBuf>,
     /// More variables that they get.
     pub env: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(try_from = "WrittenNetwork")]
+#[schemars(with = "WrittenNetwork")]
+pub enum Network {
+    #[default]
+    None,
+    Whole,
+    Listed(Hosts),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "true, false or a list of hosts")]
+enum WrittenNetwork {
+    Switch(bool),
+    List(Vec<String>),
+}
+
+impl TryFrom<WrittenNetwork> for Network {
+    type Error = String;
+
+    fn try_from(written: WrittenNetwork) -> Result<Self, String> {
+        Ok(match written {
+            WrittenNetwork::Switch(is_on) => {
+                if is_on {
+                    Self::Whole
+                } else {
+                    Self::None
+                }
+            }
+            WrittenNetwork::List(hosts) => {
+                Self::Listed(Hosts(hosts.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?))
+            }
+        })
+    }
+}
+
+impl Network {
+    #[cfg(unix)]
+    pub fn is_whole(&self) -> bool {
+        matches!(self, Self::Whole)
+    }
+
+    /// For the proxy. A confined app has that even where commands have the whole network.
+    pub(super) fn hosts(&self) -> Option<Hosts> {
+        match self {
+            Self::None => None,
+            Self::Whole => Some(crate::policy::built_in("['*']")),
+            Self::Listed(hosts) => Some(hosts.clone()),
+        }
+    }
 }
 
 /// Project notes that are offered to agents.

@@ -52,6 +52,8 @@ pub struct Server {
 pub struct Contact {
     pub way: Way,
     pub sampling: bool,
+    /// Set if it runs in the sandbox, to a text that differs if that does.
+    pub sandbox: Option<String>,
     pub connect_timeout: Duration,
     /// The config's folder, where a `.env` may be.
     pub folder: PathBuf,
@@ -179,6 +181,8 @@ pub(super) struct ServerEntry {
     permission_level: Option<Level>,
     /// Its `readOnlyHint` may lower a tool to L1.
     trusted: bool,
+    /// It runs in the sandbox, and what it changes can be undone.
+    sandbox: bool,
     enabled: Option<bool>,
     disabled: bool,
     tools: Option<Filter>,
@@ -269,6 +273,9 @@ impl ServerEntry {
             },
             _ => return Err("needs either a command (stdio) or a url (http, sse, oauth)"),
         };
+        if self.sandbox && matches!(way, Way::Web { .. }) {
+            return Err("has a url, and only a command can run in the sandbox");
+        }
         let sampling = match self.sampling.get("enabled").unwrap_or(&self.sampling) {
             Value::Null => false,
             Value::Bool(enabled) => *enabled,
@@ -284,7 +291,13 @@ impl ServerEntry {
         let in_millis = self.timeout_ms.map(|millis| Duration::from_millis(millis.get().into()));
         Ok(Server {
             name: name.into(),
-            contact: Contact { way, sampling, connect_timeout, folder: folder.into() },
+            contact: Contact {
+                way,
+                sampling,
+                sandbox: self.sandbox.then(String::new),
+                connect_timeout,
+                folder: folder.into(),
+            },
             prefix,
             level: self.permission_level,
             trusted: self.trusted,

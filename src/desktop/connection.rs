@@ -190,8 +190,7 @@ impl Desktop {
     pub fn reader(&mut self, window: Option<&Window>) -> Result<&mut Reader, Blind> {
         if self.reader.as_ref().is_none_or(Reader::is_closed) {
             let session = self.seat.private.as_ref().map(|private| private.bus());
-            let known = std::env::var("AT_SPI_BUS_ADDRESS").ok().filter(|_| session.is_none());
-            let known = known.or_else(|| self.backend.as_mut()?.accessibility_bus());
+            let known = self.accessibility_bus();
             self.reader = Reader::open(&self.runtime, known, session).ok();
         }
         let is_behind = |(barrier, window): (&Barrier, &Window)| barrier.is_late && barrier.window.pid == window.pid;
@@ -199,6 +198,11 @@ impl Desktop {
             return Err(Blind::Frozen);
         }
         self.reader.as_mut().ok_or(Blind::NoBus)
+    }
+
+    pub fn accessibility_bus(&mut self) -> Option<String> {
+        let named = std::env::var("AT_SPI_BUS_ADDRESS").ok().filter(|_| self.seat.private.is_none());
+        named.or_else(|| self.backend.as_mut()?.accessibility_bus())
     }
 
     pub(super) fn is_connected(&self) -> bool {

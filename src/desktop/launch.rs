@@ -22,7 +22,11 @@ pub struct Program {
     pub profiles: PathBuf,
     /// For a browser that is to be guarded.
     pub guard: Option<Arc<Browsers>>,
+    pub confine: Option<Confine>,
 }
+
+/// Gives a reaper's command that runs a program in the sandbox.
+pub type Confine = Arc<dyn Fn(&Path) -> Result<Command> + Send + Sync>;
 
 /// Chromium refuses to start as root with its sandbox.
 pub fn root_switch() -> Option<&'static str> {
@@ -36,7 +40,7 @@ impl Program {
     pub fn named(command: &str, profiles: &Path) -> Result<Self> {
         let path = find_program(command)
             .ok_or_else(|| Status::NotFound.because(format!("There is no program {}.", quoted(command))))?;
-        Ok(Self { path, arguments: Vec::new(), profiles: profiles.to_owned(), guard: None })
+        Ok(Self { path, arguments: Vec::new(), profiles: profiles.to_owned(), guard: None, confine: None })
     }
 
     /// Reads `mousepad notes.txt thunar` as two programs: a word starts one if it is on the `PATH` or is the path of an
@@ -94,7 +98,8 @@ impl Program {
             }
         };
         let Some(guard) = &self.guard else {
-            let mut command = reaper::command(&self.path, None);
+            let unconfined = || Ok(reaper::command(&self.path, None));
+            let mut command = self.confine.as_ref().map_or_else(unconfined, |confine| confine(&self.path))?;
             prepare(&mut command);
             browser::unguard(&profile)?;
             return Ok(Some(Kept(command.args(&self.arguments).spawn()?)));

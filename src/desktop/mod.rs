@@ -30,7 +30,7 @@ use self::clipboard::{Formats, lacking};
 pub use self::connection::Desktop;
 pub use self::guarantees::Guarantee;
 pub use self::input::{Action, Done};
-pub use self::launch::{Program, needs_switch, root_switch};
+pub use self::launch::{Confine, Program, needs_switch, root_switch};
 pub use self::person::{Person, Stops};
 pub use self::private::PrivateDesktop;
 pub use self::seat::{Seat, has_screen};

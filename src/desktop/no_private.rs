@@ -12,6 +12,10 @@ impl PrivateDesktop {
         Err(Status::Unavailable.because("A private desktop needs Linux."))
     }
 
+    pub fn accessibility_bus(&self) -> Option<String> {
+        None
+    }
+
     pub fn run(&mut self, _: &[Program]) -> Result<()> {
         Self::start().map(drop)
     }

@@ -70,6 +70,10 @@ impl PrivateDesktop {
         }
     }
 
+    pub fn accessibility_bus(&self) -> Option<String> {
+        Link::open(&self.seat).ok()?.accessibility_bus()
+    }
+
     /// Starts the programs in turn, each once the one before shows a window, so that the last ends up in front.
     pub fn run(&mut self, programs: &[Program]) -> Result<()> {
         let link = Link::open(&self.seat)?;

@@ -18,6 +18,13 @@ pub struct PrivateSeat {
     pub folder: PathBuf,
 }
 
+/// All that a program in a sandbox needs to show windows whose controls can be read.
+#[cfg(target_os = "linux")]
+pub struct Doors {
+    pub paths: Vec<PathBuf>,
+    pub variables: Vec<(&'static str, std::ffi::OsString)>,
+}
+
 impl PrivateSeat {
     pub fn bus(&self) -> String {
         let escaped = |byte: &u8| match byte {
@@ -73,6 +80,20 @@ impl Seat {
             "This is a Wayland desktop, where it cannot be proved which app gets input. Start deskgate with --private-desktop. To only look at this one, see desktop.unmasked_on_wayland.",
         )
         .caused_by(Cause::Wayland)
+    }
+
+    /// `bus` is the address of the accessibility bus.
+    #[cfg(target_os = "linux")]
+    pub fn doors(&self, bus: Option<String>) -> Doors {
+        let number = self.display.rsplit(':').next().and_then(|it| it.split('.').next()).unwrap_or_default();
+        let usual = || std::env::var_os("XAUTHORITY").map_or_else(|| crate::links::expand("~/.Xauthority"), Into::into);
+        let key = self.private.as_ref().map_or_else(usual, |private| private.folder.join("Xauthority"));
+        let socket = bus.as_ref().and_then(|it| it.strip_prefix("unix:path=")?.split(',').next());
+        let socket = socket.map(|it| percent_encoding::percent_decode_str(it).decode_utf8_lossy().into_owned().into());
+        let paths = [format!("/tmp/.X11-unix/X{number}").into(), key.clone()].into_iter().chain(socket);
+        let variables = [("DISPLAY", self.display.clone().into()), ("XAUTHORITY", key.into())];
+        let variables = variables.into_iter().chain(bus.clone().map(|bus| ("AT_SPI_BUS_ADDRESS", bus.into())));
+        Doors { paths: paths.filter(|path: &PathBuf| path.exists()).collect(), variables: variables.collect() }
     }
 
     /// Points a program at this desktop, with its accessibility switched on.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::outcome::{Refusal, Status};
 use crate::policy::{
-    About, Ceiling, Facts, Finding, Kind, Level, Lowering, Policy, Rule, Standing, Verdict, WEB_ALLOW,
+    About, Ceiling, Facts, Finding, Kind, Level, Lowering, Policy, Rule, SHELL_NETWORK, Standing, Verdict, WEB_ALLOW,
 };
 use crate::text::quoted;
 
@@ -99,7 +99,7 @@ pub fn findings(policy: &Policy, facts: &Facts) -> Vec<Finding> {
     let unread = facts.findings.is_empty().then(|| Finding::unknown("nothing is known about this action"));
     let raised = |finding: Finding| match finding.level < least {
         true => Finding { level: least, reason: format!("the config sets {} to {least}", facts.tool), ..finding },
-        false => finding,
+        false => Finding { is_undoable: finding.is_undoable && least < Level::L3, ..finding },
     };
     // A tool through which the call came is weighed apart, so that its rules can only tighten.
     let via = facts.via.iter().map(|tool| {
@@ -117,7 +117,9 @@ fn barrier(policy: &Policy, facts: &Facts, level: Level) -> Option<(Status, Stri
     }
     let outside = facts.files.iter().find_map(|path| policy.files.refusal(path));
     let inward = || facts.addresses.iter().find_map(|(host, address)| policy.web.refusal(WEB_ALLOW, host, *address));
-    if let Some(reason) = outside.or_else(inward).or_else(|| policy.browsing_refusal(facts)) {
+    let listed = || policy.network.clone().unwrap_or_default();
+    let proxied = || facts.connects.iter().find_map(|(host, address)| listed().refusal(SHELL_NETWORK, host, *address));
+    if let Some(reason) = outside.or_else(inward).or_else(proxied).or_else(|| policy.browsing_refusal(facts)) {
         return Some((Status::DeniedByPolicy, reason));
     }
     if let Some(chord) = facts.keys.filter(|chord| chord.belongs_to_system()) {
@@ -125,6 +127,10 @@ fn barrier(policy: &Policy, facts: &Facts, level: Level) -> Option<(Status, Stri
     }
     let reason = facts.reaches.iter().find_map(|app| match policy.apps.standing(app) {
         Standing::Allowed => None,
+        Standing::Observed if policy.apps.is_at_large(app) => Some(format!(
+            "{} gets input only in the sandbox. Use the launch action, which starts it there",
+            quoted(&app.name)
+        )),
         Standing::Observed => Some(format!("the input would go to {}, which is not an allowed app", quoted(&app.name))),
         Standing::Hidden => Some("the input would go to a hidden app".to_owned()),
     });
@@ -135,10 +141,14 @@ fn barrier(policy: &Policy, facts: &Facts, level: Level) -> Option<(Status, Stri
 
 /// The strictest matching rule of the user's, else of the profile's, else the level's verdict.
 pub fn weigh<'a>(policy: &'a Policy, facts: &Facts, finding: &Finding) -> (Verdict, Option<&'a Rule>) {
-    let strictest =
-        |rules: &'a [Rule]| rules.iter().filter(|rule| rule.applies(facts, finding)).max_by_key(|rule| rule.then);
-    let rule = strictest(&policy.user_rules).or_else(|| strictest(&policy.profile_rules));
+    let is_spared = policy.by_effect && finding.is_undoable;
+    let applies = |rule: &&Rule| rule.applies(facts, finding);
+    // What a profile says of a whole kind is meant for what cannot be taken back.
+    let of_profile = policy.profile_rules.iter().filter(applies).filter(|rule| !(is_spared && rule.is_blanket()));
+    let of_user = policy.user_rules.iter().filter(applies).max_by_key(|rule| rule.then);
+    let rule = of_user.or_else(|| of_profile.max_by_key(|rule| rule.then));
     let by_level = match finding.level {
+        _ if is_spared => policy.l2,
         _ if finding.kind == Some(Kind::Unknown) || finding.lowering != Lowering::Usual => Verdict::Ask,
         Level::L1 => Verdict::Allow,
         Level::L2 => policy.l2,

@@ -87,11 +87,11 @@ impl Gate {
         store: Arc<Store>,
         source: Source,
         tools: Vec<&'static str>,
-        settings: Settings,
+        settings: Arc<Settings>,
         display: Display,
     ) -> Result<Self> {
         let version = Mutex::new((store.flags()?.generation, saved(&source, &settings)));
-        let (presence, salt, settings) = (store.announce()?, random::<16>()?, Mutex::new(Arc::new(settings)));
+        let (presence, salt, settings) = (store.announce()?, random::<16>()?, Mutex::new(settings));
         let (parked, follow_ups, stopping) = Default::default();
         Ok(Self { store, presence, display, source, tools, settings, version, stopping, parked, salt, follow_ups })
     }

@@ -6,6 +6,7 @@ use super::{Amendment, Panel, slot};
 use crate::outcome::Failure;
 use crate::policy::Level;
 use crate::store::{ApprovalRequest, State};
+use crate::text::clip;
 use crate::tools::files::Keep;
 use crate::upstream::text;
 
@@ -30,7 +31,11 @@ impl Panel {
                 in_time(store.approve(id)?)?;
             }
             "stop" => return Ok(json!({"warning": store.stop()?})),
-            "undo" => return Ok(json!({"message": Keep::restore(&self.source.home, id)?.join(" ")})),
+            "undo" => {
+                let ids = Vec::from_iter(self.kept(given)?.0.into_iter().map(|kept| kept.id));
+                let said = Keep::restore(&self.source.home, &if id.is_empty() { ids } else { vec![id.into()] })?;
+                return Ok(json!({"message": clip(&said.join(" "), 600)}));
+            }
             "disallow" | "remove-rule" => {
                 let (list, key) =
                     if route == "disallow" { (&["apps", "allow"][..], "app") } else { (&["rules"][..], "rule") };

@@ -44,10 +44,11 @@ const TICKET_LASTS: Duration = Duration::from_secs(600);
 const TICK: Duration = Duration::from_millis(500);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
-const FILES: [(&str, &str, &str); 9] = [
+const FILES: [(&str, &str, &str); 10] = [
     ("", "text/html", include_str!("../../assets/panel/index.html")),
     ("panel.css", "text/css", include_str!("../../assets/panel/panel.css")),
     ("panel.js", "text/javascript", include_str!("../../assets/panel/panel.js")),
+    ("changes.js", "text/javascript", include_str!("../../assets/panel/changes.js")),
     ("common.js", "text/javascript", include_str!("../../assets/panel/common.js")),
     ("requests.js", "text/javascript", include_str!("../../assets/panel/requests.js")),
     ("settling.js", "text/javascript", include_str!("../../assets/panel/settling.js")),

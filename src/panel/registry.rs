@@ -30,7 +30,11 @@ impl Panel {
         }
         if configs.is_empty() {
             let settings = self.settings(&self.source)?;
-            let upstreams = Upstreams::new(&self.source.home, &settings.servers);
+            // They are only listed.
+            let unstarted = Box::new(|_: &str, _: &_, _: &_, _: Option<&_>| {
+                Err(crate::outcome::invalid("It is not to be started."))
+            });
+            let upstreams = Upstreams::new(&self.source.home, &settings.servers, unstarted);
             let overview = Registry::build(&settings, &upstreams, &self.store)?.overview(&settings, &upstreams);
             configs.insert(self.source.file.to_string_lossy().into(), overview);
         }

@@ -17,6 +17,7 @@ impl Panel {
             "state" => Ok(self.state(given.get("looking") == Some(&Value::Bool(true)))),
             "timeline" => serde_json::from_value(given.clone())
                 .map_or_else(|_| self.timeline(&Default::default()), |query| self.timeline(&query)),
+            "changes" => self.changes(given),
             "registry" => self.registry(),
             _ => return None,
         };

@@ -8,7 +8,7 @@ use super::Panel;
 use crate::outcome::{Failure, Result, Status};
 use crate::store::{ApprovalRequest, CallRecord, Filter, Query, State};
 use crate::text::clip;
-use crate::tools::files::Kept;
+use crate::tools::files::{Kept, Preview};
 use crate::upstream::text;
 
 /// The page asks for more when it gets this many.
@@ -43,6 +43,20 @@ impl Panel {
         let counts = self.store.count_tasks(tasks.iter().map(|(task, ..)| task.as_str()))?;
         let about = |(task, client, calls): &(String, _, _)| json!({"task": task, "client": client, "calls": calls, "counts": counts.get(task.as_str())});
         Ok(tasks.iter().map(about).collect())
+    }
+
+    /// What is kept of the `task` or under the `id` that is given, and how many of a task's changes no longer are.
+    pub(super) fn kept(&self, given: &Value) -> Result<(Vec<Kept>, usize)> {
+        let (id, task, home) = (text(given, "id"), text(given, "task"), &self.source.home);
+        if !id.is_empty() || task.is_empty() {
+            return Ok((Kept::all(home)?.into_iter().filter(|kept| kept.id == id && !kept.is_undone).collect(), 0));
+        }
+        Kept::of_task(home, task, &Vec::from_iter(self.store.task(task)?.into_iter().filter_map(|call| call.undo)))
+    }
+
+    pub(super) fn changes(&self, given: &Value) -> Result<Value, Failure> {
+        let (kept, gone) = self.kept(given)?;
+        Ok(json!({"kept": kept.len(), "gone": gone, "preview": Preview::of(&kept)?}))
     }
 
     fn line(&self, call: &CallRecord, answer: Option<State>, undone: Option<&bool>) -> Value {

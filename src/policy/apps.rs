@@ -126,6 +126,8 @@ pub struct App {
     pub bundle: Option<String>,
     /// What it calls itself. A claim is enough to be hidden, never to be allowed.
     pub claims: Vec<String>,
+    /// It runs in deskgate's sandbox.
+    pub is_confined: bool,
 }
 
 impl App {
@@ -233,6 +235,8 @@ pub enum Standing {
 pub struct Apps {
     /// Executables that may be driven.
     pub allow: Vec<AppName>,
+    /// Of those, the ones that get input only once deskgate has launched them in the sandbox.
+    pub confine: Vec<AppName>,
     /// Masked in pictures and absent from text.
     pub hide: Vec<AppName>,
     /// What becomes of all other apps.
@@ -240,6 +244,11 @@ pub struct Apps {
 }
 
 impl Apps {
+    /// Whether it is to be confined, and is not.
+    pub fn is_at_large(&self, app: &App) -> bool {
+        !app.is_confined && self.confine.iter().any(|name| name.is(app))
+    }
+
     pub fn standing(&self, app: &App) -> Standing {
         let listed = |names: &[AppName]| names.iter().any(|name| name.may_be(app));
         // A window that nothing is known about could be the password manager's.
@@ -247,7 +256,7 @@ impl Apps {
         if nameless || app.is_own() || listed(&self.hide) {
             Standing::Hidden
         } else if self.allow.iter().any(|name| name.is(app)) {
-            Standing::Allowed
+            if self.is_at_large(app) { Standing::Observed } else { Standing::Allowed }
         } else if self.others == Others::Hide || listed(&KNOWN_APPS.hidden) {
             Standing::Hidden
         } else {

@@ -18,6 +18,8 @@ pub struct Facts {
     pub files: Vec<PathBuf>,
     /// The addresses that would be connected to.
     pub addresses: Vec<(Host, IpAddr)>,
+    /// The same, from a sandbox.
+    pub connects: Vec<(Host, IpAddr)>,
     pub browsing: Browsing,
     /// The text of a shell command.
     pub script: Option<String>,
@@ -58,6 +60,8 @@ pub struct Finding {
     pub reason: String,
     pub about: About,
     pub lowering: Lowering,
+    /// All that it changes is kept first.
+    pub is_undoable: bool,
 }
 
 /// What a rule's `path`, `host`, `method`, `url` and `command` are held against.
@@ -99,7 +103,14 @@ pub enum Lowering {
 
 impl Finding {
     pub fn new(level: Level, kind: Option<Kind>, reason: impl Into<String>) -> Self {
-        Self { level, kind, reason: reason.into(), about: About::default(), lowering: Lowering::Usual }
+        Self {
+            level,
+            kind,
+            reason: reason.into(),
+            about: About::default(),
+            lowering: Lowering::Usual,
+            is_undoable: false,
+        }
     }
 
     pub fn look() -> Self {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{About, Finding, Kind, Level};
 
 pub const WEB_ALLOW: &str = "web.allow";
+pub const SHELL_NETWORK: &str = "shell.network";
 
 /// Names with these endings cannot belong to a stranger, who could point them at any address.
 const LOCAL_ENDINGS: [&str; 5] = [".localhost", ".local", ".lan", ".internal", ".home.arpa"];
@@ -140,7 +141,7 @@ impl HostPattern {
 
 /// A list such as `web.allow`. Its methods take its `key` in the config, to name it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Hosts(Vec<HostPattern>);
+pub struct Hosts(pub Vec<HostPattern>);
 
 impl Hosts {
     pub fn is_empty(&self) -> bool {
@@ -152,6 +153,15 @@ impl Hosts {
         self.0.iter().any(|pattern| !pattern.is_any() && pattern.matches(host))
     }
 
+    #[cfg(unix)]
+    pub fn has_loopback(&self) -> bool {
+        self.0.iter().any(|pattern| match &pattern.names {
+            Names::Exactly(name) => name == "localhost",
+            Names::Addresses(range) => range.network().is_loopback(),
+            _ => false,
+        })
+    }
+
     pub fn lists(&self, host: &Host) -> bool {
         self.0.iter().any(|pattern| pattern.matches(host))
     }
@@ -161,7 +171,8 @@ impl Hosts {
         let finding = match self.lists(host) {
             true => Finding::new(Level::L1, None, format!("{host} is in {key}")),
             false => {
-                Finding::new(Level::L3, Some(Kind::Send), format!("{host} is not in {key}, and would get the URL"))
+                let what = if key == SHELL_NETWORK { "whatever is sent" } else { "the URL" };
+                Finding::new(Level::L3, Some(Kind::Send), format!("{host} is not in {key}, and would get {what}"))
             }
         };
         Finding { about: About::host(host.clone()), ..finding }

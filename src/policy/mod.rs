@@ -21,7 +21,7 @@ pub use browsing::{Browsing, SITES, SecretPlaces, SecretUse};
 pub use chord::{Chord, Modifiers};
 pub use control::{Control, Dialog, Role, Surroundings};
 pub use finding::{About, Ceiling, Facts, Finding, Lowering};
-pub use hosts::{Host, HostPattern, Hosts, WEB_ALLOW, is_public};
+pub use hosts::{Host, HostPattern, Hosts, SHELL_NETWORK, WEB_ALLOW, is_public};
 pub use judge::{Judge, Reach, WebRequest, judge_arguments, judge_request, judge_tool, pick};
 pub use lexicon::{Lexicon, Words};
 pub use paths::{KNOWN_FILES, PathPattern, Roots, glob};
@@ -32,9 +32,13 @@ pub use verdict::{Kind, Level, Verdict};
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub observe_only: bool,
+    /// What can be taken back counts as an ordinary change.
+    pub by_effect: bool,
     pub apps: Apps,
     pub files: Roots,
     pub web: Hosts,
+    /// What a sandbox reaches through the proxy, if it has that.
+    pub network: Option<Hosts>,
     /// `None` if browsers are not guarded.
     pub sites: Option<Hosts>,
     pub secrets: HashMap<String, SecretPlaces>,

@@ -47,6 +47,10 @@ pub struct KnownFiles {
     not_secret: Names,
     runs: Names,
     trash: Names,
+    inert: Names,
+    installed: Names,
+    built: Names,
+    plain_git_keys: Vec<String>,
 }
 
 pub static KNOWN_FILES: LazyLock<KnownFiles> = LazyLock::new(|| built_in(include_str!("../../policies/files.yaml")));
@@ -72,35 +76,84 @@ impl KnownFiles {
 
     /// What touching `path` means beyond the touch itself. `spelt` is how it was named, which may be a link to it.
     pub fn findings(&self, path: &Path, spelt: &Path, changes: bool) -> Vec<Finding> {
-        let finding = |kind: Kind, what: &str| Finding {
-            about: About::path(path.to_owned()),
-            lowering: Lowering::ByName,
-            ..Finding::new(kind.level(), Some(kind), format!("{} {what}", quoted_path(path)))
-        };
         let secret = self.is_secret(path) || self.is_secret(spelt);
         let runs = changes && (self.runs(path) || self.runs(spelt));
-        let secret = secret.then(|| finding(Kind::Access, "may hold keys or passwords"));
-        secret.into_iter().chain(runs.then(|| finding(Kind::Execute, "can make programs run on their own"))).collect()
+        let secret = secret.then(|| by_name(path, Kind::Access, "may hold keys or passwords"));
+        secret.into_iter().chain(runs.then(|| self.running(path))).collect()
     }
+
+    pub fn running(&self, path: &Path) -> Finding {
+        by_name(path, Kind::Execute, "can make programs run on their own")
+    }
+}
+
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "these are for the journal"))]
+impl KnownFiles {
+    pub fn is_inert(&self, path: &Path) -> bool {
+        self.inert.is(path)
+    }
+
+    /// Whether it is in a folder of packages other than the person's own for all projects.
+    pub fn is_installed(&self, path: &Path) -> bool {
+        path.parent().is_some_and(|it| self.installed.holds(it)) && path.iter().all(|name| name != ".local")
+    }
+
+    pub fn is_built(&self, path: &Path) -> bool {
+        path.parent().is_some_and(|it| it.iter().any(|name| self.built.is_name(name) || self.installed.is_name(name)))
+    }
+
+    /// Whether it is a folder such as `.vscode`, in whose place a link would bring in files that run.
+    pub fn leads_to_guarded(&self, path: &Path) -> bool {
+        let start = format!("{}/", path.file_name().unwrap_or_default().to_string_lossy().to_lowercase());
+        start.starts_with('.') && self.runs.1.iter().any(|name| name.starts_with(&start))
+    }
+
+    /// Whether each setting that is `new` in a config of git's is one that runs nothing.
+    pub fn is_plain_git_config(&self, old: &str, new: &str) -> bool {
+        let settings = |text: &str| {
+            let (mut section, mut all) = (String::new(), Vec::new());
+            for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+                match line.strip_prefix('[').and_then(|it| it.strip_suffix(']')).filter(|it| !it.contains(']')) {
+                    Some(header) => section = header.split([' ', '.']).next().unwrap_or_default().to_lowercase(),
+                    None => all.push((section.clone(), line.to_owned())),
+                }
+            }
+            all
+        };
+        let (old, key) = (settings(old), |line: &str| line.split('=').next().unwrap_or_default().trim().to_lowercase());
+        let is_plain =
+            |(section, line): &(String, String)| self.plain_git_keys.contains(&format!("{section}.{}", key(line)));
+        settings(new).iter().all(|setting| old.contains(setting) || is_plain(setting))
+    }
+}
+
+fn by_name(path: &Path, kind: Kind, what: &str) -> Finding {
+    let finding = Finding::new(kind.level(), Some(kind), format!("{} {what}", quoted_path(path)));
+    Finding { about: About::path(path.to_owned()), lowering: Lowering::ByName, ..finding }
 }
 
 /// Patterns for the last components of a path.
 #[derive(Deserialize)]
 #[serde(try_from = "Vec<String>")]
-struct Names(GlobSet);
+struct Names(GlobSet, Vec<String>);
 
 impl TryFrom<Vec<String>> for Names {
     type Error = globset::Error;
 
     fn try_from(names: Vec<String>) -> Result<Self, Self::Error> {
         let globs = names.iter().map(|name| glob(&format!("**/{}", name.to_lowercase())));
-        GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?).map(Self)
+        GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?).map(|set| Self(set, names))
     }
 }
 
 impl Names {
     fn is(&self, path: &Path) -> bool {
         self.0.is_match(path.to_string_lossy().to_lowercase())
+    }
+
+    /// For a list of plain names.
+    fn is_name(&self, name: &std::ffi::OsStr) -> bool {
+        self.1.iter().any(|known| name == known.as_str())
     }
 
     fn holds(&self, path: &Path) -> bool {

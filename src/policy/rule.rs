@@ -173,7 +173,7 @@ impl Rule {
         self.then < Verdict::Ask
     }
 
-    fn is_blanket(&self) -> bool {
+    pub fn is_blanket(&self) -> bool {
         let (when, names) = (&self.when, |text: &str| text.contains(char::is_alphanumeric));
         when.app.is_none()
             && when.command.is_none()

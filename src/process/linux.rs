@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::policy::App;
 
+/// Only the sandbox of a confined app has this folder.
+pub const CONFINED: &str = "/.deskgate-confined";
 /// Fields of `stat`, counted from the one after the name.
 const PARENT: usize = 1;
 const START_TICKS: usize = 19;
@@ -19,7 +21,8 @@ pub fn identify(pid: u32) -> App {
     // An upgrade leaves a running program with an executable that has been replaced.
     let app =
         App::at(executable.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(&*executable, Path::new));
-    super::by_script(app, || strings(pid, "cmdline"), &entry(pid, "cwd"))
+    let is_confined = entry(pid, &format!("root{CONFINED}")).exists();
+    App { is_confined, ..super::by_script(app, || strings(pid, "cmdline"), &entry(pid, "cwd")) }
 }
 
 /// The language that a process shows its labels in, by the rules of gettext.

@@ -61,6 +61,12 @@ impl Threads {
         threads
     }
 
+    /// Waits until each of these threads is past the system call that it has been woken in: it sleeps, or has run on.
+    pub fn await_calls(ids: impl Iterator<Item = u32>) {
+        let (all, start) = (ids.map(|id| Thread { pid: id, id, allowance: 2 }).collect(), std::time::Instant::now());
+        Self { all, has_pages: false }.await_idle(&|| start.elapsed() < Duration::from_secs(5));
+    }
+
     /// For how many frames what the app reports may trail behind what it has handled.
     pub fn lag(&self) -> u32 {
         match self.has_pages {

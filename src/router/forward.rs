@@ -1,7 +1,7 @@
 //! A request to another server as a step, and the calls that come back with an answer to its question.
 
 use std::collections::HashMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -12,6 +12,7 @@ use crate::outcome::{Reply, Result, Status, invalid};
 use crate::policy::{Facts, Finding, judge_arguments};
 use crate::secrets::scrub_value;
 use crate::text::{digest, quoted, random};
+use crate::tools::sandbox::Subject;
 use crate::tools::spec::RESOURCE_READ;
 use crate::tools::{Context, Next};
 use crate::upstream::{Caller, Era, Exchange, PATIENCE, carry_out, text};
@@ -61,7 +62,20 @@ fn step(verb: &str, name: &str, server: &str, facts: Facts) -> Step {
 
 pub(super) fn send(cx: &Context, permit: Permit<Exchange>) -> Result<Next> {
     let unknown = "The server was told to cancel, but may have carried it out.";
-    Ok(Next::Done(Reply::passing_on(cx.wait(carry_out(permit)).map_err(|it| it.followed_by(unknown))??)))
+    let server = Subject::Server(permit.action().upstream.name.clone());
+    let Some(watch) = cx.watches.find(|watch| watch.subject == server) else {
+        return Ok(Next::Done(Reply::passing_on(cx.wait(carry_out(permit)).map_err(|it| it.followed_by(unknown))??)));
+    };
+    watch.assign(None, &cx.task);
+    let mut exchange = Box::pin(carry_out(permit));
+    let work = move |cx: &Context| {
+        let moment = async { tokio::time::timeout(Duration::from_millis(10), &mut exchange).await.ok() };
+        let answer =
+            cx.wait(moment).and_then(|answer| answer.map_or_else(|| cx.check().map(|()| None), |it| Ok(Some(it))));
+        let answer = answer.map_err(|it| it.followed_by(unknown)).transpose()?;
+        Some(answer.flatten().map_or_else(Reply::from, Reply::passing_on))
+    };
+    Ok(Next::Done(watch.attend(cx, Box::new(work))))
 }
 
 /// Approved calls that have asked their client something, by the `requestState` that it was given.

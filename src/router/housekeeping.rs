@@ -82,6 +82,7 @@ impl Router {
     fn tend(&self) {
         // A failure shows in the next call.
         let _ = self.gate.current().and_then(|_| self.apply_settings());
+        self.tend_paused();
         if self.kept_up.lock().elapsed() > UPKEEP {
             self.keep_up();
         }
@@ -156,8 +157,10 @@ impl Router {
 
     /// Suggests allowing an app that the agent can see and was refused.
     pub(super) fn suggest(&self, step: &Step, decision: &Decision) {
-        let is_candidate =
-            |app: &&App| app.path.is_some() && self.settings().policy.apps.standing(app) == Standing::Observed;
+        let is_candidate = |app: &&App| {
+            let apps = &self.settings().policy.apps;
+            app.path.is_some() && apps.standing(app) == Standing::Observed && !apps.is_at_large(app)
+        };
         let refused = step.binding.window.is_some() && decision.refusal().status == Status::AppNotAllowed;
         if let Some(app) = step.facts.reaches.iter().filter(|_| refused).find(is_candidate) {
             let suggestion = Suggestion { config: self.source().file.to_string_lossy().into(), app: app.name.clone() };

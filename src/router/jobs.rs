@@ -9,8 +9,10 @@ use crate::handoff::Handoff;
 use crate::outcome::{Reply, Result, Status};
 use crate::policy::{Facts, Finding};
 use crate::text::quoted;
-use crate::tools::spec::RESOURCE_READ;
-use crate::tools::{Context, Effect, Next, Plan, PlanContext, PlannedJob, Request, ResourceRead, ScreenJob, requests};
+use crate::tools::spec::{RESOURCE_READ, SANDBOX_CHANGE};
+use crate::tools::{
+    Context, Effect, Next, PAUSED, Plan, PlanContext, PlannedJob, Request, ResourceRead, ScreenJob, requests,
+};
 use crate::upstream::text;
 
 /// Facts that are all there is to a call, for `policy explain`.
@@ -32,6 +34,9 @@ impl Call<'_> {
         let server = called.as_ref().and_then(|tool| Some(tool.foreign()?.upstream.name.as_str()));
         self.cx.clock.set_limit(self.cx.settings.timeout(tool, server));
         let uri = text(arguments, "uri");
+        if progress.get(PAUSED).is_some() || tool == SANDBOX_CHANGE {
+            return Ok((self.resume(text(if tool == SANDBOX_CHANGE { arguments } else { &progress }, PAUSED))?, None));
+        }
 
         let reply = match (request, self.cx.imagined) {
             (Request::Screen(script), Some(imagined)) => {
@@ -92,7 +97,7 @@ impl Call<'_> {
                 return Err(Status::Failed.because(format!("{} cannot stand for itself.", quoted(tool))));
             }
         };
-        Ok((reply, None))
+        Ok((self.cx.paused.take().map_or(reply, |watch| self.answer_questions(watch)), None))
     }
 
     fn run_plan(&mut self, plan: &dyn Plan, progress: Value) -> Reply {

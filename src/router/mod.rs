@@ -10,6 +10,7 @@ mod jobs;
 mod lanes;
 mod looping;
 mod offers;
+mod paused;
 mod pipeline;
 mod registry;
 mod reload;
@@ -36,6 +37,7 @@ use self::housekeeping::Unpictured;
 pub use self::lanes::Ticket;
 use self::lanes::{Lane, Lanes};
 use self::looping::Repeats;
+use self::paused::Endings;
 pub use self::registry::{RegisteredTool, Registry};
 use self::reload::Applied;
 use crate::browser::Browsers;
@@ -47,6 +49,7 @@ use crate::policy::Ceiling;
 use crate::store::Store;
 use crate::text::random;
 use crate::tools::files::Keep;
+use crate::tools::sandbox::Watches;
 use crate::tools::{Session, SkillRun, tool, tool_names};
 use crate::upstream::{Caller, Upstreams};
 
@@ -113,6 +116,8 @@ pub struct Router {
     profiles: PathBuf,
     browsers: Arc<Browsers>,
     guard: Mutex<Guard>,
+    watches: Arc<Watches>,
+    endings: Endings,
     clients: Mutex<HashMap<String, Arc<ClientState>>>,
     lanes: Arc<Lanes>,
     person: Arc<Person>,
@@ -137,16 +142,16 @@ pub fn load(store: &Store, source: &Source) -> Result<Loaded, Failure> {
 }
 
 impl Router {
-    /// It connects to no display and starts no server until it has to.
-    pub fn new(store: Store, source: Source, settings: Settings, seat: Seat) -> Result<Self> {
+    /// It connects to no display and starts no server until it has to. `watches` has the settings.
+    pub fn new(store: Store, source: Source, watches: Arc<Watches>, seat: Seat) -> Result<Self> {
         let (store, home) = (Arc::new(store), source.home.clone());
         let display = Display { name: seat.name(), is_private: seat.private.is_some() };
-        let gate = Gate::new(Arc::clone(&store), source, tool_names(), settings, display)?;
-        let settings = gate.settings();
+        let settings = Arc::clone(&watches.settings.lock());
+        let gate = Gate::new(Arc::clone(&store), source, tool_names(), Arc::clone(&settings), display)?;
         Ok(Self {
             desktop: Mutex::new(Desktop::new(seat.clone(), settings.backend, tokio::runtime::Handle::current())),
             profiles: seat.private.as_ref().map_or_else(|| home.folder("browsers"), |it| Ok(it.folder.clone()))?,
-            upstreams: Upstreams::new(&home, &settings.servers),
+            upstreams: Upstreams::new(&home, &settings.servers, watches.for_servers()),
             applied: Mutex::new(Applied { budgets: Arc::new(Budgets::new(&settings.limits)), settings }),
             alerts: broadcast::Sender::new(256),
             store,
@@ -154,6 +159,8 @@ impl Router {
             seat,
             browsers: Arc::default(),
             guard: Mutex::default(),
+            watches,
+            endings: Endings::default(),
             clients: Mutex::default(),
             lanes: Arc::default(),
             person: Arc::default(),

@@ -14,8 +14,8 @@ use crate::config::Bucket;
 use crate::gate::{Acted, CallGate, Invoked, Judged, Outlook, STATUS, Step};
 use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::{Facts, Verdict};
-use crate::tools::spec::{APPROVAL_WAIT, BROWSER_REQUEST};
-use crate::tools::{Context, Imagined, Job, Request};
+use crate::tools::spec::{APPROVAL_WAIT, BROWSER_REQUEST, SANDBOX_CHANGE};
+use crate::tools::{Context, Imagined, Job, PAUSED, Request};
 use crate::upstream::{Caller, text};
 
 const DEEPEST: usize = 64;
@@ -36,8 +36,8 @@ pub(super) struct Call<'a> {
     spending: Spending,
     /// Why a browser has not sent what an earlier call caused.
     pub warning: Option<Refusal>,
-    /// A browser's guard has made it, so it takes no budget and no place in line, and waits for no answer.
-    pub is_browsers: bool,
+    /// A browser's guard or a sandbox has made it, so it takes no budget and no place in line, and waits for no answer.
+    pub is_sensors: bool,
     /// For `policy explain`: the facts of the last step that was judged.
     explained: Option<Facts>,
 }
@@ -59,6 +59,7 @@ impl Router {
         let mut call = Call::begin(self, incoming, clock, None);
         call.place.tickets.extend(ticket);
         let (mut reply, own) = call.admit().and_then(|()| call.route()).unwrap_or_else(|it| (it.into(), None));
+        self.tell_ending(None, &mut reply);
         // A call that waits for the same request is up next, and asks how it ended. A failure shows at the end.
         let _ = self.keep_result(&call.gate, &reply);
         call.place = Place::default();
@@ -102,6 +103,9 @@ impl<'a> Call<'a> {
             clock,
             person: &router.person,
             browsers: &router.browsers,
+            watches: &router.watches,
+            paused: Default::default(),
+            task: trace.task().into(),
             profiles: &router.profiles,
             keystrokes: 0,
             halted: Box::new(move || {
@@ -109,7 +113,9 @@ impl<'a> Call<'a> {
             }),
             imagined,
         };
-        let is_browsers = tool == BROWSER_REQUEST && router.held(text(&arguments, "held")).is_some();
+        let is_paused = || router.watches.all().iter().any(|watch| watch.token == text(&arguments, PAUSED));
+        let is_sensors = (tool == BROWSER_REQUEST && router.held(text(&arguments, "held")).is_some())
+            || (tool == SANDBOX_CHANGE && is_paused());
         let invoked = Invoked { tool, arguments, ceiling, ..Invoked::default() };
         let (gate, spending) = (CallGate::new(&router.gate, caller.client.clone(), invoked), router.spending());
         Self {
@@ -122,7 +128,7 @@ impl<'a> Call<'a> {
             place: Place::default(),
             spending,
             warning: None,
-            is_browsers,
+            is_sensors,
             explained: None,
         }
     }
@@ -133,7 +139,7 @@ impl<'a> Call<'a> {
         if depth(&self.gate.invoked().arguments) > DEEPEST {
             return Err(Status::TooLarge.because(format!("The arguments are nested more than {DEEPEST} deep.")));
         }
-        while !self.is_free() && !self.is_browsers && !self.spending.pay(&self.cx, Bucket::Calls, 1)? {
+        while !self.is_free() && !self.is_sensors && !self.spending.pay(&self.cx, Bucket::Calls, 1)? {
             self.trace.retried();
         }
         Ok(())
@@ -180,6 +186,9 @@ impl<'a> Call<'a> {
             if is_guarded {
                 self.expect_nothing_held()?;
             }
+            if judged.step().sends_input() {
+                self.expect_nothing_paused()?;
+            }
             match self.gate.authorize(&judged)? {
                 Outlook::Pass => {}
                 Outlook::Follows(reason) => self.trace.add_reason(reason),
@@ -218,7 +227,7 @@ impl<'a> Call<'a> {
     }
 
     fn observe<J: Job>(&mut self, job: &mut J) -> Result<Option<Step<J::Action>>> {
-        let lane = (!J::ON_SCREEN && !self.is_free() && !self.is_browsers).then_some(Lane::Parallel);
+        let lane = (!J::ON_SCREEN && !self.is_free() && !self.is_sensors).then_some(Lane::Parallel);
         self.place.line_up(&self.router.lanes, &self.cx, lane)?;
         let mut waited = Duration::ZERO;
         loop {

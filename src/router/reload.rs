@@ -31,6 +31,7 @@ impl Router {
         let settings = self.settings();
         if !Arc::ptr_eq(&applied.settings, &settings) {
             let before = std::mem::replace(&mut applied.settings, Arc::clone(&settings));
+            *self.watches.settings.lock() = Arc::clone(&settings);
             if settings.limits.rates != before.limits.rates {
                 applied.budgets = Arc::new(Budgets::new(&settings.limits));
             }

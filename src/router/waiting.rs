@@ -72,7 +72,7 @@ impl Call<'_> {
                 continue;
             }
             let left = self.cx.settings.approval.wait.0.checked_sub(*waited + start.elapsed());
-            let left = left.filter(|_| !self.is_browsers).ok_or(pending)?;
+            let left = left.filter(|_| !self.is_sensors).ok_or(pending)?;
             self.cx.pause(left.min(POLL)).map_err(|refusal| refusal.about(&id))?;
         }
         *waited += start.elapsed();

@@ -14,7 +14,7 @@ use crate::policy::Level;
 use crate::secrets::REMOVED;
 use crate::store::{CallRecord, RecordedStep};
 use crate::text::{clip, visible};
-use crate::tools::spec::BROWSER_REQUEST;
+use crate::tools::spec::{BROWSER_REQUEST, SANDBOX_CHANGE};
 use crate::upstream::text;
 
 /// An agent needs these to find its way, and a skill does not.
@@ -45,7 +45,7 @@ pub fn record(
     let (steps, inputs, warnings, windows) = Default::default();
     let mut recorder = Recorder { settings, all_inputs, steps, inputs, warnings, last: None, windows };
     let (mut parked, mut level) = (HashMap::<String, CallRecord>::new(), Level::L1);
-    for entry in entries.into_iter().filter(|entry| entry.tool != BROWSER_REQUEST) {
+    for entry in entries.into_iter().filter(|entry| ![BROWSER_REQUEST, SANDBOX_CHANGE].contains(&entry.tool.as_str())) {
         // A call that waited for a person is finished by another.
         let waited_for =
             if entry.tool == "approval_wait" { Some(text(&entry.arguments, "id")) } else { entry.request.as_deref() };

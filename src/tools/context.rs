@@ -1,5 +1,6 @@
 //! What a job works with: the desktop, the settings, and what its client has seen and done.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -7,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use super::files::Tally;
+use super::sandbox::{self, Attended, Watches};
 use super::screen::Refs;
 use super::{Imagined, web};
 use crate::browser::Browsers;
@@ -49,6 +52,10 @@ pub struct Context<'a> {
     pub clock: &'a Clock,
     pub person: &'a Person,
     pub browsers: &'a Arc<Browsers>,
+    pub watches: &'a Arc<Watches>,
+    /// A program whose question the call has yet to put to the gate.
+    pub paused: Cell<Option<Attended>>,
+    pub task: String,
     /// The folder for browser profiles.
     pub profiles: &'a Path,
     /// How many keystrokes the budget has left just now.
@@ -75,9 +82,21 @@ impl<'a> PlanContext<'a> {
         self.call.map_or(Ok(()), Context::check)
     }
 
-    #[cfg(unix)]
     pub fn explains(&self) -> bool {
         self.call.is_some_and(|call| call.imagined.is_some())
+    }
+
+    pub(super) fn has_journal(&self) -> bool {
+        (cfg!(target_os = "linux") && self.explains()) || sandbox::has_journal(self.settings)
+    }
+
+    /// Whether what can be taken back just runs.
+    pub(super) fn goes_by_effect(&self) -> bool {
+        self.settings.policy.by_effect && self.has_journal()
+    }
+
+    pub(super) fn tally(&self) -> Arc<Mutex<Tally>> {
+        self.call.map(Context::tally).unwrap_or_default()
     }
 
     pub(super) fn home(&self) -> Option<&Home> {
@@ -96,6 +115,10 @@ impl Context<'_> {
 
     pub fn session(&self) -> MutexGuard<'_, Session> {
         self.session.lock()
+    }
+
+    pub(super) fn tally(&self) -> Arc<Mutex<Tally>> {
+        self.watches.tally(&self.task)
     }
 
     pub fn home(&self) -> &Home {

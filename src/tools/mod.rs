@@ -9,6 +9,7 @@ mod planned;
 mod redact;
 mod request;
 pub mod requests;
+pub mod sandbox;
 mod screen;
 mod shell;
 pub mod spec;
@@ -22,11 +23,18 @@ pub use self::context::{Context, PlanContext, Session};
 pub use self::planned::{Effect, Next, Plan, PlannedJob};
 pub use self::redact::{is_storable, redact, reveal};
 pub use self::request::{METHODS, Request, ResourceRead, SkillRun};
-pub use self::screen::{Imagined, ScreenJob, flag, glimpse, has_begun};
-pub use self::shell::try_sandbox;
+pub use self::screen::{Imagined, ScreenJob, flag, glimpse};
 pub use self::spec::{ToolFamily, ToolSpec, tool, tool_names, tools};
 use crate::gate::{Permit, Step};
 use crate::outcome::{Reply, Result};
+
+/// In a call's progress, or the arguments of `sandbox/change`: the token of the program that is paused.
+pub const PAUSED: &str = "paused";
+
+/// Whether repeating a call that has got this far would repeat something.
+pub fn has_begun(progress: &Value) -> bool {
+    progress.get(PAUSED).is_some() || screen::has_begun(progress)
+}
 
 /// A call in progress. Only work on the screen needs the items that have a default.
 pub trait Job {

@@ -6,14 +6,15 @@ use serde_json::Value;
 
 use super::requests::RequestCall;
 use super::screen::Script;
-use super::spec::{BROWSER_REQUEST, COMPUTER, COMPUTER_BATCH};
+use super::spec::{BROWSER_REQUEST, COMPUTER, COMPUTER_BATCH, SANDBOX_CHANGE};
 use super::web::WebSearch;
 use super::{Plan, tool};
 use crate::handoff::HandoffSend;
 use crate::outcome::{Object, Result, invalid};
 
 /// Requests that are no tool calls, and take the same path under these names.
-pub const METHODS: [&str; 4] = ["resources/read", "prompts/get", "completion/complete", BROWSER_REQUEST];
+pub const METHODS: [&str; 5] =
+    ["resources/read", "prompts/get", "completion/complete", BROWSER_REQUEST, SANDBOX_CHANGE];
 
 pub enum Request {
     Screen(Script),

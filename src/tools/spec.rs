@@ -18,6 +18,8 @@ use crate::policy::Level;
 pub const APPROVAL_WAIT: &str = "approval_wait";
 /// No tool, but what a guarded browser's request is called in the queue, the record and rules.
 pub const BROWSER_REQUEST: &str = "browser/request";
+/// Nor is what a confined app is about to do.
+pub const SANDBOX_CHANGE: &str = "sandbox/change";
 pub const CAPABILITY_CALL: &str = "capability_call";
 pub const COMPUTER: &str = "computer";
 pub const COMPUTER_BATCH: &str = "computer_batch";

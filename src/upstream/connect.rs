@@ -34,7 +34,7 @@ impl Connection {
         let (way, rpc) = (contact.expanded()?, |wire| Rpc::new(wire, notes.clone()));
         let (first, endpoint) = match &way {
             Way::Child { .. } => {
-                let spawn = || wire::spawn(&way, &contact.folder, &upstream.stderr, &upstream.shared.children).map(rpc);
+                let spawn = || wire::spawn(&way, upstream).map(rpc);
                 let greeted = match Link::greet_either(&spawn()?, wanted, &declared).await {
                     // Some old servers do not survive a request that they do not know.
                     Err(Fault::Lost(_)) if wanted == Era::Modern => {

@@ -10,6 +10,7 @@ mod supervise;
 mod wire;
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -56,8 +57,12 @@ pub struct Upstreams {
     begun: OnceLock<(Era, Instant)>,
 }
 
+/// Gives an attached reaper's command that runs a server in the sandbox, by its name, program, arguments and folder.
+pub type Confine = Box<dyn Fn(&str, &Path, &[String], Option<&Path>) -> Result<std::process::Command> + Send + Sync>;
+
 struct Shared {
     home: Home,
+    confine: Confine,
     news: broadcast::Sender<Notification>,
     /// Grows whenever a server's health or tools change.
     version: AtomicU64,
@@ -98,10 +103,11 @@ pub struct Upstream {
 }
 
 impl Upstreams {
-    pub fn new(home: &Home, servers: &[Server]) -> Self {
+    pub fn new(home: &Home, servers: &[Server], confine: Confine) -> Self {
         let (home, news) = (home.clone(), broadcast::Sender::new(256));
         let shared = Shared {
             home,
+            confine,
             news,
             version: AtomicU64::new(0),
             children: TaskTracker::new(),

@@ -5,6 +5,7 @@ mod import;
 mod show;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
@@ -14,6 +15,7 @@ use crate::config::{Home, Server, Settings};
 use crate::router::Registry;
 use crate::store::{Drift, Store};
 use crate::text::{quoted, suggestion, visible};
+use crate::tools::sandbox::Watches;
 use crate::upstream::{Era, Upstreams, oauth};
 
 #[derive(Args)]
@@ -59,7 +61,7 @@ pub fn run(options: Options) -> Outcome {
     if let Command::Import { sources } = &options.command {
         return import::run(&store, &source, sources);
     }
-    let gateway = Gateway { settings: in_force(&store, &source)?, home, store };
+    let gateway = Gateway { settings: in_force(&store, &source)?.into(), home, store };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match &options.command {
             Command::List { json } => show::list(&gateway, *json).await,
@@ -75,7 +77,7 @@ pub fn run(options: Options) -> Outcome {
 struct Gateway {
     home: Home,
     store: Store,
-    settings: Settings,
+    settings: Arc<Settings>,
 }
 
 impl Gateway {
@@ -100,7 +102,8 @@ impl Gateway {
         patience: Duration,
         look: impl AsyncFnOnce(&Upstreams, &Registry) -> Outcome<T>,
     ) -> Outcome<T> {
-        let upstreams = Upstreams::new(&self.home, servers);
+        let upstreams =
+            Upstreams::new(&self.home, servers, Watches::new(&self.home, Arc::clone(&self.settings)).for_servers());
         upstreams.begin(Era::Legacy);
         upstreams.settle(patience, |_| true).await;
         let seen = match Registry::build(&self.settings, &upstreams, &self.store) {

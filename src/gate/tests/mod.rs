@@ -11,6 +11,8 @@ use crate::policy::{App, Facts, Finding, Hosts, Kind, Policy, Roots, Verdict, bu
 pub fn policy(rules: &str) -> Policy {
     Policy {
         sites: None,
+        network: None,
+        by_effect: false,
         secrets: Default::default(),
         observe_only: false,
         apps: built_in("{allow: [notes, files]}"),

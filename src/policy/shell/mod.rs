@@ -38,7 +38,10 @@ pub struct KnownCommands {
     take_text: Vec<String>,
     plain_variables: Vec<String>,
     shell_variables: Vec<String>,
+    remote: Vec<String>,
     pub system: Vec<String>,
+    #[cfg_attr(target_os = "macos", expect(dead_code, reason = "only Linux confines apps"))]
+    pub desktop: Vec<String>,
     pub home: Vec<String>,
     pub closed: Vec<String>,
     pub unsearched: Vec<String>,
@@ -48,6 +51,15 @@ pub struct KnownCommands {
 
 pub static KNOWN_COMMANDS: LazyLock<KnownCommands> =
     LazyLock::new(|| built_in(include_str!("../../../policies/shell.yaml")));
+
+impl KnownCommands {
+    /// Whether a finding is about what a command does to another computer.
+    pub fn acts_elsewhere(&self, finding: &Finding) -> bool {
+        let program = finding.about.command.as_ref().and_then(|it| it.words.first()).map(Word::program);
+        let is_remote = program.is_some_and(|program| self.remote.iter().any(|name| name == program));
+        finding.kind == Some(Kind::Send) || (is_remote && finding.kind != Some(Kind::Execute))
+    }
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -12,11 +12,11 @@ use serde_json::json;
 
 use super::place::Place;
 use super::tree::{Go, Visited, walk};
-use super::{Target, in_roots, is_open, stands_out};
+use super::{Target, in_roots, stands_out, verdict};
 use crate::encoding;
 use crate::gate::Step;
 use crate::outcome::{Block, Reply, Result, invalid};
-use crate::policy::{Finding, Level, Policy};
+use crate::policy::{Finding, Level, Policy, Verdict};
 use crate::text::{quoted, quoted_path, size, visible};
 use crate::tools::{Effect, Plan, PlanContext};
 
@@ -222,8 +222,8 @@ impl Page {
     }
 
     fn may_open(&mut self, policy: &Policy, tool: &str, path: &Path) -> bool {
-        let open =
-            !stands_out(policy, path) || [tool, "file_read"].iter().all(|tool| is_open(policy, tool, path, Level::L1));
+        let open = !stands_out(policy, path)
+            || [tool, "file_read"].iter().all(|tool| verdict(policy, tool, path, Level::L1) <= Verdict::Notify);
         self.guarded += usize::from(!open);
         open
     }

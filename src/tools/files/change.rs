@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 
 use super::difference::{difference, loss, replacement};
 use super::place::{Place, stamp};
-use super::undo::{Keep, Note, Room, Splice};
+use super::tally::spare;
+use super::undo::{CREATE, Keep, Note, Room, Splice};
 use super::{Target, in_roots};
 use crate::encoding;
 use crate::gate::Step;
@@ -25,7 +26,7 @@ const LARGEST: u64 = 16_000_000;
 /// The card of an edit to a larger file shows what is replaced, since comparing takes many times the file's size.
 const COMPARED: usize = 1_000_000;
 
-/// Create a file and its folders, or append to one. Overwriting waits for a person: use file_edit to change a part.
+/// Create a file and its folders, or append to one. Overwriting may wait for a person: use file_edit to change a part.
 #[derive(Deserialize, JsonSchema)]
 pub struct FileWrite {
     path: String,
@@ -102,7 +103,7 @@ fn write(cx: &PlanContext, target: &Target, writing: &FileWrite) -> Result<Step<
     let (bytes, length) = (encoding::encode(content, encoding)?, before.found.as_ref().map(|found| found.len()));
     let lost = length.filter(|length| *length > 0 && before.bytes.as_ref() != Some(&bytes));
     let loss = lost.map(|length| format!("it replaces all that is in the file ({})", size(length)));
-    let verb = if length.is_some() { "overwrite" } else { "create" };
+    let verb = if length.is_some() { "overwrite" } else { CREATE };
     step(cx, target, before, Change { verb, loss, bytes, encoding, appends: false, shown: None })
 }
 
@@ -206,24 +207,27 @@ fn step(cx: &PlanContext, target: &Target, before: Before, change: Change) -> Re
     let compared = || old.as_ref().map(|old| difference(old, &encoding.decode(&bytes).0, known, secret));
     step.description.detail = shown.filter(|_| !secret).or_else(compared).unwrap_or_default();
     let part = splice.as_ref().zip(old).and_then(|((_, part), old)| Some(old.get(part.clone())?.to_vec()));
+    let count = is_kept.then(|| spare(cx, &mut step, vec![target.path.clone()]));
     let room = is_kept.then(|| Room::plan(cx, displaced, &mut step)).transpose()?;
     Ok(step.doing(move |cx| {
         let keep = Keep::open_for(cx)?;
         place.expect(&was)?;
         let splice = if appends { Some(Splice::at_end(&place, length)?) } else { splice.map(|(splice, _)| splice) };
-        let (is_whole, note) = (splice.is_none(), Note::new(verb, &place.path, splice));
+        let (is_whole, note) = (splice.is_none(), Note::new(verb, &place.path, splice).of(cx, &place));
         let write =
-            |place: &mut Place| if appends { place.append(&bytes) } else { keep.journal.write(place, &bytes[..]) };
+            |place: &mut Place| if appends { place.append(&bytes) } else { keep.intents.write(place, &bytes[..]) };
         let kept = match room {
-            Some(room) => Some(room.fill(cx, &keep, (note, &was), |journal, kept| {
+            Some(room) => Some(room.fill(cx, &keep, (note, &was), |intents, kept| {
                 match is_whole {
-                    true => journal.copy(&place, kept, false)?,
-                    false => journal.write(kept, part.as_deref().unwrap_or_default())?,
+                    true => intents.copy(&place, kept, false)?,
+                    false => intents.write(kept, part.as_deref().unwrap_or_default())?,
                 }
                 write(&mut place)
             })?),
-            None => write(&mut place).map(|()| None)?,
+            None if found.is_some() => write(&mut place).map(|()| None)?,
+            None => write(&mut place).map(|()| keep.add_created(cx, &note))?,
         };
+        count.into_iter().for_each(|count| count(cx));
         let mut reply = Reply::of(
             json!({"path": place.path.to_string_lossy(), "bytes": total, "encoding": encoding.name().to_lowercase()}),
         );

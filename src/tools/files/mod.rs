@@ -8,6 +8,8 @@ mod lookalike;
 mod place;
 mod read;
 mod remove;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "some of it is for the journal"))]
+mod tally;
 mod tree;
 mod undo;
 
@@ -19,9 +21,15 @@ pub(super) use self::change::{FileEdit, FileWrite};
 pub(super) use self::place::Place;
 pub(super) use self::read::{FileRead, picture};
 pub(super) use self::remove::{FileDelete, FileMove};
+#[cfg(target_os = "linux")]
+pub(super) use self::tally::Ignores;
+pub use self::tally::Tally;
 #[cfg(unix)]
 pub(super) use self::tree::Survey;
-pub use self::undo::{Keep, Kept};
+#[cfg(target_os = "linux")]
+pub(super) use self::undo::{Found, Spot, Worth};
+pub use self::undo::{Keep, Kept, Preview};
+pub(super) use self::undo::{Note, Recorder};
 use super::{Effect, PlanContext};
 use crate::gate::{Step, assess};
 use crate::links;
@@ -98,11 +106,11 @@ pub(super) fn stands_out(policy: &Policy, path: &Path) -> bool {
         || policy.user_rules.iter().chain(&policy.profile_rules).any(|rule| rule.guards(path))
 }
 
-/// Whether `tool` could read or change `path` without a question.
-pub(super) fn is_open(policy: &Policy, tool: &str, path: &Path, level: Level) -> bool {
+/// For `tool` reading or changing `path`.
+pub(super) fn verdict(policy: &Policy, tool: &str, path: &Path, level: Level) -> Verdict {
     let target = Target { spelt: path.to_owned(), path: path.to_owned() };
     let facts = Facts { tool: tool.into(), ..target.facts(Finding::new(level, None, "")) };
-    assess(policy, &facts).verdict() <= Verdict::Notify
+    assess(policy, &facts).verdict()
 }
 
 #[cfg(all(test, unix))]

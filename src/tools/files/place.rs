@@ -161,6 +161,16 @@ impl Place {
         Err(invalid(format!("{} is {what}.", quoted_path(&self.path))))
     }
 
+    /// The outermost folder that [`Self::make_folders`] would make.
+    pub fn first_missing(&self) -> Option<&Path> {
+        self.path.ancestors().nth(self.missing.iter().count()).filter(|folder| *folder != self.path)
+    }
+
+    /// Fails unless it is an empty folder.
+    pub fn remove_folder(&self) -> io::Result<()> {
+        self.held()?.remove_dir(&self.name)
+    }
+
     pub fn make_folders(&mut self) -> Result<()> {
         for name in &std::mem::take(&mut self.missing) {
             let made = self.folder.create_dir(name).or_else(|error| match error.kind() {

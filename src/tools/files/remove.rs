@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_json::json;
 
 use super::place::{Place, stamp};
+use super::tally::spare;
 use super::tree::Survey;
 use super::undo::{Keep, Note, Room, too_large_to_keep};
 use super::{Target, in_roots, stands_out};
@@ -17,14 +18,14 @@ use crate::policy::{Facts, Finding, KNOWN_FILES, Kind, Level, Policy};
 use crate::text::quoted_path;
 use crate::tools::{Effect, Plan, PlanContext};
 
-/// Move or rename a file or folder. Replacing a file waits for a person.
+/// Move or rename a file or folder. Replacing a file may wait for a person.
 #[derive(Deserialize, JsonSchema)]
 pub struct FileMove {
     path: String,
     to: String,
 }
 
-/// Delete a file, or a folder with all that is in it. It waits for a person, who can undo it.
+/// Delete a file, or a folder with all that is in it. It may wait for a person, who can undo it.
 #[derive(Deserialize, JsonSchema)]
 pub struct FileDelete {
     path: String,
@@ -52,7 +53,9 @@ fn delete(cx: &PlanContext, target: &Target) -> Result<Step<Effect>> {
         |path: &Path| Finding::new(Level::L3, Some(Kind::Delete), format!("it deletes {}", quoted_path(path))).at(path);
     let mut facts = target.facts(deletes(&target.path));
     facts.files.extend(own_below(policy, &target.path));
+    let (mut lost, counts) = (vec![target.path.clone()], cx.goes_by_effect());
     let survey = Survey::of(cx, &place, &mut |path| {
+        lost.extend(counts.then(|| path.to_owned()));
         if stands_out(policy, path) {
             facts.findings.extend([deletes(path)].into_iter().chain(KNOWN_FILES.findings(path, path, false)));
         }
@@ -64,17 +67,21 @@ fn delete(cx: &PlanContext, target: &Target) -> Result<Step<Effect>> {
     step.binding.selection.push(survey.to_string());
     step.description.paths.push(target.path.clone());
     step.binding.unseen.push(survey.stamp.clone());
+    lost.retain(|path| path.is_symlink() || !path.is_dir());
+    let count = is_kept.then(|| spare(cx, &mut step, lost));
     let room = is_kept.then(|| Room::plan(cx, survey.bytes, &mut step)).transpose()?;
     Ok(step.doing(move |cx| {
-        let (keep, change) = (Keep::open_for(cx)?, (Note::new("delete", &place.path, None), was.as_str()));
+        let (keep, change) =
+            (Keep::open_for(cx)?, (Note::new("delete", &place.path, None).of(cx, &place), was.as_str()));
         place.expect(&was)?;
         let mut reply = Reply::of(json!({"path": place.path.to_string_lossy(), "files": survey.files}));
         match room {
             Some(room) => {
-                reply.set("undo", room.fill(cx, &keep, change, |journal, kept| journal.rename(&place, kept, false))?)
+                reply.set("undo", room.fill(cx, &keep, change, |intents, kept| intents.rename(&place, kept, false))?)
             }
-            None => keep.journal.remove(&place)?,
+            None => keep.intents.remove(&place)?,
         }
+        count.into_iter().for_each(|count| count(cx));
         Ok(reply)
     }))
 }
@@ -130,14 +137,18 @@ fn relocate(cx: &PlanContext, source: &Target, target: &Target) -> Result<Step<E
     step.binding.selection.push(survey.to_string());
     step.binding.selection.extend(lost.map(|lost| format!("in place of {}", crate::text::size(lost))));
     step.binding.unseen.extend([survey.stamp, target.path.display().to_string()].into_iter().chain(was.clone()));
+    let count = (keeps == lost).then(|| spare(cx, &mut step, Vec::from_iter(lost.map(|_| target.path.clone()))));
     let room = Room::plan(cx, keeps.unwrap_or(0), &mut step)?;
     Ok(step.doing(move |cx| {
         let keep = Keep::open_for(cx)?;
         [&from, &to].into_iter().zip(&was).try_for_each(|(place, was)| place.expect(was))?;
-        let id = room.fill(cx, &keep, (Note::moving(&from.path, &to.path), &was[1]), |journal, kept| {
-            keeps.map_or(Ok(()), |_| journal.copy(&to, kept, false))?;
-            journal.rename(&from, &mut to, lost.is_some())
+        let id = room.fill(cx, &keep, (Note::moving(&from.path, &to.path).of(cx, &to), &was[1]), |intents, kept| {
+            keeps.map_or(Ok(()), |_| intents.copy(&to, kept, false))?;
+            intents.rename(&from, &mut to, lost.is_some())
         })?;
+        count.into_iter().for_each(|count| count(cx));
+        let is_made = cx.tally().lock().has_made(&from.path);
+        cx.tally().lock().set_made(&to.path, is_made);
         Ok(Reply::of(json!({"path": to.path.to_string_lossy(), "undo": id})))
     }))
 }

@@ -9,7 +9,7 @@ use super::job::{Place, Then};
 use super::{Context, Step, browser, handing, windows};
 use crate::browser::can_guard;
 use crate::config::Bucket;
-use crate::desktop::{Action, Program};
+use crate::desktop::{Action, Desktop, Program};
 use crate::outcome::{Reply, Result, Status, invalid};
 use crate::policy::{About, App, Facts, Finding, Host, Judge, KNOWN_APPS, Kind, Standing};
 use crate::scene::{Window, WindowId};
@@ -27,6 +27,8 @@ pub fn step(cx: &Context, place: &mut Place, name: &str, open: Option<&str>) -> 
     let named = |name: &str| Program::named(name, cx.profiles);
     let program = named(name).or_else(|missing| others.iter().find_map(|other| named(other).ok()).ok_or(missing));
     let mut app = program.as_ref().map_or_else(|_| App::at(name), Program::app);
+    // It is judged as it will run.
+    app.is_confined = true;
     // A name stands for the program on the PATH, and not for any file that is called the same.
     if is_path && !cx.settings.policy.apps.allow.iter().any(|it| it.is_path() && it.is(&app)) {
         app = App { path: None, claims: vec![name.into()], ..app };
@@ -44,7 +46,13 @@ pub fn step(cx: &Context, place: &mut Place, name: &str, open: Option<&str>) -> 
         step.hints.is_guarded = browser::guards(cx) && can_guard(&app);
         let guard = step.hints.is_guarded.then(|| Arc::clone(cx.browsers));
         let arguments = open.map(|open| judge_open(cx, &mut step, &app, open)).transpose()?.into_iter().collect();
-        step.action = Action::Launch(Program { arguments, guard, ..program? });
+        let is_confined = cx.settings.policy.apps.is_at_large(&App { is_confined: false, ..app.clone() });
+        let confine = |desktop: &mut Desktop| {
+            let bus = desktop.accessibility_bus();
+            cx.watches.for_app(&app, &desktop.seat, bus, &cx.task)
+        };
+        let confine = is_confined.then(|| confine(&mut cx.desktop())).transpose()?;
+        step.action = Action::Launch(Program { arguments, guard, confine, ..program? });
     }
     Ok(step)
 }

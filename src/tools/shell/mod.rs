@@ -1,20 +1,9 @@
 //! `shell_exec`: what a script would run and touch, and running it.
 
-#[cfg_attr(target_os = "linux", path = "bubblewrap.rs")]
-#[cfg_attr(target_os = "macos", path = "seatbelt.rs")]
-#[cfg(unix)]
-mod confiner;
 #[cfg_attr(unix, path = "bash.rs")]
 #[cfg_attr(windows, path = "powershell.rs")]
 mod dialect;
-#[cfg(unix)]
-mod repository;
 mod run;
-#[cfg(unix)]
-mod sandbox;
-#[cfg(all(test, target_os = "linux"))]
-#[expect(dead_code, reason = "on Linux it is only tested")]
-mod seatbelt;
 #[cfg(unix)]
 mod touched;
 
@@ -24,10 +13,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-#[cfg(windows)]
-pub use self::dialect::try_sandbox;
+#[cfg(target_os = "linux")]
+pub(super) use self::run::environment;
 #[cfg(unix)]
-pub use self::sandbox::try_sandbox;
+pub(super) use self::run::on_path;
 use super::files::Target;
 use crate::gate::Step;
 use crate::outcome::{Result, Status, invalid};
@@ -39,8 +28,8 @@ use crate::tools::{Effect, Plan, PlanContext};
 /// Linux takes 128 kB for one argument.
 const LONGEST: usize = 100_000;
 
-/// Run a bash command in a sandbox, where only the roots are writable and nothing stays running. It waits for a person
-/// unless a rule allows every part of it.
+/// Run a bash command in a sandbox, where only the roots are writable and nothing stays running. It may wait for a
+/// person, before it starts or at what it is about to do.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[cfg_attr(windows, schemars(description = "Run a PowerShell command. It always waits for a person."))]
 pub struct ShellExec {

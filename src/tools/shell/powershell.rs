@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use base64::Engine;
 
-use super::run::{on_path, run};
+use super::run::{on_path, start};
 use super::{ShellExec, running};
-use crate::config::Settings;
 use crate::gate::Step;
 use crate::outcome::{Result, Status};
 use crate::policy::{Finding, Kind};
@@ -37,10 +36,11 @@ pub fn plan(_: &PlanContext, ShellExec { command, .. }: ShellExec, cwd: Option<P
         reaper
             .arg(base64::engine::general_purpose::STANDARD.encode(bytes))
             .current_dir(cwd.unwrap_or_else(std::env::temp_dir));
-        run(cx, reaper, false)
+        let mut wait = start(cx, reaper, false)?;
+        loop {
+            if let Some(reply) = wait(cx) {
+                return Ok(reply);
+            }
+        }
     }))
-}
-
-pub fn try_sandbox(_: &Settings) -> Result<(), String> {
-    Err("Windows has no sandbox for commands".into())
 }

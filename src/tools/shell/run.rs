@@ -15,8 +15,12 @@ use crate::tools::Context;
 /// How much is kept of the beginning of the output, and of its end.
 const KEPT: usize = 20_000;
 
-/// `command` is that of an attached reaper.
-pub fn run(cx: &Context, mut command: Command, sandboxed: bool) -> Result<Reply> {
+/// `command` is that of an attached reaper. What this returns waits a moment for its result, and ends it when dropped.
+pub fn start(
+    cx: &Context,
+    mut command: Command,
+    sandboxed: bool,
+) -> Result<impl FnMut(&Context) -> Option<Reply> + Send + use<>> {
     let (output, sink) = std::io::pipe()?;
     command.env_clear().envs(environment(&cx.settings)).stdout(sink.try_clone()?).stderr(sink);
     cx.check()?;
@@ -25,34 +29,26 @@ pub fn run(cx: &Context, mut command: Command, sandboxed: bool) -> Result<Reply>
 
     let (done, printed) = mpsc::channel();
     std::thread::spawn(move || done.send(Printed::read(output)));
-    let (ending, printed) = loop {
-        match printed.recv_timeout(Duration::from_millis(20)) {
-            Err(mpsc::RecvTimeoutError::Timeout) => {}
-            all => break (Ok(()), all.ok()),
+    Ok(move |cx: &Context| {
+        let (mut reply, printed) = match printed.recv_timeout(Duration::from_millis(10)) {
+            Err(mpsc::RecvTimeoutError::Timeout) => {
+                let refusal = cx.check().err()?.followed_by("The command and all that it started were ended.");
+                child.0.stdin = None;
+                (refusal.status.because(refusal.what).into(), printed.recv_timeout(Duration::from_secs(5)).ok())
+            }
+            all => (Reply::ok(), all.ok()),
+        };
+        let code = child.0.wait().ok().and_then(|status| status.code());
+        if reply.status == Status::Ok {
+            reply.set("exit_code", code);
         }
-        if let Err(refusal) = cx.check() {
-            child.0.stdin = None;
-            break (Err(refusal), printed.recv_timeout(Duration::from_secs(5)).ok());
+        reply.set("sandboxed", sandboxed);
+        let printed = printed.unwrap_or_default();
+        if printed.dropped > 0 {
+            reply.set("truncated", true);
         }
-    };
-    let code = child.0.wait()?.code();
-
-    let mut reply = match ending {
-        Ok(()) => Reply::ok(),
-        Err(refusal) => {
-            refusal.status.because(format!("{refusal} The command and all that it started were ended.")).into()
-        }
-    };
-    if reply.status == Status::Ok {
-        reply.set("exit_code", code);
-    }
-    reply.set("sandboxed", sandboxed);
-    let printed = printed.unwrap_or_default();
-    if printed.dropped > 0 {
-        reply.set("truncated", true);
-    }
-    reply.blocks.push(Block::Text(printed.into_text()));
-    Ok(reply)
+        Some(reply.with(Block::Text(printed.into_text())))
+    })
 }
 
 /// deskgate's own variables, without any that could be a secret or lead to the desktop.

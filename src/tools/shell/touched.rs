@@ -8,10 +8,10 @@ use crate::gate::Step;
 use crate::links;
 use crate::outcome::Result;
 use crate::policy::shell::{KNOWN_COMMANDS, Known, Mention, Use};
-use crate::policy::{Finding, KNOWN_FILES, Kind, Level};
+use crate::policy::{Finding, KNOWN_FILES, Kind, Level, Verdict};
 use crate::text::{quoted, quoted_path};
 use crate::tools::PlanContext;
-use crate::tools::files::{Place, Survey, is_open, stands_out};
+use crate::tools::files::{Place, Survey, stands_out, verdict};
 use crate::tools::spec::SHELL_EXEC;
 
 const MOST_MATCHES: usize = 1000;
@@ -20,6 +20,8 @@ const MOST_FOLDERS: usize = 16;
 pub struct Touched<'a> {
     pub cx: &'a PlanContext<'a>,
     pub confined: bool,
+    /// What would be deleted is looked through.
+    pub counts: bool,
     pub cwd: PathBuf,
     pub step: Step,
     /// Guarded files that have been judged as part of the command, so that the sandbox need not hide them.
@@ -132,7 +134,7 @@ impl Touched<'_> {
             let rest = if self.confined { "which the sandbox keeps it from changing" } else { "and not counted" };
             self.step.binding.selection.push(format!("{} is outside the roots, {rest}", quoted_path(path)));
         }
-        for top in reached {
+        for top in reached.into_iter().filter(|_| self.counts).collect::<Vec<_>>() {
             let mut guarded = vec![top.clone()];
             let mut each = |path: &Path| guarded.extend(stands_out(&cx.settings.policy, path).then(|| path.to_owned()));
             match Place::at(&top).and_then(|place| Survey::of(cx, &place, &mut each)) {
@@ -163,7 +165,7 @@ impl Touched<'_> {
             return;
         }
         self.add_ruled(path, change);
-        if !is_open(policy, SHELL_EXEC, path, if changes { Level::L2 } else { Level::L1 }) {
+        if verdict(policy, SHELL_EXEC, path, if changes { Level::L2 } else { Level::L1 }) > Verdict::Notify {
             self.step.facts.findings.extend(KNOWN_FILES.findings(path, spelt, changes));
             self.named.push(path.to_owned());
         }

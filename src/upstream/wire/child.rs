@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -11,7 +11,6 @@ use encoding_rs::Encoding;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio_util::task::TaskTracker;
 
 use super::{Heard, LARGEST, Pace, Wire, wire};
 use crate::config::Way;
@@ -20,6 +19,7 @@ use crate::outcome::log_failure;
 use crate::process::reaper;
 use crate::secrets::scrub;
 use crate::text::{clip, quoted, size};
+use crate::upstream::Upstream;
 
 const KEPT_LINES: usize = 30;
 const LARGEST_LOG: u64 = 1_000_000;
@@ -59,14 +59,18 @@ impl Stderr {
     }
 }
 
-/// `children` counts it until it and all that it started are gone.
-pub fn spawn(way: &Way, folder: &Path, stderr: &Arc<Stderr>, children: &TaskTracker) -> Result<Wire, String> {
+/// It is counted among the children until it and all that it started are gone.
+pub fn spawn(way: &Way, Upstream { name, contact, stderr, shared, .. }: &Upstream) -> Result<Wire, String> {
     let Way::Child { command, args, env, cwd, encoding } = way else { return Err("it has no command".into()) };
-    let mut reaper = tokio::process::Command::from(reaper::attached(links::expand(command), true));
+    let (program, cwd) = (links::expand(command), cwd.as_ref().map(|cwd| contact.folder.join(links::expand(cwd))));
+    let mut reaper = tokio::process::Command::from(match contact.sandbox {
+        Some(_) => (shared.confine)(name, &program, args, cwd.as_deref()).map_err(|refusal| refusal.what)?,
+        None => reaper::attached(program, true),
+    });
     reaper.args(args).env_clear().envs(reaper::environment(&[])).envs(env);
     reaper.stdout(Stdio::piped()).stderr(Stdio::piped());
     if let Some(cwd) = cwd {
-        reaper.current_dir(folder.join(links::expand(cwd)));
+        reaper.current_dir(cwd);
     }
     let mut child = reaper.spawn().map_err(|error| format!("{} cannot be started: {error}", quoted(command)))?;
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
@@ -97,7 +101,7 @@ pub fn spawn(way: &Way, folder: &Path, stderr: &Arc<Stderr>, children: &TaskTrac
             pace.step().await;
         }
     });
-    children.spawn(async move {
+    shared.children.spawn(async move {
         let (mut output, mut line, pace) = (BufReader::new(output), Vec::new(), Pace::new());
         let reading = async {
             while next_line(&mut output, &mut line, LARGEST).await {

@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::super::place::Place;
-use super::{Journal, Keep, Kept, Note};
+use super::{Intents, Keep, Kept, Note};
 use crate::config::Undo;
 use crate::gate::Step;
 use crate::outcome::{Result, Status, log_failure};
 use crate::policy::{Finding, Kind, Level, Lowering};
-use crate::text::quoted_path;
+use crate::text::{quoted, quoted_path};
 use crate::tools::{Context, PlanContext};
 
 /// The person is told this long before a deleted file's time is up, or after half of that time if it is shorter.
@@ -25,8 +26,10 @@ pub struct Room {
     giving_up: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Worth {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Worth {
+    /// A build or an install makes it again.
+    Generated,
     /// Most of it is still in the file.
     Edited,
     Replaced,
@@ -41,7 +44,7 @@ impl Room {
         let mut giving_up = Vec::new();
         for kept in in_the_way(all, bytes, &cx.settings.undo).iter().filter(|kept| kept.worth() == Worth::Deleted) {
             let path = kept.path();
-            let reason = format!("the undo store is full, so the deleted {} is lost for good", quoted_path(&path));
+            let reason = format!("the undo store is full, so the deleted {} is lost for good", kept.name());
             step.facts.findings.push(only_by_name(Kind::Delete, reason, &path));
             giving_up.push(kept.id.clone());
         }
@@ -55,14 +58,14 @@ impl Room {
         cx: &Context,
         keep: &Keep,
         (note, was): (Note, &str),
-        work: impl FnOnce(&Journal, &mut Place) -> Result<()>,
+        work: impl FnOnce(&Intents, &mut Place) -> Result<()>,
     ) -> Result<String> {
         let all = if self.bytes > 0 { Kept::within(&keep.folder)? } else { Vec::new() };
         let going = in_the_way(all, self.bytes, &cx.settings.undo);
         if going.iter().any(|kept| kept.worth() == Worth::Deleted && !self.giving_up.contains(&kept.id)) {
             return Err(Status::Stale.because("The undo store has filled up meanwhile."));
         }
-        let id = keep.add(&note, self.bytes, was, |kept| work(&keep.journal, kept))?;
+        let id = keep.add(&note, self.bytes, was, |kept| work(&keep.intents, kept))?;
         going.iter().for_each(|kept| keep.forget(kept));
         Ok(id)
     }
@@ -91,8 +94,18 @@ impl Kept {
         self.note().map_or_else(|_| self.folder.clone(), |note| note.path)
     }
 
+    fn name(&self) -> String {
+        let by = self.note().ok().and_then(|note| note.by);
+        by.map_or_else(
+            || quoted_path(&self.path()),
+            |by| format!("part of {} that {} removed", quoted_path(&self.path()), quoted(&by)),
+        )
+    }
+
     fn worth(&self) -> Worth {
-        match self.note().map(|note| note.action).as_deref() {
+        let note = self.note();
+        match note.as_ref().map(|note| note.action.as_str()) {
+            Ok("run") => note.ok().and_then(|note| note.worth).unwrap_or(Worth::Deleted),
             Ok("edit" | "append to") => Worth::Edited,
             // What cannot be read may be a deletion.
             Ok("delete") | Err(_) if !self.is_undone => Worth::Deleted,
@@ -106,10 +119,12 @@ impl Keep<'_> {
     pub fn expire(&self, limits: &Undo) -> Result<Option<String>> {
         let (mut due, warning) = (Vec::new(), WARNING.min(limits.keep / 2));
         for kept in Kept::within(&self.folder)?.iter().rev().take_while(|kept| kept.age() + warning > limits.keep) {
-            if kept.age() > limits.keep {
+            if kept.is_running {
+                continue;
+            } else if kept.age() > limits.keep {
                 self.forget(kept);
             } else if kept.worth() == Worth::Deleted && std::fs::File::create_new(kept.folder.join("told")).is_ok() {
-                due.push(format!("{} (deskgate undo {})", quoted_path(&kept.path()), kept.id));
+                due.push(format!("{} (deskgate undo {})", kept.name(), kept.id));
             }
         }
         let more = due.len().checked_sub(MOST_NAMED + 1).map(|more| format!("and {} more", more + 1));
@@ -118,8 +133,18 @@ impl Keep<'_> {
         Ok((!named.is_empty()).then(|| format!("Within {within}, these can no longer be put back: {named}.")))
     }
 
+    /// Gives up what is in the way of so many bytes, unless some is worth more than `dearest`. Returns what is free.
+    pub(super) fn make_room(&self, bytes: u64, dearest: Worth, limits: &Undo) -> Result<u64> {
+        let going = in_the_way(Kept::within(&self.folder)?, bytes, limits);
+        if bytes <= limits.most && going.iter().all(|kept| kept.worth() <= dearest) {
+            going.iter().for_each(|kept| self.forget(kept));
+        }
+        let held = Kept::within(&self.folder)?.into_iter().filter(|kept| kept.age() <= limits.keep);
+        Ok(limits.most.saturating_sub(held.map(|kept| kept.bytes).sum()))
+    }
+
     fn forget(&self, kept: &Kept) {
-        log_failure("removing a kept copy", Place::at(&kept.folder).and_then(|folder| self.journal.remove(&folder)));
+        log_failure("removing a kept copy", Place::at(&kept.folder).and_then(|folder| self.intents.remove(&folder)));
     }
 }
 

@@ -7,7 +7,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use super::sandbox::{Access, Layout};
+use super::layout::{Access, Layout};
 use crate::outcome::{Result, Status};
 
 pub const PROGRAM: &str = "bwrap";
@@ -20,24 +20,29 @@ pub fn arguments(layout: &Layout, network: bool, cwd: &Path, scratch: &Path) -> 
     let mount = |option: &str, paths: &[&Path]| {
         [OsStr::new(option)].into_iter().chain(paths.iter().map(|path| path.as_os_str())).map(OsString::from).collect()
     };
-    let mut all =
-        vec![words(&["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--tmpfs", "/tmp"])];
+    let apart = ["--unshare-user-try", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try"];
+    let mut all = vec![
+        words(if layout.shares_memory { &apart } else { &["--unshare-all"] }),
+        words(&["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--tmpfs", "/tmp"]),
+    ];
     if network {
         std::fs::write(scratch.join("3"), socket_filter()?)?;
         all.push(words(&["--share-net", "--seccomp", "3"]));
     }
     for (access, path) in &layout.access {
+        let source = layout.sources.get(path).unwrap_or(path);
         all.push(match access {
             Access::Empty => mount("--tmpfs", &[path]),
-            Access::Read => mount("--ro-bind", &[path, path]),
+            Access::Read => mount("--ro-bind", &[source, path]),
             // A folder that is a mount cannot be renamed.
-            Access::Write | Access::Pinned => mount("--bind", &[path, path]),
+            Access::Write | Access::Pinned => mount("--bind", &[source, path]),
             Access::Hidden if path.is_dir() => [mount("--tmpfs", &[path]), mount("--remount-ro", &[path])].concat(),
             // Opening a device fails there, which is safer than an empty file that could be committed or copied.
             Access::Hidden => mount("--ro-bind", &[Path::new("/dev/null"), path]),
         });
     }
     all.extend(layout.links.iter().map(|(spelt, root)| mount("--symlink", &[root, spelt])));
+    all.extend(layout.variables.iter().map(|(name, value)| vec!["--setenv".into(), name.into(), value.clone()]));
     all.push(words(&["--proc", "/proc", "--dev", "/dev"]));
     all.extend((!layout.access.contains(&(Access::Write, "/".into()))).then(|| words(&["--remount-ro", "/"])));
     all.push(mount("--chdir", &[cwd]));

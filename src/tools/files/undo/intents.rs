@@ -24,7 +24,7 @@ pub(super) enum Begun {
     Restoring { kept: Kept, source: PathBuf },
 }
 
-pub struct Journal<'a> {
+pub struct Intents<'a> {
     /// Fails once deskgate is stopped, which ends a copy.
     goes_on: &'a dyn Fn() -> Result<()>,
     file: File,
@@ -32,33 +32,33 @@ pub struct Journal<'a> {
     _lock: File,
 }
 
-impl<'a> Journal<'a> {
+impl<'a> Intents<'a> {
     pub(super) fn open(lock: File, folder: &Path, goes_on: &'a dyn Fn() -> Result<()>) -> Result<Self> {
         let file = File::options().read(true).append(true).create(true).open(folder.join("journal"))?;
         let lines = io::BufReader::new(&file).split(b'\n').map_while(io::Result::ok);
         let begun = RefCell::new(lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect());
-        let journal = Self { goes_on, file, begun, _lock: lock };
-        journal.settle();
-        Ok(journal)
+        let intents = Self { goes_on, file, begun, _lock: lock };
+        intents.settle();
+        Ok(intents)
     }
 
     /// On a full disk it is only remembered, since undoing a deletion has to work there too.
     pub(super) fn begin(&self, begun: Begun) {
         let line = serde_json::to_string(&begun).map_err(io::Error::from);
         log_failure(
-            "writing the journal",
+            "noting what is begun",
             line.and_then(|line| (&self.file).write_all(format!("\n{line}").as_bytes())),
         );
         self.begun.borrow_mut().push(begun);
     }
 
     /// The latest first, since a draft may be in a folder that an earlier entry renames.
-    fn settle(&self) {
+    pub(super) fn settle(&self) {
         let next = || self.begun.borrow_mut().pop();
         while let Some(begun) = next() {
             log_failure("clearing what was left half done", self.clear(begun));
         }
-        log_failure("emptying the journal", self.file.set_len(0));
+        log_failure("emptying the list of what is begun", self.file.set_len(0));
     }
 
     fn clear(&self, begun: Begun) -> Result<()> {
@@ -128,7 +128,7 @@ impl<'a> Journal<'a> {
     }
 }
 
-impl Drop for Journal<'_> {
+impl Drop for Intents<'_> {
     fn drop(&mut self) {
         self.settle();
     }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::sandbox::{Access, Layout};
+use super::layout::{Access, Layout};
 use crate::outcome::Result;
 
 pub const PROGRAM: &str = "sandbox-exec";

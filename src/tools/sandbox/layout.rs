@@ -1,55 +1,19 @@
 //! What a command sees: the system read-only, the roots writable, and nothing else of this computer.
 
-use std::collections::VecDeque;
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::OnceLock;
 
 use itertools::Itertools;
 
-use super::confiner::{PROGRAM, TRIAL, arguments};
-use super::repository;
+use super::{Sandbox, Watches, repository};
 use crate::config::Settings;
 use crate::links;
-use crate::policy::Level;
 use crate::policy::shell::KNOWN_COMMANDS;
-use crate::tools::files::{is_open, stands_out};
+use crate::text::digest;
 
-/// How many names are looked at for secrets to hide, nearest to the working folder and the roots first.
-const MOST_SEARCHED: usize = 20_000;
-
-pub struct Sandbox {
-    pub program: PathBuf,
-    pub network: bool,
-    /// No person has seen the command, so it may not change files that run on their own.
-    pub unasked: bool,
-    pub named: Vec<PathBuf>,
-}
-
-/// The program that confines commands, if there is one and it works.
-pub fn find(settings: &Settings) -> Option<PathBuf> {
-    static WORKING: OnceLock<PathBuf> = OnceLock::new();
-    if WORKING.get().is_none() {
-        let program = super::run::on_path(settings, PROGRAM)?;
-        if Command::new(&program).args(TRIAL).stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
-        {
-            let _ = WORKING.set(program);
-        }
-    }
-    WORKING.get().cloned()
-}
-
-/// Runs an empty command in the sandbox that these settings give.
-pub fn try_sandbox(settings: &Settings) -> Result<(), String> {
-    let program = super::run::on_path(settings, PROGRAM).ok_or(format!("{PROGRAM} is not installed"))?;
-    let (cwd, scratch) = (Path::new("/tmp"), tempfile::tempdir().map_err(|error| error.to_string())?);
-    let layout =
-        Sandbox { program: program.clone(), network: false, unasked: true, named: Vec::new() }.layout(settings, cwd);
-    let arguments = arguments(&layout, false, cwd, scratch.path()).map_err(|refusal| refusal.what)?;
-    let output =
-        Command::new(program).args(arguments).args(["bash", "-c", ":"]).output().map_err(|error| error.to_string())?;
-    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()) }
-}
+/// Where a sandbox with the proxy has the packages that earlier ones have fetched.
+const CACHE: &str = "/var/cache/deskgate";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -71,10 +35,17 @@ pub struct Layout {
     /// The secrets in the roots that the command cannot open.
     pub hidden: Vec<PathBuf>,
     pub read_only: Vec<PathBuf>,
+    /// What stands in for some of those paths.
+    pub sources: HashMap<PathBuf, PathBuf>,
+    pub variables: Vec<(&'static str, OsString)>,
+    /// X clients draw into memory that they share with the server.
+    #[cfg_attr(target_os = "macos", expect(dead_code))]
+    pub shares_memory: bool,
 }
 
 impl Sandbox {
-    pub fn layout(&self, settings: &Settings, cwd: &Path) -> Layout {
+    /// It can read `more` too.
+    pub fn layout(&self, settings: &Settings, cwd: &Path, more: &[PathBuf]) -> Layout {
         let (files, mut layout) = (&settings.policy.files, Layout::default());
         let home = std::env::home_dir().filter(|home| home.parent().is_some());
         layout.add(Access::Empty, &home);
@@ -85,6 +56,9 @@ impl Sandbox {
         let mut seen: Vec<PathBuf> = KNOWN_COMMANDS.system.iter().map(PathBuf::from).chain(extra.clone()).collect();
         seen.extend(files.roots.iter().filter_map(|root| repository::shared_by(root, files)));
         seen.retain(|path| path.exists() && !in_root(path));
+        for path in more.iter().filter(|path| path.exists() && !in_root(path)) {
+            seen.extend((!seen.iter().any(|seen| path.starts_with(seen))).then(|| path.clone()));
+        }
         layout.add(Access::Read, &seen);
         // A root inside another could have been swapped for a link by an earlier command.
         let is_outermost = |root: &&PathBuf| root.is_dir() && !root.parent().is_some_and(in_root);
@@ -116,7 +90,8 @@ impl Sandbox {
         layout.add(Access::Pinned, pinned);
 
         let starts = [cwd].into_iter().filter(|cwd| in_root(cwd)).chain(roots.iter().map(|root| root.as_path()));
-        let (secrets, fixed) = self.search(settings, starts, &extra, &hidden);
+        let (secrets, fixed) =
+            self.search(&settings.policy, extra.into_iter().chain(starts.map(Path::to_owned)).collect(), &hidden);
         layout.add(Access::Read, &fixed);
         layout.read_only = fixed;
         layout.hidden = secrets.iter().filter(|path| in_root(path)).cloned().collect();
@@ -126,54 +101,34 @@ impl Sandbox {
         layout.add(Access::Hidden, hidden);
         layout
     }
-
-    /// What has to be hidden, and what has to be read-only. Of the `extra` folders only the top is looked at.
-    fn search<'a>(
-        &self,
-        settings: &Settings,
-        starts: impl Iterator<Item = &'a Path>,
-        extra: &[PathBuf],
-        skipped: &[PathBuf],
-    ) -> (Vec<PathBuf>, Vec<PathBuf>) {
-        let (policy, mut secrets, mut fixed) = (&settings.policy, Vec::new(), Vec::new());
-        let mut folders: VecDeque<PathBuf> = extra.iter().cloned().chain(starts.map(Path::to_owned)).collect();
-        let (mut done, mut looked_at) = (std::collections::HashSet::new(), 0);
-        while let Some(folder) = folders.pop_front().filter(|_| looked_at < MOST_SEARCHED) {
-            if !done.insert(folder.clone()) {
-                continue;
-            }
-            for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
-                let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
-                looked_at += 1;
-                let is_named = self.named.iter().any(|named| named.starts_with(&path) || path.starts_with(named));
-                let guarded = !is_named && stands_out(policy, &path);
-                if kind.is_symlink() || skipped.contains(&path) {
-                    continue;
-                } else if !policy.files.contains(&path) {
-                    secrets.extend((guarded && crate::policy::KNOWN_FILES.is_secret(&path)).then_some(path));
-                } else if std::os::unix::fs::FileTypeExt::is_socket(&kind)
-                    || (guarded && !is_open(policy, "file_read", &path, Level::L1))
-                {
-                    secrets.push(path);
-                } else {
-                    if guarded && self.unasked && !is_open(policy, "file_edit", &path, Level::L2) {
-                        fixed.push(path.clone());
-                    }
-                    if kind.is_dir() && !KNOWN_COMMANDS.unsearched.iter().any(|name| entry.file_name() == name.as_str())
-                    {
-                        folders.push_back(path);
-                    }
-                }
-            }
-        }
-        fixed.sort();
-        fixed.dedup_by(|inner, outer| inner.starts_with(outer));
-        (secrets, fixed)
-    }
 }
 
 impl Layout {
-    fn add(&mut self, access: Access, paths: impl IntoIterator<Item = impl AsRef<Path>>) {
+    /// The person's own caches are read-only or absent, and what a sandbox has fetched must not get into them.
+    pub fn lend_cache(&mut self, settings: &Settings, watches: &Watches, sandbox: &Sandbox) -> std::io::Result<()> {
+        let Some(hosts) = settings.policy.network.as_ref().filter(|_| sandbox.has_proxy) else { return Ok(()) };
+        let name: String = digest([format!("{:?}", settings.policy.files.roots).as_str()]).chars().take(12).collect();
+        self.sources.insert(CACHE.into(), watches.home.folder(&format!("cache/{name}"))?);
+        self.add(Access::Write, [CACHE]);
+        let cargo = std::env::var_os("CARGO_HOME").map_or_else(|| links::expand("~/.cargo"), PathBuf::from);
+        for name in ["config", "config.toml"].into_iter().filter(|name| cargo.join(name).is_file()) {
+            let lent = Path::new(CACHE).join("cargo").join(name);
+            self.sources.insert(lent.clone(), cargo.join(name));
+            self.add(Access::Read, [lent]);
+        }
+        let caches =
+            [("XDG_CACHE_HOME", ""), ("CARGO_HOME", "cargo"), ("npm_config_cache", "npm"), ("GOMODCACHE", "go")];
+        self.variables.extend(caches.map(|(name, folder)| (name, Path::new(CACHE).join(folder).into())));
+        // Without a listed one, these mean the servers that the command has started itself.
+        let own = if hosts.has_loopback() { "" } else { "localhost,127.0.0.1,::1" };
+        self.variables.extend(
+            [("no_proxy", own), ("NO_PROXY", own), ("NODE_USE_ENV_PROXY", "1")]
+                .map(|(name, value)| (name, value.into())),
+        );
+        Ok(())
+    }
+
+    pub(super) fn add(&mut self, access: Access, paths: impl IntoIterator<Item = impl AsRef<Path>>) {
         self.access.extend(paths.into_iter().map(|path| (access, path.as_ref().to_owned())));
     }
 }

@@ -9,6 +9,7 @@
 
 mod browser;
 mod growth;
+mod journal;
 mod own;
 mod peers;
 mod record;
@@ -41,6 +42,9 @@ fn main() {
     }
     if is_wanted("browser") {
         browser::run();
+    }
+    if is_wanted("journal") {
+        journal::run();
     }
     if is_wanted("record") {
         record::run();

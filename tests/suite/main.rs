@@ -20,6 +20,7 @@ mod gateway;
 mod handoff;
 mod intent;
 mod jobs;
+mod journal;
 mod mappings;
 mod meaning;
 mod person;

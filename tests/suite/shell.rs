@@ -18,7 +18,7 @@ fn everything() -> Value {
 }
 
 /// A home whose PATH has no bubblewrap.
-fn without_sandbox() -> Home {
+pub fn without_sandbox() -> Home {
     let mut home = Home::new();
     std::fs::create_dir(home.path("bin")).unwrap();
     for program in ["bash", "script", "sleep", "setsid"] {

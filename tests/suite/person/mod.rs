@@ -1,7 +1,7 @@
 //! The person's side: the panel, alerts, taking over, and setting up.
 
 mod alerts;
-mod page;
+pub mod page;
 mod panel;
 mod panel_truth;
 mod recover;

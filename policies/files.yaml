@@ -59,6 +59,9 @@ trash: [.Trash, .Trash-*, .Trashes, .local/share/Trash, $Recycle.Bin]
 # These lie among files that run, and do not.
 inert: [".git/hooks/*.sample", ".git/modules/**/hooks/*.sample"]
 
+# These run only after a push, which asks. So git may change them when it goes to another commit.
+once_pushed: [.github/workflows, .github/actions]
+
 # Other people's packages. Nothing in them asks for being a key or for running on its own.
 installed: [node_modules, site-packages]
 
@@ -70,4 +73,6 @@ built: [.cache, .gradle, .mypy_cache, .next, .nox, .nuxt, .pytest_cache, .ruff_c
 plain_git_keys: [branch.description, branch.merge, branch.pushremote, branch.rebase, branch.remote, core.autocrlf, core.bare,
                  core.filemode, core.ignorecase, core.logallrefupdates, core.repositoryformatversion, core.symlinks,
                  extensions.objectformat, init.defaultbranch, pull.ff, pull.rebase, push.default, remote.fetch,
-                 remote.tagopt, remote.url, submodule.active, submodule.url, user.email, user.name]
+                 remote.tagopt, remote.url, submodule.active, submodule.url, user.email, user.name,
+                 commit.gpgsign, core.sparsecheckout, core.sparsecheckoutcone, extensions.worktreeconfig, fetch.prune,
+                 merge.conflictstyle, merge.ff, push.autosetupremote, rebase.autosquash, rebase.autostash, rerere.enabled]

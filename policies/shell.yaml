@@ -123,13 +123,8 @@ forms:
   - {command: [kubectl], with: [delete], kind: delete, does: deletes from a cluster}
   - {command: [terraform], with: [destroy, -destroy], kind: delete, does: destroys infrastructure}
   - {command: [dropdb], kind: delete, does: deletes a database}
-  - {command: [npm|pnpm|yarn|bun], with: [publish, unpublish], kind: send, does: changes a public package}
-  - {command: [twine|uv|poetry|hatch|flit|pdm|maturin], with: [publish, upload], kind: send, does: changes a public package}
-  - {command: [gem|docker|podman], with: [push, yank], kind: send, does: changes a public package}
+  - {command: [npm], with: [publish, unpublish], kind: send, does: changes a public package}
   - {command: [cargo], with: [publish, yank], kind: send, does: changes a public package}
-
-# With a network, the forms of these programs act where no undo reaches. So does every form of the kind `send`.
-remote: [aws, az, docker, dropdb, gcloud, gh, kubectl, terraform]
 
 # Programs that run their arguments as a command, which is judged too. `values` are the options that take one, and
 # `skips` is how many plain arguments come before the command.

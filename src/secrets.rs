@@ -118,7 +118,6 @@ pub fn scrub(text: &str) -> String {
 }
 
 /// For text that is known to go into a file of secrets: without what stands after each `=`.
-#[cfg(unix)]
 pub fn without_values(text: &str) -> String {
     let values = Regex::new(&format!(r#"(=["']?){VALUE}+"#));
     values.map_or_else(|_| REMOVED.into(), |values| values.replace_all(text, format!("${{1}}{REMOVED}")).into_owned())

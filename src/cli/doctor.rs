@@ -75,6 +75,12 @@ pub fn run(options: ConfigOptions, json: bool) -> Outcome {
     let install = fix("apt install tesseract-ocr. Only apps that are driven blind need it.");
     checks.push(Check::of("OCR", "warn", reads.map_err(install)));
     checks.extend(LINUX.then(|| Check::of("notifications", "warn", runtime.block_on(notifications(&settings)))));
+    for client in <super::hook::entry::Client as clap::ValueEnum>::value_variants() {
+        let again = format!("Mend what it names, and run `deskgate install {client} --hooks` again.");
+        checks.extend(
+            client.check().map(|tried| Check::of(&format!("{client} hook"), "fail", tried.map_err(fix(&again)))),
+        );
+    }
     checks.extend(runtime.block_on(servers(&source.home, Arc::new(settings))));
 
     if json {

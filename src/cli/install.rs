@@ -1,10 +1,11 @@
 //! `deskgate install`: adds deskgate to a client's config, or takes it out again.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, ValueEnum};
 use serde_json::{Value, json};
 
+use super::hook::entry::{self, folder};
 use super::{Outcome, difference, say};
 use crate::config::{edit, read_text};
 use crate::links;
@@ -21,13 +22,16 @@ const FOLDERS: [&str; 3] = ["DESKGATE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"
 #[derive(Args)]
 pub struct Options {
     client: Client,
+    /// Guard the client's own shell and file tools, in place of adding the MCP server
+    #[arg(long)]
+    hooks: bool,
     /// Take deskgate out again
     #[arg(long)]
     undo: bool,
     /// Only show the change
     #[arg(long)]
     dry_run: bool,
-    /// More arguments for `deskgate serve`
+    /// More arguments for `deskgate serve`, or for `deskgate hook`
     #[arg(last = true, value_name = "ARGS")]
     serve: Vec<String>,
 }
@@ -49,8 +53,6 @@ enum Client {
 impl Client {
     /// Its config, and the key of the servers in that.
     fn place(self) -> (PathBuf, &'static str) {
-        let given = |variable| std::env::var_os(variable).filter(|it| !it.is_empty());
-        let folder = |variable, usual| given(variable).map_or_else(|| links::expand(usual), PathBuf::from);
         let settings = match std::env::consts::OS {
             "windows" => folder("APPDATA", "~/AppData/Roaming"),
             "macos" => links::expand("~/Library/Application Support"),
@@ -83,14 +85,8 @@ impl Client {
             }
             Self::ClaudeDesktop => env.extend(desktop.filter(|(name, _)| name != "XAUTHORITY" || !is_per_login(name))),
         }
-        // A client starts the server in another folder.
-        let is_file =
-            |at: usize| at.checked_sub(1).and_then(|before| serve.get(before)).is_some_and(|flag| flag == "--config");
-        let whole = |(at, word): (usize, &String)| {
-            std::path::absolute(word).ok().filter(|_| is_file(at)).map_or(json!(word), |path| json!(path))
-        };
         entry.insert("command".into(), json!(std::env::current_exe()?));
-        entry.insert("args".into(), [json!("serve")].into_iter().chain(serve.iter().enumerate().map(whole)).collect());
+        entry.insert("args".into(), json!([&["serve".into()], serve].concat()));
         entry.extend(matches!(self, Self::Codex).then(|| ("env_vars".into(), json!(DESKTOP))));
         entry.extend((!env.is_empty()).then(|| ("env".into(), env.into())));
         Ok(entry)
@@ -101,14 +97,44 @@ fn is_per_login(variable: &str) -> bool {
     std::env::var(variable).is_ok_and(|path| path.starts_with("/tmp/"))
 }
 
-pub fn run(options: Options) -> Outcome {
-    let started = [NAME, "serve"].into_iter().chain(options.serve.iter().map(String::as_str));
-    if let Err(error) = super::Command::try_parse_from(started) {
-        return Err(format!("the server could not start with these arguments.\n{error}").into());
+pub fn run(mut options: Options) -> Outcome {
+    // A client starts deskgate in another folder.
+    let mut is_file = false;
+    for word in &mut options.serve {
+        if std::mem::replace(&mut is_file, word == "--config") {
+            *word = std::path::absolute(&*word)?.to_string_lossy().into();
+        }
     }
+    let name = options.client.to_possible_value().map(|it| it.get_name().to_owned()).unwrap_or_default();
+    let hook = options.hooks.then(|| entry::Client::from_str(&name, false)).transpose();
+    let hook = hook.map_err(|_| format!("{name} has no hooks, and no shell of its own"))?;
+    let start = if options.hooks { vec![NAME, "hook", &name] } else { vec![NAME, "serve"] };
+    if let Err(error) =
+        super::Command::try_parse_from(start.into_iter().chain(options.serve.iter().map(String::as_str)))
+    {
+        return Err(format!(
+            "the {} could not start with these arguments.\n{error}",
+            if options.hooks { "hook" } else { "server" }
+        )
+        .into());
+    }
+    let Some(client) = hook else {
+        let next = "`deskgate apps` and `deskgate allow APP` choose what it may drive.\n\
+                    For coding, put `profile: workspace` and your folders under `files.roots` in deskgate's config.";
+        let (path, config) = with_server(&options)?;
+        return write(&options, &path.clone(), vec![(path, config)], next);
+    };
+    let variables =
+        FOLDERS.iter().filter_map(|name| Some((*name, std::env::var(name).ok().filter(|it| !it.is_empty())?)));
+    let command = client.command(&Vec::from_iter(variables), &options.serve)?;
+    let files = client.amend((!options.undo).then_some(command), options.serve.is_empty())?;
+    write(&options, &client.files().swap_remove(0), files, "`deskgate doctor` tries the hook.")?;
+    if options.undo { Ok(()) } else { client.check_switches() }
+}
+
+fn with_server(options: &Options) -> Outcome<(PathBuf, Object)> {
     let (path, key) = options.client.place();
-    let before = read_text(&path)?.unwrap_or_default();
-    let mut config = edit::read(&path, &before)?;
+    let mut config = edit::read(&path, &read_text(&path)?.unwrap_or_default())?;
     if options.undo {
         let removed = config.get_mut(key).and_then(Value::as_object_mut).and_then(|servers| servers.shift_remove(NAME));
         config.retain(|name, servers| name != key || removed.is_none() || *servers != json!({}));
@@ -127,25 +153,36 @@ pub fn run(options: Options) -> Outcome {
         entry.extend(ours);
         *slot = entry.into();
     }
-    if config == edit::read(&path, &before)? {
-        let state = if options.undo { "has no entry for deskgate" } else { "is set up already" };
-        return Ok(say(format!("{} {state}.", path.display()))?);
+    Ok((path, config))
+}
+
+/// Gives each of the `files` its new data, unless one of them cannot be edited. `next` is what to do afterwards.
+fn write(options: &Options, main: &Path, files: Vec<(PathBuf, Object)>, next: &str) -> Outcome {
+    let mut changed = Vec::new();
+    for (path, config) in files {
+        let before = read_text(&path)?.unwrap_or_default();
+        if config != edit::read(&path, &before)? {
+            let after = edit::rewrite(&path, &before, &config)?;
+            // The lines around the change may hold other servers' keys.
+            say(crate::secrets::scrub(&difference(&path.to_string_lossy(), &before, &after)))?;
+            changed.push((path, after));
+        }
     }
-    let after = edit::rewrite(&path, &before, &config)?;
-    // The lines around the change may hold other servers' keys.
-    say(crate::secrets::scrub(&difference(&path.to_string_lossy(), &before, &after)))?;
-    if options.dry_run {
+    if changed.is_empty() {
+        let state = if options.undo { "has no entry for deskgate" } else { "is set up already" };
+        return Ok(say(format!("{} {state}.", main.display()))?);
+    } else if options.dry_run {
         return Ok(say("Nothing was changed.")?);
     }
-    if path.exists() {
-        say(format!("The file as it was is {}.", edit::back_up(&path)?.display()))?;
-    }
-    edit::replace(&path, &after)?;
-    Ok(say(match options.undo {
-        true => "Taken out. Restart the client.",
-        false => {
-            "Done. Restart the client. `deskgate apps` and `deskgate allow APP` choose what it may drive.\n\
-             For coding, put `profile: workspace` and your folders under `files.roots` in deskgate's config."
+    for (path, after) in changed {
+        if path.exists() {
+            say(format!("The file as it was is {}.", edit::back_up(&path)?.display()))?;
         }
+        edit::replace(&path, &after)?;
+    }
+    Ok(say(if options.undo {
+        "Taken out. Restart the client.".into()
+    } else {
+        format!("Done. Restart the client. {next}")
     })?)
 }

@@ -8,6 +8,7 @@ mod demo;
 mod doctor;
 mod explain;
 mod handoff;
+mod hook;
 mod install;
 mod log;
 mod mcp;
@@ -61,9 +62,11 @@ enum Command {
     Serve(serve::Options),
     /// Add deskgate to a client's config
     #[command(
-        after_help = "Examples:\n  deskgate install codex\n  deskgate install cursor -- --profile observe\n  deskgate install hermes --undo"
+        after_help = "Examples:\n  deskgate install codex\n  deskgate install claude-code --hooks\n  deskgate install cursor -- --profile observe\n  deskgate install hermes --undo"
     )]
     Install(install::Options),
+    /// Judge a call of a client's own tool; `install --hooks` has the client run this
+    Hook(hook::Options),
     /// List the open apps by the name to allow them under
     Apps {
         /// Print a JSON array
@@ -218,6 +221,7 @@ fn run(command: Command) -> Outcome {
     match command {
         Command::Serve(options) => serve::run(options),
         Command::Install(options) => install::run(options),
+        Command::Hook(options) => hook::run(options),
         Command::Apps { json, config } => apps::list(config, json),
         Command::Allow { app, config } => apps::allow(config, &app),
         Command::Panel(options) => panel::run(options),

@@ -184,6 +184,8 @@ pub struct Source {
     pub is_default: bool,
     /// `--trust-config`: it counts as it is on the disk.
     pub trusted: bool,
+    /// It is for the calls of a client's own tools.
+    pub is_hook: bool,
     pub profile: Option<String>,
     pub allow: Vec<AppName>,
     pub home: Home,
@@ -198,7 +200,16 @@ impl Source {
 
     pub fn usual(home: &Home) -> Self {
         let (file, home) = (home.config_file(), home.clone());
-        Self { file, named: false, is_default: true, trusted: false, profile: None, allow: Vec::new(), home }
+        Self {
+            file,
+            named: false,
+            is_default: true,
+            trusted: false,
+            is_hook: false,
+            profile: None,
+            allow: Vec::new(),
+            home,
+        }
     }
 
     pub fn at(home: &Home, file: PathBuf) -> Self {
@@ -359,7 +370,15 @@ impl Settings {
         let secrets = &config.secrets;
         let open =
             secrets.iter().filter_map(|(name, it)| Some(format!("the secret {}: {}", quoted(name), it.warning()?)));
-        let warnings = idle.chain(missing).chain(unknown).chain(open);
+        let stray = config
+            .apps
+            .confine
+            .iter()
+            .filter(|it| config.apps.allow.iter().all(|app| !app.as_str().ends_with(it.as_str())));
+        let stray = Vec::from_iter(
+            stray.map(|it| format!("apps.confine names {}, and apps.allow does not", quoted(it.as_str()))),
+        );
+        let warnings = idle.chain(stray).chain(missing).chain(unknown).chain(open);
         let places = |it: &SecretFile| SecretPlaces { sites: it.sites.clone(), apps: it.apps.clone() };
         let network = config.shell.network.hosts();
         let base: ProfileFile = built_in(PROFILES[0].1);
@@ -391,7 +410,7 @@ impl Settings {
                 by_effect: profile.by_effect,
                 network,
                 apps: config.apps,
-                files: Roots { roots, own },
+                files: Roots { roots, own, are_everywhere: source.is_hook },
                 web: config.web.allow,
                 sites: config.browser.map(|browser| browser.sites),
                 secrets: secrets.iter().map(|(name, secret)| (name.clone(), places(secret))).collect(),

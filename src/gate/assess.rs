@@ -115,7 +115,7 @@ fn barrier(policy: &Policy, facts: &Facts, level: Level) -> Option<(Status, Stri
     if policy.observe_only && level > Level::L1 {
         return Some((Status::ObserveOnly, "the profile only lets you look".into()));
     }
-    let outside = facts.files.iter().find_map(|path| policy.files.refusal(path));
+    let outside = facts.bypass.clone().or_else(|| facts.files.iter().find_map(|path| policy.files.refusal(path)));
     let inward = || facts.addresses.iter().find_map(|(host, address)| policy.web.refusal(WEB_ALLOW, host, *address));
     let listed = || policy.network.clone().unwrap_or_default();
     let proxied = || facts.connects.iter().find_map(|(host, address)| listed().refusal(SHELL_NETWORK, host, *address));

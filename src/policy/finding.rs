@@ -21,6 +21,8 @@ pub struct Facts {
     /// The same, from a sandbox.
     pub connects: Vec<(Host, IpAddr)>,
     pub browsing: Browsing,
+    /// Why it would get around deskgate, if it would.
+    pub bypass: Option<String>,
     /// The text of a shell command.
     pub script: Option<String>,
     pub title: String,

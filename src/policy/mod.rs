@@ -22,7 +22,7 @@ pub use chord::{Chord, Modifiers};
 pub use control::{Control, Dialog, Role, Surroundings};
 pub use finding::{About, Ceiling, Facts, Finding, Lowering};
 pub use hosts::{Host, HostPattern, Hosts, SHELL_NETWORK, WEB_ALLOW, is_public};
-pub use judge::{Judge, Reach, WebRequest, judge_arguments, judge_request, judge_tool, pick};
+pub use judge::{Judge, Reach, WebRequest, judge_arguments, judge_request, judge_sql, judge_tool, pick};
 pub use lexicon::{Lexicon, Words};
 pub use paths::{KNOWN_FILES, PathPattern, Roots, glob};
 pub use rule::{Rule, wildcard};

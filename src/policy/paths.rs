@@ -17,6 +17,8 @@ pub struct Roots {
     pub roots: Vec<PathBuf>,
     /// deskgate's home, config and program, which no root opens.
     pub own: Vec<PathBuf>,
+    /// A client's own tools are not bound to the roots.
+    pub are_everywhere: bool,
 }
 
 impl Roots {
@@ -27,6 +29,8 @@ impl Roots {
     pub fn refusal(&self, path: &Path) -> Option<String> {
         if self.own.iter().any(|own| is_within(path, own)) {
             Some("it would touch deskgate's own files".into())
+        } else if self.are_everywhere {
+            None
         } else if self.roots.is_empty() {
             Some("the config lists no folder under files.roots".into())
         } else if self.roots.iter().any(|root| path.starts_with(root)) {
@@ -48,6 +52,7 @@ pub struct KnownFiles {
     runs: Names,
     trash: Names,
     inert: Names,
+    once_pushed: Names,
     installed: Names,
     built: Names,
     plain_git_keys: Vec<String>,
@@ -91,6 +96,10 @@ impl KnownFiles {
 impl KnownFiles {
     pub fn is_inert(&self, path: &Path) -> bool {
         self.inert.is(path)
+    }
+
+    pub fn runs_once_pushed(&self, path: &Path) -> bool {
+        self.once_pushed.holds(path) && !self.is_secret(path)
     }
 
     /// Whether it is in a folder of packages other than the person's own for all projects.
@@ -212,7 +221,7 @@ mod tests {
 
     #[test]
     fn a_root_holds_only_what_is_below_it() {
-        let roots = Roots { roots: vec!["/w/root".into()], own: vec!["/w/root/gate".into()] };
+        let roots = Roots { roots: vec!["/w/root".into()], own: vec!["/w/root/gate".into()], are_everywhere: false };
         for (path, inside) in [
             ("/w/root", true),
             ("/w/root/a/b", true),

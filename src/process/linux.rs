@@ -64,7 +64,7 @@ pub(super) fn entry(pid: u32, name: &str) -> PathBuf {
     format!("/proc/{pid}/{name}").into()
 }
 
-pub(super) fn strings(pid: u32, name: &str) -> Vec<String> {
+pub fn strings(pid: u32, name: &str) -> Vec<String> {
     let bytes = std::fs::read(entry(pid, name)).unwrap_or_default();
     String::from_utf8_lossy(&bytes).split('\0').filter(|part| !part.is_empty()).map(str::to_owned).collect()
 }

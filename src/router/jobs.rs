@@ -100,7 +100,7 @@ impl Call<'_> {
         Ok((self.cx.paused.take().map_or(reply, |watch| self.answer_questions(watch)), None))
     }
 
-    fn run_plan(&mut self, plan: &dyn Plan, progress: Value) -> Reply {
+    pub(super) fn run_plan(&mut self, plan: &dyn Plan, progress: Value) -> Reply {
         let run = |cx: &Context, permit: Permit<Effect>| permit.into_action()(cx);
         self.run_job(PlannedJob::new(progress, &|cx, progress| plan.plan(&cx.for_plan(), progress), &run))
     }

@@ -248,6 +248,8 @@ impl Router {
     pub async fn shut_down(self: &Arc<Self>) {
         let router = Arc::clone(self);
         let leave = move || {
+            router.begin_closing();
+            router.tend_paused();
             router.browsers.close();
             router.desktop.lock().leave();
         };

@@ -84,7 +84,8 @@ impl Router {
             // Whoever comes second waits until all has been taken back.
             let mut endings = self.endings.0.lock();
             let Some(digest) = watch.left_alone().map(|step| step.binding.digest()) else { continue };
-            let stop = self.gate.check().err();
+            let (stopped, closing) = (self.gate.check().err(), self.check_open().err());
+            let (takes_back, stop) = (stopped.is_none(), stopped.or(closing));
             match (self.open_request(&digest), &stop) {
                 (Ok(Some(request)), Some(stop)) => {
                     log_failure("closing a request", self.store.refuse(&request.id, &Reply::from(stop.clone()).head()))
@@ -95,7 +96,7 @@ impl Router {
             // A call may have come for its approval just now.
             if watch.left_alone().is_some_and(|step| step.binding.digest() == digest) {
                 endings.truncate(MOST_ENDINGS);
-                endings.push_front((digest, watch.decline(stop.is_none())));
+                endings.push_front((digest, watch.decline(takes_back)));
             }
         }
         drop(self.endings.0.lock());

@@ -15,9 +15,11 @@ use crate::gate::{Acted, CallGate, Invoked, Judged, Outlook, STATUS, Step};
 use crate::outcome::{Refusal, Reply, Result, Status};
 use crate::policy::{Facts, Verdict};
 use crate::tools::spec::{APPROVAL_WAIT, BROWSER_REQUEST, SANDBOX_CHANGE};
-use crate::tools::{Context, Imagined, Job, PAUSED, Request};
+use crate::tools::{Context, Hooked, Imagined, Job, PAUSED, Request};
 use crate::upstream::{Caller, text};
 
+/// Without a server, nothing else trims the record and the undo store.
+const HOOKS_PER_UPKEEP: i64 = 200;
 const DEEPEST: usize = 64;
 /// How often a step is observed again because the windows or the policy changed under it.
 const MOST_RETRIES: u32 = 4;
@@ -73,6 +75,19 @@ impl Router {
             self.tell(&call.caller.client.name, call.warning, &mut reply);
         }
         call.trace.end(self, &call.gate, reply)
+    }
+
+    /// The hook: the pipeline for a call that `client` carries out itself if this is `ok`.
+    pub fn hook(&self, client: &str, task: String, hooked: &Hooked, clock: &Clock) -> Reply {
+        let (tool, arguments) = (format!("hook/{}", hooked.tool), hooked.arguments());
+        let incoming = Incoming { task: Some(task), ..Incoming::new(Caller::named(client), &tool, arguments.clone()) };
+        let mut call = Call::begin(self, incoming, clock, None);
+        call.gate.redirect(Invoked { tool, arguments, storable: true, ..Invoked::default() });
+        let reply = call.run_plan(hooked, Value::Null);
+        let is_due = call.trace.id() % HOOKS_PER_UPKEEP == 0 && reply.status == Status::Ok;
+        let reply = call.trace.end(self, &call.gate, reply);
+        is_due.then(|| self.keep_up().join());
+        reply
     }
 
     /// `policy explain`: the pipeline, stopped before it asks or acts. Returns the facts that it judged.

@@ -64,16 +64,16 @@ impl Router {
     }
 
     /// Trims the record and the undo store, on a thread of its own.
-    pub(super) fn keep_up(&self) {
+    pub(super) fn keep_up(&self) -> std::thread::JoinHandle<()> {
         *self.kept_up.lock() = Instant::now();
         let (home, settings, alerts) = (self.source().home.clone(), self.settings(), self.alerts.clone());
         std::thread::spawn(move || {
-            if !settings.policy.files.roots.is_empty() {
+            if !settings.policy.files.roots.is_empty() || settings.policy.files.are_everywhere {
                 let notice = Keep::open(&home).and_then(|keep| keep.expire(&settings.undo));
                 let tell = |text| alerts.send(Alert::Notice("deleted files will soon be gone for good", text));
                 log_failure("removing old copies", notice.map(|notice| notice.map(tell)));
             }
             log_failure("trimming the record", Store::unopened(&home).keep_up(Some(&settings.record)));
-        });
+        })
     }
 }

@@ -42,6 +42,10 @@ impl Trace {
         Self { entry, started: Instant::now(), secret: BTreeSet::new(), written: None, touched: None, repeat: None }
     }
 
+    pub fn id(&self) -> i64 {
+        self.entry.id
+    }
+
     pub fn task(&self) -> &str {
         &self.entry.task
     }

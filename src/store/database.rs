@@ -9,7 +9,8 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::outcome::{Cause, Refusal, Result, Status};
 
-const BUSY: Duration = Duration::from_secs(3);
+/// How long a lock is waited for.
+static BUSY: Mutex<Duration> = Mutex::new(Duration::from_secs(3));
 /// For this long after one wait for a lock has failed, the calls that were in line behind it do not wait again.
 const STILL_BUSY: Duration = Duration::from_millis(500);
 const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8000000";
@@ -121,6 +122,10 @@ fn check_start(path: &Path) -> Result<()> {
     }
 }
 
+pub fn wait_at_most(patience: Duration) {
+    *BUSY.lock() = patience;
+}
+
 fn wait_for_lock(tries: i32) -> bool {
     static GAVE_UP: Mutex<Option<Instant>> = Mutex::new(None);
     thread_local!(static BEGAN: Cell<Instant> = Cell::new(Instant::now()));
@@ -129,7 +134,7 @@ fn wait_for_lock(tries: i32) -> bool {
     }
     std::thread::sleep(Duration::from_millis(1));
     let mut gave_up = GAVE_UP.lock();
-    if BEGAN.get().elapsed() > BUSY {
+    if BEGAN.get().elapsed() > *BUSY.lock() {
         *gave_up = Some(Instant::now());
     }
     gave_up.is_none_or(|when| when.elapsed() > STILL_BUSY)

@@ -29,6 +29,7 @@ pub use self::accepted::Change;
 pub use self::card::Card;
 pub use self::conversations::Conversation;
 use self::database::Database;
+pub use self::database::wait_at_most;
 pub use self::definitions::Drift;
 pub use self::panel_cache::Viewer;
 pub use self::record::{CallRecord, RecordedStep};

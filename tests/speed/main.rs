@@ -9,6 +9,7 @@
 
 mod browser;
 mod growth;
+mod hook;
 mod journal;
 mod own;
 mod peers;
@@ -42,6 +43,9 @@ fn main() {
     }
     if is_wanted("browser") {
         browser::run();
+    }
+    if is_wanted("hook") {
+        hook::run();
     }
     if is_wanted("journal") {
         journal::run();

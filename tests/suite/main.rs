@@ -18,6 +18,7 @@ mod endurance;
 mod files;
 mod gateway;
 mod handoff;
+mod hook;
 mod intent;
 mod jobs;
 mod journal;

@@ -160,6 +160,14 @@ impl Home {
         self.command(&[BINARY]).args(words).stdin(Stdio::null()).output().unwrap()
     }
 
+    /// Starts a hook, and gives it its `message`. `words` follow `hook`.
+    pub fn hook(&self, words: &[&str], message: &[u8]) -> std::process::Child {
+        let mut command = self.command(&[&[BINARY, "hook"], words].concat());
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(message).unwrap();
+        child
+    }
+
     /// Whether it succeeded, and all that it printed.
     pub fn said(&self, words: &[&str]) -> (bool, String) {
         let output = self.cli(words);

@@ -16,7 +16,7 @@ pub fn policy(rules: &str) -> Policy {
         secrets: Default::default(),
         observe_only: false,
         apps: built_in("{allow: [notes, files]}"),
-        files: Roots { roots: vec!["/w".into()], own: Vec::new() },
+        files: Roots { roots: vec!["/w".into()], ..Roots::default() },
         web: Hosts::default(),
         l2: Verdict::Notify,
         user_rules: built_in(rules),

@@ -12,6 +12,7 @@ mod tool_name;
 
 pub use self::foreign::judge_arguments;
 pub use self::request::{WebRequest, judge_request};
+pub use self::sql::judge as judge_sql;
 pub use self::tool_name::judge_tool;
 pub(super) use keys::KEYS;
 pub use keys::{Reach, pick};

@@ -1,7 +1,9 @@
 //! Judges a shell script: a finding for each command in it, and one more for each destructive form.
 
 mod command;
+mod destructive;
 mod form;
+mod inline;
 mod parse;
 mod sed;
 #[cfg(test)]
@@ -15,6 +17,7 @@ use serde::Deserialize;
 
 pub use self::command::{Invocation, Known, Prefix, Word};
 use self::command::{follows, is_flag};
+pub use self::destructive::{DESTRUCTIVE, Harm};
 use self::form::Form;
 use self::parse::{Mode, Part, parse};
 use self::variables::Variables;
@@ -38,7 +41,6 @@ pub struct KnownCommands {
     take_text: Vec<String>,
     plain_variables: Vec<String>,
     shell_variables: Vec<String>,
-    remote: Vec<String>,
     pub system: Vec<String>,
     #[cfg_attr(target_os = "macos", expect(dead_code, reason = "only Linux confines apps"))]
     pub desktop: Vec<String>,
@@ -52,15 +54,6 @@ pub struct KnownCommands {
 pub static KNOWN_COMMANDS: LazyLock<KnownCommands> =
     LazyLock::new(|| built_in(include_str!("../../../policies/shell.yaml")));
 
-impl KnownCommands {
-    /// Whether a finding is about what a command does to another computer.
-    pub fn acts_elsewhere(&self, finding: &Finding) -> bool {
-        let program = finding.about.command.as_ref().and_then(|it| it.words.first()).map(Word::program);
-        let is_remote = program.is_some_and(|program| self.remote.iter().any(|name| name == program));
-        finding.kind == Some(Kind::Send) || (is_remote && finding.kind != Some(Kind::Execute))
-    }
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Wrapper {
@@ -73,6 +66,10 @@ pub struct Script {
     pub findings: Vec<Finding>,
     /// The words that may be paths. What they lead to is for the caller to look up.
     pub paths: Vec<Mention>,
+    /// Each with its here-document. Those of a script that does not parse are guessed.
+    commands: Vec<(Vec<Word>, String)>,
+    /// The here-document of the next command.
+    input: String,
     /// The `cd` commands that bear on the present command.
     moves: Vec<Move>,
     /// What the script sets, and what an earlier reading of all of it has found it to set.
@@ -94,6 +91,9 @@ pub struct Mention {
     pub moves: Vec<Move>,
     /// What the command does if the word is a path that exists.
     pub if_there: Option<Finding>,
+    /// The program that is given it, if any, and whether it is the last such word.
+    pub program: String,
+    pub is_last: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,6 +112,10 @@ pub enum Use {
 }
 
 impl Mention {
+    pub fn of(word: Word, role: Use) -> Self {
+        Self { word, role, moves: Vec::new(), if_there: None, program: String::new(), is_last: false }
+    }
+
     pub fn writes(&self) -> bool {
         matches!(self.role, Use::Overwritten | Use::Appended)
     }
@@ -133,6 +137,18 @@ pub fn judge(source: &str) -> Script {
 }
 
 impl Script {
+    /// For PowerShell and cmd: it goes by quotes and separators alone.
+    pub fn roughly(source: &str, depth: usize) -> Self {
+        let mut script = Self::default();
+        inline::commands(source).iter().for_each(|words| script.run(words, depth));
+        script
+    }
+
+    /// Whether it runs `program` with these very words itself, and not on another host or in a container.
+    pub fn runs(&self, program: &str, words: &[Word]) -> bool {
+        words.first().is_some_and(|first| first.text == program) && self.commands.iter().any(|(own, _)| own == words)
+    }
+
     /// Commands get the new value of whatever is in their environment already, though the script does not export it.
     pub fn inherits(&mut self, name: &str) {
         if self.assigned.has(name) {
@@ -143,6 +159,7 @@ impl Script {
     fn read(&mut self, source: &str, depth: usize) {
         let parts = parse(source).unwrap_or_else(|why| {
             self.findings.push(Finding::grave(Kind::Unknown, format!("the command cannot be read: {why}")));
+            self.commands.extend(Self::roughly(source, depth + 1).commands);
             Vec::new()
         });
         let mut begun = Vec::new();
@@ -151,7 +168,11 @@ impl Script {
                 Part::Begin => begun.push(self.moves.len()),
                 Part::Doubt => self.moves.iter_mut().skip(begun.pop().unwrap_or(0)).for_each(|it| it.doubtful = true),
                 Part::Undo => self.moves.truncate(begun.pop().unwrap_or(usize::MAX)),
-                Part::Run(words) => self.run(&words, depth),
+                Part::Input(text) => self.input = text,
+                Part::Run(words) => {
+                    self.run(&words, depth);
+                    self.input.clear();
+                }
                 Part::Set { name, exported, values } => self.set(&name, exported, values),
                 Part::Open { target, .. } if target.as_literal().is_some_and(|path| NOWHERE.contains(&path)) => {}
                 // bash makes a connection of these.
@@ -180,6 +201,7 @@ impl Script {
             ..Finding::new(Level::L3, Some(kind), format!("{shown} {does}"))
         };
         self.findings.push(finding(Kind::Execute, 1, "is a command"));
+        self.commands.push((words.to_vec(), self.input.clone()));
 
         let program = first.program();
         let forms = KNOWN_COMMANDS.forms.iter().filter_map(|form| form.find(program, arguments, &self.known));
@@ -198,14 +220,22 @@ impl Script {
             "rm" if has(&["-r", "-R", "--recursive"]) => Use::Emptied,
             "rm" | "rmdir" | "unlink" | "shred" => Use::Deleted,
             "find" if has(&["-delete"]) => Use::Sifted,
+            "sed" | "gsed" | "perl" if has(&["-i", "--in-place"]) => Use::Changed,
             _ if KNOWN_COMMANDS.writers.iter().any(|writer| writer == program) => Use::Changed,
             _ => Use::Argument,
         };
         let starts = || arguments.iter().take_while(|word| !word.text.starts_with(['-', '(', '!'])).cloned();
+        let is_excluded = |word: &Word| {
+            role == Use::Argument
+                && arguments
+                    .windows(2)
+                    .any(|it| matches!(it, [option, value] if option.text == "--exclude" && std::ptr::eq(value, word)))
+        };
         let paths: Vec<Word> = match role {
             Use::Sifted if starts().next().is_none() => vec![Word::literal(".")],
             Use::Sifted => starts().collect(),
-            _ => operands().filter(|_| !["echo", "printf"].contains(&program)).cloned().collect(),
+            _ if ["echo", "printf"].contains(&program) => Vec::new(),
+            _ => operands().filter(|word| !is_excluded(word)).cloned().collect(),
         };
         let is_unsure = |word: &Word| word.known >= Known::Quoted || word.text.is_empty();
         let is_lost = self.moves.iter().any(|it| it.to.known != Known::Literal);
@@ -219,8 +249,9 @@ impl Script {
         let if_there = checks_out.flatten().filter(|_| !has(&["-b", "-B"]));
         let if_there =
             if_there.map(|at| finding(Kind::Discard, at + 2, "can throw away changes that are not committed"));
-        for word in paths {
-            self.paths.push(Mention { word, role, moves: self.moves.clone(), if_there: if_there.clone() });
+        for (left, word) in (0..paths.len()).rev().zip(paths) {
+            let (moves, if_there, program) = (self.moves.clone(), if_there.clone(), program.into());
+            self.paths.push(Mention { word, role, moves, if_there, program, is_last: left == 0 });
         }
         if ["cd", "pushd", "popd", "eval"].contains(&program) {
             let unknown = Word { text: "$OLDPWD".into(), known: Known::Expanded };
@@ -312,6 +343,6 @@ impl Script {
     }
 
     fn mention(&mut self, word: Word, role: Use) {
-        self.paths.push(Mention { word, role, moves: self.moves.clone(), if_there: None });
+        self.paths.push(Mention { moves: self.moves.clone(), ..Mention::of(word, role) });
     }
 }

@@ -18,6 +18,8 @@ const STACK: usize = 256 << 20;
 #[derive(Debug)]
 pub enum Part {
     Run(Vec<Word>),
+    /// What the next command gets as a here-document.
+    Input(String),
     /// A variable gets a value. `exported`: for one command.
     Set {
         name: String,
@@ -269,7 +271,9 @@ impl Walk {
 
     fn redirect(&mut self, redirect: &IoRedirect) -> Walked {
         let (target, mode) = match redirect {
-            IoRedirect::HereString(_, word) => return self.word(&word.value).map(drop),
+            IoRedirect::HereString(_, word) => {
+                return self.word(&word.value).map(|it| self.0.push(Part::Input(it.text)));
+            }
             IoRedirect::HereDocument(_, document) if document.requires_expansion => {
                 let text = &document.doc.value;
                 // bash joins these lines before it looks for the end of the document, and the parser does not.
@@ -277,9 +281,14 @@ impl Walk {
                     return Err("a here-document has a continued line".into());
                 }
                 let pieces = word::parse_heredoc(text, &options()).map_err(|error| error.to_string())?;
-                return self.pieces(text, &pieces, true, &mut Word::literal(""));
+                let read = self.pieces(text, &pieces, true, &mut Word::literal(""));
+                return read.map(|()| self.0.push(Part::Input(text.clone())));
             }
-            IoRedirect::HereDocument(..) | IoRedirect::File(_, _, IoFileRedirectTarget::Fd(_)) => return Ok(()),
+            IoRedirect::HereDocument(_, document) => {
+                self.0.push(Part::Input(document.doc.value.clone()));
+                return Ok(());
+            }
+            IoRedirect::File(_, _, IoFileRedirectTarget::Fd(_)) => return Ok(()),
             IoRedirect::File(_, _, IoFileRedirectTarget::ProcessSubstitution(_, inner)) => {
                 return self.within(Part::Undo, |walk| walk.list(&inner.list));
             }

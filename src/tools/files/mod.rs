@@ -1,5 +1,6 @@
 //! The file tools. A path is resolved once, judged, and then used only through the handle of its folder.
 
+mod ahead;
 mod browse;
 mod change;
 mod difference;
@@ -15,16 +16,14 @@ mod undo;
 
 use std::path::{Path, PathBuf, is_separator};
 
+pub(super) use self::ahead::Ahead;
 pub(super) use self::browse::{FileList, FileSearch};
 pub(super) use self::change::{FileEdit, FileWrite};
-#[cfg(unix)]
 pub(super) use self::place::Place;
 pub(super) use self::read::{FileRead, picture};
 pub(super) use self::remove::{FileDelete, FileMove};
-#[cfg(target_os = "linux")]
 pub(super) use self::tally::Ignores;
 pub use self::tally::Tally;
-#[cfg(unix)]
 pub(super) use self::tree::Survey;
 #[cfg(target_os = "linux")]
 pub(super) use self::undo::{Found, Spot, Worth};
@@ -141,7 +140,7 @@ mod tests {
                 }
             }
             let policy =
-                Policy { files: Roots { roots: vec![top.join("root")], own: Vec::new() }, ..test_policy("[]") };
+                Policy { files: Roots { roots: vec![top.join("root")], ..Roots::default() }, ..test_policy("[]") };
             for given in (0..150).map(|_| some_path(4) + "/f") {
                 let Ok(target) = Target::new(&policy, &given, true) else { continue };
                 if let Ok(real) = std::fs::read_to_string(top.join("root").join(&given)) {

@@ -1,5 +1,6 @@
 //! How many of the person's files a task has destroyed. What it has made itself, and what git ignores, is not counted.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
@@ -7,12 +8,14 @@ use std::rc::Rc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::Place;
 use crate::gate::Step;
 use crate::policy::{Finding, Kind, Lowering};
 use crate::tools::{Context, PlanContext};
 
 /// Folders beyond this many are read again when they are needed.
 const MOST_FOLDERS: usize = 20_000;
+const LARGEST_INDEX: u64 = 200_000_000;
 
 #[derive(Default)]
 pub struct Tally {
@@ -71,11 +74,19 @@ struct Folder {
     is_ignored: bool,
     /// The innermost last. There are none outside a repository.
     rules: Vec<Rc<Gitignore>>,
+    repository: Option<Rc<Repository>>,
+}
+
+struct Repository {
+    top: PathBuf,
+    /// What git tracks, it does not ignore.
+    tracked: OnceCell<HashSet<PathBuf>>,
 }
 
 impl Ignores {
     pub fn has(&mut self, file: &Path) -> bool {
-        file.parent().is_some_and(|folder| self.folder(folder).ignores(file, false))
+        let folder = file.parent().map(|folder| self.folder(folder)).filter(|folder| folder.ignores(file, false));
+        folder.is_some_and(|folder| !folder.repository.as_ref().is_some_and(|it| it.tracks(file)))
     }
 
     fn folder(&mut self, path: &Path) -> Rc<Folder> {
@@ -92,14 +103,17 @@ impl Ignores {
             Rc::new(rules.build().unwrap_or_else(|_| Gitignore::empty()))
         };
         let is_ignored = above.ignores(path, true);
+        let is_top = !is_ignored && path.join(".git").exists();
+        let own = is_top.then(|| Rc::new(Repository { top: path.into(), tracked: OnceCell::new() }));
+        let repository = own.or(above.repository.clone());
         let mut rules = match is_ignored {
             true => Vec::new(),
-            false if path.join(".git").exists() => vec![read(".git/info/exclude")],
+            false if is_top => vec![read(".git/info/exclude")],
             false if path.ends_with(".git") => Vec::new(),
             false => above.rules.clone(),
         };
         rules.extend((!rules.is_empty()).then(|| read(".gitignore")).filter(|it| !it.is_empty()));
-        Rc::clone(self.0.entry(path.into()).or_insert(Rc::new(Folder { is_ignored, rules })))
+        Rc::clone(self.0.entry(path.into()).or_insert(Rc::new(Folder { is_ignored, rules, repository })))
     }
 }
 
@@ -107,5 +121,24 @@ impl Folder {
     fn ignores(&self, path: &Path, is_folder: bool) -> bool {
         let mut matches = self.rules.iter().rev().map(|rules| rules.matched(path, is_folder));
         self.is_ignored || matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
+    }
+}
+
+impl Repository {
+    fn tracks(&self, file: &Path) -> bool {
+        let read = || {
+            let index =
+                Place::at(&self.top.join(".git/index")).and_then(|it| it.read(LARGEST_INDEX)).unwrap_or_default();
+            let mut rest = index.strip_prefix(b"DIRC").and_then(|it| it.get(8..)).unwrap_or_default();
+            // In git's usual formats, an entry has 62 bytes, two more if a flag says so, and its name up to a multiple of 8.
+            let next = || {
+                let start = if rest.get(60)? & 0x40 == 0 { 62 } else { 64 };
+                let name = rest.get(start..)?.split(|byte| *byte == 0).next()?;
+                rest = rest.get((start + name.len() + 8) / 8 * 8..)?;
+                Some(self.top.join(&*String::from_utf8_lossy(name)))
+            };
+            std::iter::from_fn(next).collect()
+        };
+        self.tracked.get_or_init(read).contains(file)
     }
 }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 
+use super::git::{is_in_history, runs_nothing};
 use super::touches::{Act, Touch, touches};
 use super::watch::{MANY, Subject, UNKEPT, Watch, key_of};
 use crate::config::Settings;
 use crate::gate::Step;
 use crate::policy::{Facts, Finding, KNOWN_FILES, Kind, Level, Policy};
 use crate::text::{quoted_path, random, size};
-use crate::tools::files::{Found, Ignores, Place, Recorder, Spot, Worth, stands_out};
+use crate::tools::files::{Found, Ignores, Recorder, Spot, Worth, stands_out};
 use crate::trap::{Change, Operation, Trap, is_in};
 
 const MOST_SHOWN: usize = 12;
@@ -53,7 +54,14 @@ impl<'a> Effects<'a> {
         }
         loop {
             drop(self.watch.turn.lock());
-            let (spot, settings) = (Spot::at(&operation.path)?, self.watch.settings());
+            let settings = self.watch.settings();
+            // An unpacker sets the mode of each file that it has just made.
+            let is_noted =
+                matches!(operation.change, Change::Mode) && self.watch.recorder.lock().has_noted(&operation.path);
+            if is_noted && !self.watch.has_ended() && self.guarded_top(&settings.policy, &operation.path).is_none() {
+                return Ok(());
+            }
+            let spot = Spot::at(&operation.path)?;
             let mut found = spot.found()?;
             let is_old = found.is_some_and(|found| self.watch.recorder.lock().is_old(&operation.path, found));
             if is_old && matches!(operation.change, Change::Attribute) {
@@ -112,7 +120,7 @@ impl<'a> Effects<'a> {
             guarded.extend(self.guarded(policy, operation, touch, &is_made));
         }
         guarded.retain(|(key, _)| !self.is_granted(key));
-        if !guarded.is_empty() && !is_git_at_home(policy, thread, operation) {
+        if !guarded.is_empty() && !runs_nothing(policy, thread, operation) {
             return Ok(guarded.into_iter().next());
         }
 
@@ -128,7 +136,7 @@ impl<'a> Effects<'a> {
             target.filter(|it| recorder.is_old(&it.0.path, it.1))
         {
             let is_ignored = self.ignores.has(path);
-            let is_theirs = !(is_ignored || is_made(path) || (is_in_git(path) && is_git(policy, thread)));
+            let is_theirs = !(is_ignored || is_made(path) || is_in_history(policy, thread, path));
             let counts = self.by_effect && destroys && is_theirs && !self.is_granted(MANY);
             let more = usize::from(counts && !tally.lock().destroyed.contains(path));
             if let Some(finding) = tally.lock().excess(more, settings.undo.ask_after) {
@@ -287,28 +295,4 @@ fn uncover(recorder: &mut Recorder, path: &Path, found: Found) -> io::Result<()>
     let aside = spot.beside(format!(".deskgate-{}", random::<6>()?));
     recorder.keep(&spot, found, false)?;
     spot.link(&aside).and_then(|()| spot.remove(false)).and_then(|()| aside.rename(&spot))
-}
-
-fn is_in_git(path: &Path) -> bool {
-    path.iter().any(|name| name == ".git")
-}
-
-fn is_git(policy: &Policy, thread: u32) -> bool {
-    let program = crate::process::identify(thread);
-    program.name == "git" && program.path.is_some_and(|path| !policy.files.contains(&path))
-}
-
-/// Whether git itself puts nothing into a repository's config that could make it run a program.
-fn is_git_at_home(policy: &Policy, thread: u32, Operation { change, path }: &Operation) -> bool {
-    let is_config = |path: &Path| is_in_git(path) && path.ends_with("config");
-    let read =
-        |path: &Path| Place::at(path).and_then(|it| it.read(1_000_000)).ok().and_then(|it| String::from_utf8(it).ok());
-    is_git(policy, thread)
-        && match change {
-            Change::Mode => is_config(path),
-            Change::Rename { to, exchanges: false, .. } if is_config(to) => {
-                read(path).is_some_and(|new| KNOWN_FILES.is_plain_git_config(&read(to).unwrap_or_default(), &new))
-            }
-            _ => false,
-        }
 }

@@ -7,6 +7,8 @@ mod confiner;
 #[cfg(target_os = "linux")]
 mod effects;
 #[cfg(target_os = "linux")]
+mod git;
+#[cfg(target_os = "linux")]
 mod lasting;
 #[cfg(unix)]
 mod layout;

@@ -175,6 +175,7 @@ impl Watch {
         };
         step.binding.verb = format!("let {who} {}", step.binding.verb);
         step.description.label.clone_from(name);
+        step.description.detail.clone_from(name);
         let (decision, _turn) = (assess(&self.settings().policy, &step.facts), self.turn.lock());
         let mut state = self.state.lock();
         // Between its calls, nobody waits for a server.
@@ -241,9 +242,10 @@ impl Watch {
         (self.is_command() || is_about_files).then(|| self.finish(&mut reply));
         let Some(id) = reply.fields.get("undo").and_then(|id| id.as_str()) else { return ended.into() };
         match takes_back.then(|| Keep::restore(self.home(), &[id.into()])) {
-            Some(Ok(_)) => {
+            Some(Ok(said)) => {
                 self.watches.tally(&counted.0).lock().destroyed.retain(|path| !counted.1.contains(path));
-                format!("{ended} What it had changed has been taken back.")
+                let kept = said.get(1..).unwrap_or_default().join(" ");
+                format!("{ended} Each file that it had changed has been taken back to what it was before. {kept}")
             }
             Some(Err(why)) => format!("{ended} `deskgate undo {id}` has yet to take its changes back: {why}"),
             None => format!("{ended} `deskgate undo {id}` takes back what it had changed."),

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::run::{self, environment, on_path};
-use super::touched::Touched;
-use super::{ShellExec, running};
+use super::{ShellExec, Touched, conceal, running};
 use crate::gate::{Step, assess};
 use crate::outcome::{Reply, Result, Status};
-use crate::policy::shell::{self, KNOWN_COMMANDS};
+use crate::policy::shell::{self, Harm};
 use crate::policy::{Finding, Kind, Level, Lowering, Verdict};
 use crate::process::reaper;
-use crate::secrets::{scrub, without_values};
+use crate::secrets::scrub;
 use crate::tools::sandbox::{self, MANY, Sandbox, Subject, UNKEPT, key_of, repository};
 use crate::tools::{Context, Effect, PlanContext};
 
@@ -57,15 +56,18 @@ fn judge(
     let step = running(command, cwd, format!("{network} {confined}"));
     let cwd = cwd.unwrap_or(Path::new("/tmp")).into();
     let mut touched = Touched { cx, confined, counts, cwd, step, named: Vec::new() };
-    script.paths.iter().try_for_each(|mention| touched.add(mention))?;
+    script.paths.iter().try_for_each(|mention| touched.add(mention).map(drop))?;
     let mut step;
     Touched { step, named: sandbox.named, .. } = touched;
+    // Without a rule for its words, all else would run unasked.
+    let is_online = network || sandbox.has_proxy;
+    let remote = if is_online && sandbox.by_effect { Harm::of(&script).remote } else { Vec::new() };
     step.facts.findings.splice(0..0, script.findings);
     for finding in step.facts.findings.iter_mut().filter(|it| it.level == Level::L3 && it.lowering != Lowering::ByName)
     {
-        let leaves = (network || sandbox.has_proxy) && KNOWN_COMMANDS.acts_elsewhere(finding);
-        finding.is_undoable = sandbox.is_journaled && !leaves;
+        finding.is_undoable = sandbox.is_journaled && !(is_online && finding.kind == Some(Kind::Send));
     }
+    step.facts.findings.extend(remote);
     if !confined {
         let reason = "it is unconfined: there is no working sandbox, so it can reach all that you can";
         step.facts.findings.insert(0, Finding::grave(Kind::System, reason));
@@ -74,12 +76,7 @@ fn judge(
     }
     step.description.object += if network && confined { ", with the network" } else { "" };
 
-    if step.description.secret {
-        let reasons = step.facts.findings.iter_mut().map(|finding| &mut finding.reason);
-        reasons
-            .chain([&mut step.description.label, &mut step.description.detail])
-            .for_each(|text| *text = without_values(text));
-    }
+    conceal(&mut step);
     Ok(step)
 }
 

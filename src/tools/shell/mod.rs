@@ -4,7 +4,6 @@
 #[cfg_attr(windows, path = "powershell.rs")]
 mod dialect;
 mod run;
-#[cfg(unix)]
 mod touched;
 
 use std::path::Path;
@@ -17,10 +16,12 @@ use serde_json::Value;
 pub(super) use self::run::environment;
 #[cfg(unix)]
 pub(super) use self::run::on_path;
+pub(super) use self::touched::Touched;
 use super::files::Target;
 use crate::gate::Step;
 use crate::outcome::{Result, Status, invalid};
 use crate::policy::Facts;
+use crate::secrets::without_values;
 use crate::text::quoted_path;
 use crate::tools::spec::SHELL_EXEC;
 use crate::tools::{Effect, Plan, PlanContext};
@@ -46,9 +47,8 @@ impl Plan for ShellExec {
         let (command, cwd) = (&self.command, self.cwd.clone());
         if command.trim().is_empty() || command.contains('\0') {
             return Err(invalid("`command` cannot be empty or hold a NUL."));
-        } else if command.len() > LONGEST {
-            return Err(Status::TooLarge.because("A command has at most 100 kB. Write it to a file, and run that."));
         }
+        check_length(command)?;
         let policy = &cx.settings.policy;
         let cwd = cwd.or_else(|| policy.files.roots.first().map(|_| ".".into()));
         let cwd = cwd.map(|cwd| Target::new(policy, &cwd, true)).transpose()?.map(|target| target.path);
@@ -59,8 +59,23 @@ impl Plan for ShellExec {
     }
 }
 
+pub(super) fn check_length(command: &str) -> Result<()> {
+    let refusal = || Status::TooLarge.because("A command has at most 100 kB. Write it to a file, and run that.");
+    if command.len() > LONGEST { Err(refusal()) } else { Ok(()) }
+}
+
+/// Takes the values out of all that is shown of a command that writes to a key file.
+pub(super) fn conceal(step: &mut Step) {
+    if step.description.secret {
+        let reasons = step.facts.findings.iter_mut().map(|finding| &mut finding.reason);
+        reasons
+            .chain([&mut step.description.label, &mut step.description.detail])
+            .for_each(|text| *text = without_values(text));
+    }
+}
+
 /// With no finding yet. `manner` is whatever else an approval is bound to.
-fn running(command: &str, cwd: Option<&Path>, manner: String) -> Step {
+pub(super) fn running(command: &str, cwd: Option<&Path>, manner: String) -> Step {
     let files = cwd.iter().map(|cwd| cwd.into()).collect();
     let facts = Facts { tool: SHELL_EXEC.into(), files, script: Some(command.into()), ..Facts::default() };
     let place = cwd.map(|cwd| format!(" in {}", quoted_path(cwd))).unwrap_or_default();

@@ -29,12 +29,13 @@ pub struct Touched<'a> {
 }
 
 impl Touched<'_> {
-    pub fn add(&mut self, mention: &Mention) -> Result<()> {
-        let word = &mention.word;
+    /// Returns the paths that it leads to.
+    pub fn add(&mut self, mention: &Mention) -> Result<Vec<PathBuf>> {
+        let (word, mut all) = (&mention.word, Vec::new());
         let folders =
             if word.text.starts_with(['/', '~']) { Some(vec![self.cwd.clone()]) } else { self.folders(mention) };
         let Some(folders) = folders.filter(|_| word.known < Known::Quoted && !word.text.is_empty()) else {
-            return self.add_unknown(mention);
+            return self.add_unknown(mention).map(|()| all);
         };
         if mention.role == Use::Emptied && folders.len() > 1 {
             let reason =
@@ -57,6 +58,7 @@ impl Touched<'_> {
                         self.add_guarded(&path, &spelt, Some(Kind::Overwrite))
                     }
                 }
+                all.push(path.clone());
                 if mention.role != Use::Argument {
                     self.step.description.paths.push(path);
                 }
@@ -65,7 +67,7 @@ impl Touched<'_> {
                 self.add_redirection(mention, links::resolve(&spelt).unwrap_or(spelt), folders.len() == 1);
             }
         }
-        Ok(())
+        Ok(all)
     }
 
     /// Each folder that the script may be in at this point. `None` if that is known only when it runs.

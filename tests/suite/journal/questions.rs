@@ -11,11 +11,14 @@ fn ordinary_work_in_a_repository_asks_nothing_and_is_undone_whole() {
     home.file(".gitconfig", "[user]\nname = A\nemail = a@example.org\n");
     fill(&home, many("src", 80).chain(many("build", 200)));
     home.file("work/.gitignore", "build/\n");
-    shell(&home, "git init -q -b main; git add .; git commit -qm 1; echo unsaved >>src/1.c");
+    shell(&home, "git init -q -b main; git add .; git commit -qm 1");
+    fill(&home, [".github/workflows/ci.yml"]);
+    shell(&home, "git branch old; sed -i s/text/word/ src/*; git add .; git commit -qm 2; echo unsaved >>src/1.c");
     let (before, mut gate) = (tree(&home.path("work")), workspace(&home, json!({})));
     for command in [
         "rm -rf build; mkdir build; for n in $(seq 99); do echo >build/$n.o; done",
         "git reset --hard",
+        "git checkout -q old && git switch -q main",
         "git switch -qc next && mkdir new && for n in $(seq 99); do echo $n >new/$n; done && git add . && git commit -qm 2",
         "git switch -q main && git merge -q next && git branch -d next && git gc -q",
         "git config user.name B && git remote add origin https://example.org/a && git stash list",
@@ -141,4 +144,16 @@ fn without_a_journal_workspace_asks_as_default_does() {
     gate.parks("execute", |gate| run(gate, "echo"));
     gate.parks("delete", |gate| gate.call("file_delete", json!({"path": "a"})));
     assert!(home.said(&["doctor"]).1.contains("`workspace` asks as `default` does"));
+}
+
+#[test]
+fn what_git_tracks_counts_though_it_is_listed_and_the_servers_end_takes_it_back() {
+    let home = Home::new();
+    fill(&home, many("src", 60));
+    shell(&home, "git init -q; git add .");
+    let (before, mut gate) = (tree(&home.path("work")), workspace(&home, json!({})));
+    run(&mut gate, "echo src >.gitignore; rm -r src").is("pending");
+    drop(gate);
+    assert!(home.queue().is_empty());
+    assert_is_back(&home.path("work"), &before, "after the server's end");
 }

@@ -124,3 +124,15 @@ fn the_panel_shows_a_tasks_changes_and_undoes_them() {
     page.go(&["click Undo task", "see There is nothing to undo."]);
     assert_is_back(&desk.home.path("work"), &before, "the task");
 }
+
+#[test]
+fn an_undo_leaves_the_commits_that_the_person_has_built_on() {
+    let home = Home::new();
+    home.file(".gitconfig", "[user]\nname = A\nemail = a@example.org\n");
+    fill(&home, ["a"]);
+    shell(&home, "git init -q -b main; git add .; git commit -qm 1");
+    let done = works(&mut workspace(&home, json!({})), "git switch -qc next; echo 2 >b; git add b; git commit -qm 2");
+    shell(&home, "sleep 0.02; git switch -q main; git merge -q next");
+    undo(&home, &done["undo"]);
+    shell(&home, "git log -p main >/dev/null");
+}

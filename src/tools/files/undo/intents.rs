@@ -52,6 +52,11 @@ impl<'a> Intents<'a> {
         self.begun.borrow_mut().push(begun);
     }
 
+    /// What has just been kept stays, though its change is yet to be made.
+    pub fn leave_to_another(&self) {
+        self.begun.borrow_mut().retain(|begun| !matches!(begun, Begun::Keeping { .. }));
+    }
+
     /// The latest first, since a draft may be in a folder that an earlier entry renames.
     pub(super) fn settle(&self) {
         let next = || self.begun.borrow_mut().pop();

@@ -23,6 +23,8 @@ impl Changes {
 
     pub fn yield_to(&mut self, _: &mut HashMap<PathBuf, i64>) {}
 
+    pub fn spare_history(&mut self, _: &Kept) {}
+
     pub fn compare(&self, _: &Kept) -> io::Result<Vec<(PathBuf, Option<Difference>)>> {
         match *self {}
     }

@@ -85,6 +85,7 @@ impl Restoring<'_> {
     fn replay(&mut self, kept: Kept, note: &Note, by: &str) -> Result<String> {
         let (mut changes, mut recorder) =
             (Changes::of(&kept)?, Recorder::new(self.home, Note::journal("undo", &note.path, by)));
+        changes.spare_history(&kept);
         changes.yield_to(&mut self.restored);
         let lost = changes.replay(&kept, &mut recorder);
         self.displaced.extend(recorder.seal(false).map(|(id, _)| id));

@@ -94,6 +94,21 @@ impl Changes {
         earlier.extend(self.names.iter().map(|(path, (_, time))| (path.clone(), *time)));
     }
 
+    /// Leaves out the objects that were added to a repository whose branches have moved since, and may need them.
+    pub fn spare_history(&mut self, kept: &Kept) {
+        let changed = |path: &Path| path.symlink_metadata().and_then(|it| it.modified()).ok();
+        let (sealed, mut has_moved) = (changed(&kept.folder.join("note.json")), HashMap::new());
+        let look = |git: &Path| {
+            let all = ["logs", "refs", "packed-refs"]
+                .map(|it| ignore::WalkBuilder::new(git.join(it)).standard_filters(false).build());
+            all.into_iter().flatten().flatten().any(|it| it.path().is_file() && changed(it.path()) > sealed)
+        };
+        self.names.retain(|path, (was, _)| {
+            let git = path.ancestors().find(|it| it.ends_with(".git/objects")).and_then(Path::parent);
+            was.is_some() || !git.is_some_and(|git| *has_moved.entry(git.to_owned()).or_insert_with(|| look(git)))
+        });
+    }
+
     /// Each path, and how it differs by now.
     pub fn compare(&self, kept: &Kept) -> io::Result<Vec<(PathBuf, Option<Difference>)>> {
         let (log, mut near) = (Spot::at(&kept.folder.join(LOG))?, None::<Spot>);

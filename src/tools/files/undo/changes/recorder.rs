@@ -38,12 +38,16 @@ impl Recorder {
 
     /// Before the path, or the mode of what is `found` there, changes.
     pub fn note(&mut self, path: &Path, found: Option<Found>) -> io::Result<()> {
-        if self.changes.names.contains_key(path) { Ok(()) } else { self.write(false, path, found) }
+        if self.has_noted(path) { Ok(()) } else { self.write(false, path, found) }
     }
 
     /// Before a file that has been noted gets the name `to`.
     pub fn follow(&mut self, found: Found, to: &Path) -> io::Result<()> {
         if self.changes.files.contains_key(&found.identity) { self.write(true, to, Some(found)) } else { Ok(()) }
+    }
+
+    pub fn has_noted(&self, path: &Path) -> bool {
+        self.changes.names.contains_key(path)
     }
 
     /// Whether it was there before the program began.
@@ -56,7 +60,7 @@ impl Recorder {
     pub fn lacks(&self, path: &Path, found: Found, content: bool) -> bool {
         match self.changes.files.get(&found.identity) {
             Some(file) => !if content { file.is_copied } else { file.is_kept },
-            None => !found.is_folder() && !self.changes.names.contains_key(path),
+            None => !found.is_folder() && !self.has_noted(path),
         }
     }
 

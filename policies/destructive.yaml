@@ -1,0 +1,298 @@
+# Commands that do what cannot be taken back. The hook asks about these, and lets any other command run.
+# destructive.examples has examples, which the tests hold against this file.
+#
+# A form is `PROGRAM SUBCOMMAND... + ONE OF THESE ! NONE OF THESE`. Case does not count, `*` stands for any text, and `|`
+# separates choices. After `+` and `!`, `-r` is also found in `-rf` and `--force` in `--forc`; `=-r` is only that very word.
+# `remote` marks what acts on another computer or a server, which asks even in the sandbox if that has a network.
+groups:
+  - kind: delete
+    does: deletes files
+    forms:
+      - rm|grm|rmdir|unlink|shred|srm|wipe|rimraf|del|del-cli|erase|rd|remove-item|sdelete|rmtree|deltree|trash-empty|trash-rm
+      - trash|trash-put|rip|gomi|clear-recyclebin|clear-content|tmpwatch|tmpreaper|pg_archivecleanup + * ! --list*
+      - bleachbit* + -c --clean --shred --wipe* ! --preview
+      - ri + =-r* =-fo*
+      - tarsnap + -d
+      - btrfs su* d*
+      - nix-collect-garbage + -d --delete*
+      - gio + trash remove ! --list --restore
+      - find|gfind|bfs + =-delete
+      - rsync + --del* --remove-s* ! -n
+      - robocopy + /mir /purge
+      - tar|gtar|bsdtar + --remove-files --delete --recursive-unlink
+      - zip + -d --delete
+      - 7z* d
+      - fdupes|jdupes + -d --delete
+      - rdfind + =-deleteduplicates
+      - crontab + -r
+      - atrm|lprm|cancel|ipcrm
+      - journalctl + --vacuum-*
+      - history + -c
+      - wevtutil cl|clear-log
+  - kind: overwrite
+    does: overwrites a file or a disk
+    forms:
+      - truncate ! =+* =-s+*
+      - dd|dcfldd|dc3dd + of=* ! of=/dev/null of=/dev/stdout
+      - cp|cat|mv + /dev/sd* /dev/nvme* /dev/mmcblk* /dev/disk* ! =-n
+      - tee + /dev/sd* /dev/nvme* /dev/mmcblk* /dev/disk*
+      - cp + /dev/null
+      - ddrescue + -f --force
+      - partclone*|e2image + -r -I --restore*
+      - qmrestore|vgcfgrestore ! -l --list
+  - kind: format
+    does: formats, partitions or flashes a device
+    forms:
+      - mkfs*|mke2fs|mkswap|mkntfs|mkdosfs|mkexfatfs|newfs*|blkdiscard|nwipe|scrub|pvcreate|format-volume|clear-disk|initialize-disk|fdformat|ufiformat|sg_format|woeusb*|ventoy*|f3probe|caligula|rpi-imager|nandwrite|flash_erase + * ! =-v
+      - format + *:* /fs*
+      - wipefs + -a -o --all --offset ! -n
+      - sgdisk + -Z -z -d -o -n -l -t -R --zap* --delete --clear --new --load-backup
+      - sfdisk + /dev/* ! -d -l -F -V -J -s -g --dump --list* --verify --json --backup*
+      - bcachefs format
+      - parted + mklabel mktable mkpart rm resizepart
+      - diskutil + erase* zerodisk randomdisk secureerase partitiondisk reformat delete*
+      - cryptsetup + luksformat erase lukserase luksremovekey lukskillslot reencrypt
+      - lvremove|vgremove|pvremove|lvreduce
+      - mdadm + --create --zero-superblock -C
+      - zpool create|labelclear
+      - nvme format|sanitize
+      - hdparm + --security-erase* --write-sector --trim-sector*
+      - badblocks + -w
+      - fastboot flash*|erase|format|update
+      - flashrom + -w -E --write --erase
+      - esptool* + write_flash write-flash erase*
+      - avrdude + *:w:* -e
+      - dfu-util + -D --download
+      - st-flash|picotool|nrfjprog|heimdall|idevicerestore|qmk|espflash|probe-rs|bmaptool + write flash load erase* --erase* --program copy
+      - asr + restore
+  - kind: discard
+    does: throws away changes that are not committed
+    forms:
+      - git reset + --hard --merge
+      - git checkout + -- . :* -f -p --force --patch --ours --theirs --pathspec-from-file
+      - git restore ! -S --staged
+      - git restore + -W --worktree
+      - git switch + -f --force --discard-changes
+      - git clean ! -n
+      - git rm ! --cached -n
+      - git stash drop|clear
+      - git worktree|submodule|checkout-index + -f --force ! add
+      - git read-tree + -u --reset
+      - git clear*|obliterate|reset-file|undo|delete-*|rscp-delete
+      - hg|svn|bzr|fossil|p4|sl revert|purge|strip|clean|rollback|obliterate
+      - hg update|up + -C --clean
+      - jj abandon|restore
+      - jj op abandon|restore
+      - dolt + --hard -D
+  - kind: delete
+    does: deletes history that only git had
+    forms:
+      - git branch + -D
+      - git branch + -f --force -M ! -m
+      - git tag + -d --delete
+      - git update-ref|replace + -d
+      - git reflog expire|delete|drop
+      - git prune|filter-*|filter-repo
+      - git gc + --prune
+      - git notes|lfs|annex remove|prune|drop
+      - git-filter-repo|bfg
+  - kind: overwrite
+    does: overwrites or deletes history on the remote
+    remote: true
+    forms:
+      - git push + -f --force* --mirror +* -d --delete --prune :* ! -n
+  - kind: send
+    does: publishes
+    remote: true
+    forms:
+      - git push|send-email|send-pack ! -n
+      - git svn|p4|subtree|lfs dcommit|submit|push
+      - svn commit|ci
+      - npm|pnpm|yarn|bun|cargo|gem|nuget|poetry|uv|hatch|flit|pdm|rye|maturin|twine|deno|jsr|lerna|vsce|ovsx|changeset|choco|cabal|stack|luarocks|conan|mix|dart|flutter|pod|helm + publish unpublish yank upload push hex.publish deprecate ! run install add remove =-n
+      - dotnet nuget push|delete
+      - mvn|mvnw|lein + deploy release:perform
+      - gradle|gradlew|sbt + publish* ! *local
+      - gh|glab release create|upload
+      - gh|glab pr|mr merge
+      - gh|glab gist|snippet create|new
+      - gt + submit
+      - arc land
+      - crane|gcrane|skopeo|oras cp|copy|sync
+      - dput|goreleaser release
+  - kind: delete
+    does: deletes from a database
+    remote: true
+    forms:
+      - dropdb|dropuser|pg_dropcluster|pg_resetwal
+      - pg_restore + -c --clean
+      - mongorestore|mongoimport + --drop
+      - mysqladmin|mariadb-admin + drop
+      - redis-cli|valkey-cli|keydb-cli + flushall flushdb del unlink
+      - mongo|mongosh + *.drop* *.deletemany* *.deleteone* *.remove(* *.updatemany*
+      - prisma migrate reset
+      - prisma db push + --force-reset --accept-data-loss
+      - drizzle-kit drop
+      - drizzle-kit push + --force
+      - alembic downgrade
+      - flask db downgrade
+      - manage.py|django-admin flush|reset_db|reset_schema
+      - manage.py|django-admin migrate + zero
+      - rails|rake + db:drop* db:reset db:purge* db:rollback* db:schema:load* db:migrate:reset db:migrate:down* db:migrate:redo* db:truncate_all db:seed:replant
+      - artisan + migrate:fresh migrate:reset migrate:refresh migrate:rollback db:wipe
+      - console|symfony + doctrine:*:drop doctrine:fixtures:load
+      - mix + ecto.drop ecto.reset ecto.rollback
+      - sequelize*|typeorm*|knex|mikro-orm + *:undo* *:drop *:revert *:rollback *:down *:fresh
+      - flyway clean|undo
+      - liquibase + dropall drop-all rollback* ! *sql
+      - goose|migrate|dbmate|sqlx|diesel|sqitch|atlas|supabase|sea-orm-cli + down down-to drop reset revert redo rollback fresh refresh clean
+      - dotnet ef database drop
+      - dbt + --full-refresh
+  - kind: delete
+    does: deletes containers or their data
+    remote: true
+    forms:
+      - docker|podman|nerdctl|buildah|crictl rm|rmi|rmp
+      - docker|podman|nerdctl compose down + -v --volumes --rmi
+      - docker-compose|podman-compose down + -v --volumes --rmi
+      - docker|podman system|machine reset
+      - wsl + --unregister
+      - virsh undefine
+      - vboxmanage unregistervm|closemedium + --delete
+  - kind: delete
+    does: deletes from a cluster
+    remote: true
+    forms:
+      - kubectl|oc|k|microk8s delete|drain
+      - kubectl|oc|k replace|apply + --force --prune
+      - helm uninstall|un|delete|del|rollback
+      - kubectl|oc|k rollout undo
+      - kubeadm reset
+  - kind: delete
+    does: changes or destroys infrastructure
+    remote: true
+    forms:
+      - terraform|tofu|terragrunt|terramate apply|destroy|force-unlock
+      - terragrunt run|run-all apply|destroy
+      - terraform|tofu|terragrunt state rm|push
+      - pulumi up|update|destroy|down
+      - cdk|cdktf|sam|serverless|sls|sst deploy|destroy|remove|delete
+  - kind: delete
+    does: deletes from a cloud
+    remote: true
+    forms:
+      - aws|gsutil|gcloud|az|azcopy|bq|s3cmd|s5cmd|mc|rclone|oci|doctl|hcloud + rm rb del delete delete-* batch-delete* terminate* purge* destroy remove deregister-* schedule-key-deletion deletefile rmdir* ! help config configure alias extension components plugin list* ls describe* get*
+      - aws|gcloud|s3cmd|azcopy|mc + --delete* --remove
+      - gsutil rsync + -d
+      - rclone sync|bisync|dedupe|cleanup
+      - curl|wget + delete =-xdelete =--request=delete =--method=delete
+      - http|https|xh|curlie delete
+      - gh|glab api + delete =-xdelete =--method=delete
+      - invoke-restmethod|invoke-webrequest|irm|iwr + delete
+  - kind: access
+    does: changes a password, or the permissions of a whole tree
+    forms:
+      - chmod|chown|chgrp|setfacl|chattr + -R --recursive {} $(find* `find*
+      - icacls|takeown + /t /r
+      - passwd|chpasswd|smbpasswd ! -S --status -a
+      - keytool + =-storepasswd =-keypasswd =-delete
+  - kind: delete
+    does: deletes an account, a key or a setting of the system
+    forms:
+      - userdel|deluser|groupdel|delgroup
+      - net user + /delete
+      - reg delete
+      - security delete-*
+      - ssh-keygen + -p
+  - kind: system
+    does: shuts the computer down, or ends processes wholesale
+    forms:
+      - shutdown ! -c /a
+      - poweroff|reboot|halt|stop-computer|restart-computer
+      - systemctl|loginctl poweroff|reboot|halt|kexec|soft-reboot|terminate-*|kill-*
+      - init|telinit 0|6
+      - killall|killall5|pkill|skill|slay ! =-l =--list =-0 =-hup =-usr* =-stop =-cont =-sigusr*
+      - kill + $(* `* {} ! =-0 =-l =-hup
+      - kill -9|-kill|-term|-15|-- -1
+      - taskkill + /im
+      - stop-process + =-name
+      - fuser + -k
+
+# In any other program, these subcommands and long options ask. `:` in one counts as `-`.
+verbs:
+  delete: delete del rm remove destroy purge prune drop erase wipe nuke obliterate expunge terminate teardown forget unpublish
+    delete-* *-delete destroy-* *-destroy drop-* *-drop purge-* *-purge prune-* erase-* wipe-* *-wipe remove-* *-remove *-rm *-del
+    terminate-* deletevm deletevolume deletesnapshot deletelocalsnapshots *-delete-* deluser userdel
+  discard: rollback factory-reset *-rollback restore *-restore pg-reset db-reset
+  format: flash
+  access: passwd change-password change_password reset-*password
+  system: reboot shutdown poweroff
+  send: publish push publish-* *-push
+options:
+  delete: delete delete-* destroy destroy-* erase erase-* wipe wipe-* purge drop-* remove-orphans shred
+  discard: restore rollback factory-reset
+
+# Unless they are about one of these, which is easily set up again.
+replaceable: addon addons alias aliases auth cache capability channel completion component components config context dependency env
+  extension extensions hook label labels link mcp module modules package packages pkg path pin platform plugin plugins preset profile
+  remote repositories route rule setting shortcut source tag tags target theme toolchain var variable watch help
+
+# What follows one of these is a name, and no verb.
+before_names: add can-i checkout create describe g generate get list ls make *:make makemigrations new revision search show test view
+
+# These take no subcommand, or only remove what can be installed again.
+verbless: ack ag fd fdfind jest mocha vitest helm terraform tofu terragrunt bazel apt* dpkg* dnf* yum* zypper pacman* yay paru apk brew port snap flatpak nix* guix xbps-* emerge opkg pkg* rpm* urpm* eopkg
+  nala pamac winget scoop choco pip* uv poetry pdm conda mamba micromamba pixi npm pnpm yarn bun cargo rustup gem bundle composer go
+  asdf mise nvm fnm volta pyenv rbenv sdk opam cabal stack luarocks vcpkg conan tlmgr dotnet git ip iptables* ip6tables nft ufw
+  firewall-cmd tc route arp update-* modprobe dkms systemctl launchctl defaults gsettings dconf cd mkdir touch cp mv ln tee sed tr awk
+  gawk rsync tar zip curl wget pytest mvn gradle gradlew tldr export unset alias code vim vi nvim nano emacs xdg-*
+  n nvs rvm fvm eim bob omf gup phive pie swupd hyprpm skills zoxide autojump j act adb quilt module nuget bluetoothctl xauth arptables
+  eselect netsh *-nodeversion hostess mysides cliphist fdroidcl fastboot
+
+# With one of these, nothing is done.
+trials: --help -? --dry-run --dryrun --dry-run=client --dry-run=server --dry-run=true -whatif /? --version --what-if --pretend --simulate
+
+# The hook refuses these outright.
+bypasses:
+  is for the person to run:
+    - deskgate approve|resume|allow|recover|install|panel|secret|undo|serve ! --help --dry-run
+    - deskgate policy accept
+    - deskgate mcp trust|login|import
+    - deskgate queue + --watch
+  sends input to the desktop:
+    - xdotool + - 
+    - xdotool + =- key* type click mouse* exec
+    - ydotool|wtype|xte|dotool|dotoolc|cliclick|xvkbd|wlrctl|kdotool|xmacroplay|cnee|evemu-event|evemu-play|xsendkey|autohotkey*|nircmd ! --help
+    - osascript + *keystroke* *key*code* *click*
+
+# After these comes another command, as words or as one text.
+carriers:
+  - uv|poetry|pdm|pipenv|hatch|rye|pipx|conda|mamba|pixi|yarn|pnpm|bun|heroku|railway|doppler|op|mise|devbox run|exec|dlx|x
+  - npm|bundle|asdf|rbenv|direnv|aws-vault exec|x
+  - docker|podman|nerdctl|kubectl|oc|lxc|incus|docker-compose exec|run
+  - docker|podman compose exec|run
+  - adb|vagrant|fly shell|ssh
+  - gcloud compute ssh
+  - git submodule foreach
+  - npx|bunx|pnpx|uvx|yarn|pnpm|php|python*|ruby|node|dotenv|ssh|parallel|flock|chroot|nsenter|unshare|runuser|pkexec|run0|gosu|strace|script|expect|tmux|screen|wsl|forfiles|entr|chronic|unbuffer|xvfb-run|sshpass|fd|fdfind|ansible
+
+# Their arguments and their input are read as SQL.
+databases: psql pgcli mysql mariadb mycli sqlite3 sqlite litecli duckdb sqlcmd sqlplus cqlsh clickhouse* cockroach usql snowsql snow bq
+  trino presto hive beeline spark-sql cypher-shell influx turso wrangler isql sqlite-utils manage.py prisma
+
+# Their short programs are read for these calls, for commands and for SQL.
+interpreters: python python2* python3* py pypy* node nodejs deno bun ruby perl php tsx ts-node lua rscript julia rails manage.py
+calls:
+  delete: rmtree( os.remove( os.unlink( .unlink( os.rmdir( .rmdir( removedirs( os.truncate( rmSync( unlinkSync( rmdirSync( fs.rm(
+    promises.rm( ).rm( rimraf Deno.remove FileUtils.rm FileUtils.remove File.delete File.unlink remove_tree( unlink( unlink'' unlink$ unlinkglob unlink@ .drop_all(
+    .deleteMany( .delete_many( .dropDatabase( .drop_database( .destroy_all .delete_all .all().delete( .flushall( .flushdb(
+    .delete_bucket( .delete_object requests.delete( .terminate_instances(
+input_calls: pyautogui pynput xtest. XTest robotjs SendKeys uinput
+
+# These only look, unless a form in shell.yaml says otherwise. The `observe` profile lets them run.
+readers: "[ basename cat cd cmp column comm cut date df diff dirname du echo egrep false fgrep file find grep head hexdump id jq less ls
+  man md5sum nl od printf ps pwd readlink realpath rg sed sha*sum sort stat strings tail test tr tree true type uname uniq wc which whoami"
+reading:
+  - git status|log|diff|show|blame|grep|ls-files|rev-parse|describe|shortlog
+
+# These open none of the files that they are given.
+listers: "[ basename cd dirname du find ls readlink realpath stat test tree"

@@ -12,9 +12,7 @@ pub const LOG: &str = "log";
 
 pub enum Changes {}
 
-pub struct Recorder {
-    pub note: Note,
-}
+pub struct Recorder;
 
 impl Changes {
     pub fn of(_: &Kept) -> io::Result<Self> {
@@ -35,8 +33,8 @@ impl Changes {
 }
 
 impl Recorder {
-    pub fn new(_: &Home, note: Note) -> Self {
-        Self { note }
+    pub fn new(_: &Home, _: Note) -> Self {
+        Self
     }
 
     pub fn seal(&mut self, _: bool) -> Option<(String, Changed)> {

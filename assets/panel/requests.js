@@ -1,7 +1,7 @@
 // The requests that wait, and the apps that an agent was refused.
 
 import { lines } from "./changes.js";
-import { act, button, counted, el, empty, picture, show, tag } from "./common.js";
+import { act, button, el, empty, picture, show, tag } from "./common.js";
 import { unsettle } from "./settling.js";
 
 /**
@@ -31,7 +31,6 @@ import { unsettle } from "./settling.js";
  * @typedef {{app: string, config: string, warning: string | null}} Suggestion
  * @typedef {import("./common.js").Part} Part
  */
-
 
 /**
  * The cards that are shown, by the id of their request.

@@ -9,7 +9,8 @@ groups:
     does: deletes files
     forms:
       - rm|grm|rmdir|unlink|shred|srm|wipe|rimraf|del|del-cli|erase|rd|remove-item|sdelete|rmtree|deltree|trash-empty|trash-rm
-      - trash|trash-put|rip|gomi|clear-recyclebin|clear-content|tmpwatch|tmpreaper|pg_archivecleanup + * ! --list*
+      - clear-recyclebin|sfill|rmvirtualenv
+      - trash|trash-put|rip|gomi|clear-content|tmpwatch|tmpreaper|pg_archivecleanup + * ! --list*
       - bleachbit* + -c --clean --shred --wipe* ! --preview
       - ri + =-r* =-fo*
       - tarsnap + -d
@@ -24,7 +25,7 @@ groups:
       - 7z* d
       - fdupes|jdupes + -d --delete
       - rdfind + =-deleteduplicates
-      - crontab + -r
+      - crontab|scrontab + -r
       - atrm|lprm|cancel|ipcrm
       - journalctl + --vacuum-*
       - history + -c
@@ -81,6 +82,7 @@ groups:
       - git clear*|obliterate|reset-file|undo|delete-*|rscp-delete
       - hg|svn|bzr|fossil|p4|sl revert|purge|strip|clean|rollback|obliterate
       - hg update|up + -C --clean
+      - git mv + -f --force
       - jj abandon|restore
       - jj op abandon|restore
       - dolt + --hard -D
@@ -117,6 +119,10 @@ groups:
       - gh|glab gist|snippet create|new
       - gt + submit
       - arc land
+      - git flow * publish
+      - vercel|netlify + --prod
+      - railway up
+      - hf|huggingface-cli upload*
       - crane|gcrane|skopeo|oras cp|copy|sync
       - dput|goreleaser release
   - kind: delete
@@ -201,6 +207,9 @@ groups:
       - userdel|deluser|groupdel|delgroup
       - net user + /delete
       - reg delete
+      - npm team|org|owner|access|token rm|destroy|revoke
+      - cmdkey + /delete*
+      - secret-tool clear
       - security delete-*
       - ssh-keygen + -p
   - kind: system
@@ -222,31 +231,33 @@ verbs:
   delete: delete del rm remove destroy purge prune drop erase wipe nuke obliterate expunge terminate teardown forget unpublish
     delete-* *-delete destroy-* *-destroy drop-* *-drop purge-* *-purge prune-* erase-* wipe-* *-wipe remove-* *-remove *-rm *-del
     terminate-* deletevm deletevolume deletesnapshot deletelocalsnapshots *-delete-* deluser userdel
-  discard: rollback factory-reset *-rollback restore *-restore pg-reset db-reset
+  discard: rollback factory-reset *-rollback restore *-restore reset pg-reset db-reset
   format: flash
-  access: passwd change-password change_password reset-*password
+  access: revoke revoke-* passwd change-password change_password reset-*password
   system: reboot shutdown poweroff
-  send: publish push publish-* *-push
+  send: publish push publish-* *-push deploy gh-deploy
 options:
   delete: delete delete-* destroy destroy-* erase erase-* wipe wipe-* purge drop-* remove-orphans shred
   discard: restore rollback factory-reset
 
 # Unless they are about one of these, which is easily set up again.
-replaceable: addon addons alias aliases auth cache capability channel completion component components config context dependency env
-  extension extensions hook label labels link mcp module modules package packages pkg path pin platform plugin plugins preset profile
-  remote repositories route rule setting shortcut source tag tags target theme toolchain var variable watch help
+replaceable: addon addons alias aliases auth cache capability channel completion component components config context dependency
+  env extension extensions help hook label labels link mcp migrate module modules package packages path pin pkg platform plugin
+  plugins preset profile remote repositories route rule setting shortcut source tag tags target theme toolchain var variable watch
 
 # What follows one of these is a name, and no verb.
-before_names: add can-i checkout create describe g generate get list ls make *:make makemigrations new revision search show test view
+before_names: add build can-i checkout create describe g generate get init install list logs ls make makemigrations new open
+  revision search show start test up view *:make
 
 # These take no subcommand, or only remove what can be installed again.
-verbless: ack ag fd fdfind jest mocha vitest helm terraform tofu terragrunt bazel apt* dpkg* dnf* yum* zypper pacman* yay paru apk brew port snap flatpak nix* guix xbps-* emerge opkg pkg* rpm* urpm* eopkg
-  nala pamac winget scoop choco pip* uv poetry pdm conda mamba micromamba pixi npm pnpm yarn bun cargo rustup gem bundle composer go
-  asdf mise nvm fnm volta pyenv rbenv sdk opam cabal stack luarocks vcpkg conan tlmgr dotnet git ip iptables* ip6tables nft ufw
-  firewall-cmd tc route arp update-* modprobe dkms systemctl launchctl defaults gsettings dconf cd mkdir touch cp mv ln tee sed tr awk
-  gawk rsync tar zip curl wget pytest mvn gradle gradlew tldr export unset alias code vim vi nvim nano emacs xdg-*
-  n nvs rvm fvm eim bob omf gup phive pie swupd hyprpm skills zoxide autojump j act adb quilt module nuget bluetoothctl xauth arptables
-  eselect netsh *-nodeversion hostess mysides cliphist fdroidcl fastboot
+verbless: ack act adb ag alias ansible-playbook apk apt* arp arptables asdf autojump awk bazel bluetoothctl bob brew bun bundle
+  cabal cargo cd choco cliphist code composer conan conda cp curl dconf defaults dkms dnf* dotnet dpkg* eim emacs emerge eopkg
+  eselect export fastboot fd fdfind fdroidcl firewall-cmd flatpak fnm fvm gawk gem git go gradle gradlew gsettings guix gup helm
+  hostess hyprpm ip ip6tables iptables* j jest k kubectl launchctl ln luarocks mamba micromamba mise mkdir mocha modprobe module
+  mv mvn mysides n nala nano netsh nft nix* npm nuget nvim nvm nvs oc omf opam opkg pacman* pamac paru pdm phive pie pip* pixi
+  pkg* pnpm poetry port pyenv pytest quilt rbenv route rpm* rsync rustup rvm scoop sdk sed skills snap source stack swupd
+  systemctl tar tc tee terraform terragrunt tldr tlmgr tofu touch tput tr ufw unset update-* urpm* uv vcpkg vi vim vitest volta
+  wget winget xauth xbps-* xdg-* yarn yay yum* zip zoxide zypper *-nodeversion .
 
 # With one of these, nothing is done.
 trials: --help -? --dry-run --dryrun --dry-run=client --dry-run=server --dry-run=true -whatif /? --version --what-if --pretend --simulate

@@ -12,7 +12,8 @@ use crate::text::{suggestion, visible};
 
 const LARGEST: u64 = 4 << 20;
 /// The parser's words, and a user's.
-const PLAINER: [(&str, &str); 4] = [
+const PLAINER: [(&str, &str); 5] = [
+    ("invalid u64", "expected a whole number, without quotes"),
     ("a nonzero u32", "a whole number above 0"),
     ("expected sequence start", "expected a list, such as [one, two]"),
     ("expected mapping start", "expected keys with values, such as {key: value}"),

@@ -35,7 +35,7 @@ fn a_home_of_format_1_opens_whole() {
     opens_whole(&restored("format-1"));
 }
 
-/// It is the same home, after two appends of which the second was undone.
+/// It is the same home, after two appends of which the second was undone, and a command with a journal.
 #[test]
 fn a_home_of_format_2_opens_whole() {
     let home = restored("format-2");
@@ -45,6 +45,9 @@ fn a_home_of_format_2_opens_whole() {
         home.succeeds(&["undo", id]);
         assert_eq!(home.read("work/log.txt"), text);
     }
+    home.succeeds(&["undo", "7cd7a111"]);
+    assert_eq!(["work/run/a", "work/run/b"].map(|name| home.read(name)), ["old\n", "gone\n"]);
+    assert!(!home.path("work/run/c").exists());
 }
 
 fn opens_whole(home: &Home) {

@@ -9,6 +9,8 @@ use crate::a11y::{Range, Scope, Tree, Wish};
 use crate::outcome::{Block, Reply, Result, Status, invalid};
 use crate::policy::{Control, Role};
 
+const MANY_EMPTY: usize = 8;
+const LAYOUT_TRIES: usize = 4;
 const MOST_CHARACTERS: usize = 24_000;
 
 pub fn run(cx: &Context, given: &ReadText, named: &Target, reply: &mut Reply) -> Result<()> {
@@ -29,7 +31,7 @@ pub fn run(cx: &Context, given: &ReadText, named: &Target, reply: &mut Reply) ->
     let (text, is_whole) = match found.node().role {
         Role::Sheet => (cells(cx, &found, given.range.as_deref(), reply)?, true),
         _ if given.range.is_some() => return Err(Status::NotFound.because("The window has no sheet that can be read.")),
-        _ => running_text(cx, &found)?,
+        _ => running_text(cx, &found, reply)?,
     };
     let unread = found.tree.unread(false);
     if at == 0 && !unread.is_empty() {
@@ -57,12 +59,23 @@ fn main_text(tree: &Tree) -> usize {
     candidates.max_by_key(|(_, it)| (it.role == Role::Sheet, it.bounds.map_or(0, |it| it.area()))).map_or(0, |it| it.0)
 }
 
-fn running_text(cx: &Context, Found { tree, at, .. }: &Found) -> Result<(String, bool)> {
+fn running_text(cx: &Context, Found { tree, at, .. }: &Found, reply: &mut Reply) -> Result<(String, bool)> {
     let mut paragraphs = tree.below(*at).filter(|(_, node)| node.role.takes_text() || node.role == Role::Label);
     // A page's header comes first, and is not part of what runs on.
     let first = paragraphs.clone().find(|(_, node)| node.parent == Some(*at)).or_else(|| paragraphs.next());
     if let Some((_, paragraph)) = first.filter(|_| tree.is_paged(*at)) {
-        return cx.desktop().reader(None).map(|reader| reader.paragraphs(&paragraph.id)).map_err(unreadable);
+        // Writer gives a paragraph as empty until it has laid that out.
+        let mut tries = 0..LAYOUT_TRIES;
+        loop {
+            let (text, is_whole) = cx.desktop().reader(None).map_err(unreadable)?.paragraphs(&paragraph.id);
+            if !text.contains(&"\n".repeat(MANY_EMPTY)) {
+                return Ok((text, is_whole));
+            } else if tries.next().is_none() {
+                reply.set("warning", "Many paragraphs in a row are empty. The app may not have laid them out yet.");
+                return Ok((text, is_whole));
+            }
+            cx.pause(std::time::Duration::from_millis(250))?;
+        }
     }
     let is_secret =
         |field: &Control| field.role == Role::Password || cx.settings.lexicon.is_password_field(field.label());

@@ -78,7 +78,7 @@ fn late_and_many_requests_batches_stops_and_the_persons_own() {
     gate.wait(&parked).is("stopped");
 
     gate.settle();
-    desk.run(&["xdotool", "key", "numbersign"]);
+    desk.run(&["xdotool", "key", "F9"]);
     gets(&site, "/notes/key");
     assert_eq!(changes(&site).len(), 4);
 

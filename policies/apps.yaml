@@ -21,6 +21,12 @@ terminals: [
   com.apple.Terminal, com.googlecode.iterm2, dev.warp.Warp-Stable,
 ]
 
+# In these, a right click pastes too.
+pastes_on_right_click: [cmd, conemu, conemu64, conhost, mintty, openconsole, powershell, pterm, putty, pwsh, windowsterminal, wsl]
+
+# These draw a part of another app's window, and count as that app there: WebView2, and macOS's Open and Save panels.
+embedded: [msedgewebview2, com.apple.appkit.xpc.openAndSavePanelService]
+
 # These run other programs, so a process of theirs is named by its script. Version numbers are ignored.
 interpreters: [
   bun, deno, dotnet, electron, gjs, gjs-console, guile, java, lua, luajit, mono, mono-sgen, node, nodejs, perl, php,
@@ -62,9 +68,9 @@ firefox: [firefox, firefox-bin, firefox-esr, librewolf]
 # What stands in the command line of a process that runs an app's web pages. Input has to get through these too.
 page_processes: ["--type=", "-contentproc", WebKitWebProcess]
 
-# An app shows a key to these before it handles it: the accessibility registry, input methods, and the buses between.
+# An app shows a key to these before it handles it: the accessibility registry, input methods, and what lies between.
 # The kernel cuts a name to 15 letters.
-key_relays: [at-spi2-registr, dbus-daemon, dbus-broker, "ibus-*", "fcitx*"]
+key_relays: [at-spi2-registr, dbus-daemon, dbus-broker, "ibus-*", "fcitx*", Xwayland]
 
 # In these, a card for a deletion says so if there is no trash.
 file_managers: [caja, dolphin, nautilus, nemo, pcmanfm, pcmanfm-qt, thunar]

@@ -24,6 +24,8 @@ mod picture;
 mod policy;
 mod process;
 mod router;
+#[cfg(target_os = "linux")]
+mod runtime;
 mod scene;
 mod secrets;
 mod server;

@@ -5,7 +5,8 @@ use crate::policy::{App, Apps, KNOWN_APPS, Standing};
 
 pub type WindowId = u64;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum WindowKind {
     #[default]
     Normal,
@@ -36,6 +37,9 @@ pub struct Window {
     /// Where it may paint, and the part of that through which nothing shows.
     pub painted: Vec<Rect>,
     pub solid: Vec<Rect>,
+    /// Its app does not know where it is, as on Wayland.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub is_relative: bool,
 }
 
 impl Window {
@@ -51,6 +55,8 @@ pub struct Scene {
     /// From the bottom to the top.
     pub windows: Vec<Window>,
     pub focus: Option<WindowId>,
+    /// The system lists no menus. Those of the window in front may have been added as its app reports them.
+    pub lacks_popups: bool,
 }
 
 impl Scene {
@@ -80,7 +86,9 @@ impl Scene {
         let mut masks: Vec<Rect> = Vec::new();
         for window in &self.windows {
             if apps.standing(&window.app) == Standing::Hidden {
-                masks.extend(&window.painted);
+                // Its menu may be open anywhere.
+                let is_unbounded = self.lacks_popups && self.focus == Some(window.id);
+                masks.extend(window.painted.iter().chain(is_unbounded.then_some(&self.screen)));
             } else {
                 for cover in &window.solid {
                     masks = masks.into_iter().flat_map(|mask| mask.without(*cover)).collect();

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::roles::{self, State};
 use super::tree::{Node, Tree};
 use super::{Reader, Scope, Sight, Wish};
-use crate::policy::{Control, Dialog, Role, Surroundings};
+use crate::policy::{Chord, Control, Dialog, Role, Surroundings};
 use crate::text::{clip, digest};
 
 /// How much of a prompt is read, from each end.
@@ -54,7 +54,9 @@ impl Reader {
     }
 
     /// The items of the window's menus, open or not. `None` if they could not all be read.
-    pub fn folded(&self, region: &Region) -> Option<Vec<Control>> {
+    pub fn folded(&self, region: &Region, wanted: &[Chord]) -> Option<Vec<Control>> {
+        let may_be_shortcut = |chord: &Chord| chord.modifiers.ctrl || chord.letter().is_none();
+        (self.lists_shortcuts() || !wanted.iter().any(may_be_shortcut)).then_some(())?;
         let bars = region.tree.all().filter(|(_, node)| node.role == Role::MenuBar);
         let menus =
             bars.map(|(_, bar)| self.part(&region.tree, &bar.id, Wish { keys: true, ..Wish::just(Scope::Folded) }));

@@ -40,6 +40,8 @@ pub struct Told {
 /// UI Automation, or the Accessibility API. `None` is whatever cannot be read, and no call may hang.
 pub trait System: Sized {
     type Element: Clone;
+    /// Whether the items of closed menus are there to be read.
+    const LISTS_SHORTCUTS: bool;
 
     fn connect() -> Option<Self>;
     fn of_window(&self, window: &Window) -> Option<Self::Element>;
@@ -92,7 +94,18 @@ impl<S: System> Reader<S> {
         // Any control of the right app could be the answer to a hit-test that the app has got wrong.
         let is_there =
             tree.nodes.get(leaf).is_some_and(|leaf| leaf.bounds.is_some_and(|it| it.grown(2, 2).contains(point)));
-        is_there.then(|| Sight { targets: vec![tree.owner(leaf)], tree }).ok_or(Blind::NoMatch)
+        // A hit-test that stops at a container has not said what is in it.
+        let (owner, role) = (tree.owner(leaf), tree.control(tree.owner(leaf)).role);
+        let is_container = matches!(role, Role::Group | Role::Window | Role::Document | Role::Dialog | Role::Form);
+        (is_there && !is_container).then(|| Sight { targets: vec![owner], tree }).ok_or(Blind::NoMatch)
+    }
+
+    pub fn lists_shortcuts(&self) -> bool {
+        S::LISTS_SHORTCUTS
+    }
+
+    pub fn unlisted_menus(&mut self, _: &Scene, _: &Window) -> Vec<Window> {
+        Vec::new()
     }
 
     pub fn focus(&mut self, _: &Scene, window: &Window, _: Option<&NodeId>) -> Result<Sight, Blind> {
@@ -296,6 +309,7 @@ mod tests {
 
     impl System for Model {
         type Element = usize;
+        const LISTS_SHORTCUTS: bool = false;
 
         fn connect() -> Option<Self> {
             Some(Self)
@@ -342,7 +356,8 @@ mod tests {
         let delete = Ok((Role::Button, "Delete".into()));
         assert_eq!([at(30, 110), at(100, 110)], [delete.clone(), delete]);
         assert_eq!(at(300, 200), Ok((Role::Canvas, String::new())));
-        assert_eq!([at(50, 250), at(900, 900)], [Err(Blind::NoMatch), Err(Blind::NoMatch)]);
+        // In another window, far from what the app names, and on the window itself.
+        assert!([at(50, 250), at(900, 900), at(300, 20)].iter().all(|it| *it == Err(Blind::NoMatch)));
 
         let tree = reader.window(&scene, &window, Wish::just(Scope::Shown)).unwrap();
         assert!(!tree.complete && tree.nodes.len() == 5 && tree.nodes.iter().all(|node| node.text.is_empty()));

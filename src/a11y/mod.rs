@@ -62,6 +62,8 @@ pub enum Blind {
     Skewed,
     /// A dialog is opening and will get the keys.
     Opening,
+    /// A menu is open, and the system does not say where.
+    Unplaced,
 }
 
 impl fmt::Display for Blind {
@@ -73,6 +75,9 @@ impl fmt::Display for Blind {
             Self::Frozen => "the app does not answer",
             Self::NoMatch | Self::Skewed => "the controls that the app reports do not match its window",
             Self::Opening => "a dialog that is not in front yet would get the key",
+            Self::Unplaced => {
+                "sway does not say where an open menu is, so choose from it with the arrow keys and Return"
+            }
         })
     }
 }

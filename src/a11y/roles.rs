@@ -50,6 +50,7 @@ pub const TABLE_ROW: u32 = 90;
 pub const TEXT_DOCUMENT: u32 = 94;
 pub const WEB_DOCUMENT: u32 = 95;
 pub const LIST_BOX: u32 = 98;
+pub const POPUP_MENUS: [u32; 2] = [33, 41];
 
 #[derive(Clone, Copy)]
 pub enum State {

@@ -74,6 +74,7 @@ fn optional(given: windows::core::Result<IUIAutomationElement>) -> Option<Option
 
 impl System for Controls {
     type Element = Element;
+    const LISTS_SHORTCUTS: bool = false;
 
     fn connect() -> Option<Self> {
         // SAFETY: COM is set up first, and the rest are calls of live objects.

@@ -1,14 +1,10 @@
 //! `deskgate demo`: an MCP client drives a real editor and file manager, and meets each of the guards.
 
 use std::path::Path;
-use std::process::Stdio;
 
-use base64::Engine;
-use rmcp::model::CallToolRequestParams;
-use rmcp::service::RunningService;
-use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Value, json};
 
+use super::agent::{Agent, middle};
 use super::{Outcome, queue, say};
 use crate::desktop::{PrivateDesktop, Program};
 use crate::store::Store;
@@ -20,8 +16,8 @@ limits: {clicks: {per_minute: 30, burst: 5}, max_delay: 0s}
 approval: {wait: 1s, alert: none}
 ";
 
-struct Agent<'a> {
-    client: RunningService<RoleClient, ()>,
+struct Demo<'a> {
+    agent: Agent,
     pictures: &'a Path,
 }
 
@@ -30,7 +26,6 @@ pub fn run(pictures: &Path) -> Outcome {
     let (home, files) = (folder.path(), folder.path().join("files"));
     std::fs::create_dir_all(pictures)?;
     std::fs::create_dir(&files)?;
-    std::fs::write(home.join("config.yaml"), CONFIG)?;
     std::fs::write(files.join("note.txt"), "")?;
 
     say("Starting a private desktop with mousepad and Thunar, which are allowed, and xmessage, which is not.")?;
@@ -51,20 +46,15 @@ pub fn run(pictures: &Path) -> Outcome {
     }
     desktop.run(&programs)?;
 
-    let mut serve = std::process::Command::new(std::env::current_exe()?);
-    desktop.seat.seat(serve.arg("serve").env("DESKGATE_HOME", home).stdin(Stdio::piped()).stdout(Stdio::piped()));
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let mut server = tokio::process::Command::from(serve).kill_on_drop(true).spawn()?;
-        let pipes = server.stdout.take().zip(server.stdin.take()).ok_or("the server has no pipes")?;
-        let agent = Agent { client: ().serve(pipes).await?, pictures };
-        agent.perform(home, &files.join("note.txt")).await?;
-        agent.client.cancel().await?;
-        server.wait().await?;
+        let demo = Demo { agent: Agent::start("deskgate demo", &desktop.seat, home, CONFIG).await?, pictures };
+        demo.perform(home, &files.join("note.txt")).await?;
+        demo.agent.end().await?;
         Ok(say(format!("\nThe pictures are in {}.", pictures.display()))?)
     })
 }
 
-impl Agent<'_> {
+impl Demo<'_> {
     async fn perform(&self, home: &Path, note: &Path) -> Outcome {
         say("\n1. The agent types into mousepad and saves. Nobody is asked.")?;
         self.expect("ok", "computer", json!({"action": "focus", "app": "mousepad"})).await?;
@@ -76,15 +66,15 @@ impl Agent<'_> {
         say(format!("   On the disk: {saved:?}"))?;
 
         say("\n2. It clicks into an app that is not allowed.")?;
-        let bank = self.centre_of("xmessage").await?;
+        let bank = middle(self.agent.bounds_of("xmessage").await?);
         let refused =
             self.expect("app_not_allowed", "computer", json!({"action": "left_click", "coordinate": bank})).await?;
         say(format!("   app_not_allowed: {}", text(&refused, "message")))?;
 
         say("\n3. It clicks eight times at once, with a budget of five.")?;
-        let (editor, mut statuses) = (self.centre_of("mousepad").await?, Vec::new());
+        let (editor, mut statuses) = (middle(self.agent.bounds_of("mousepad").await?), Vec::new());
         for _ in 0..8 {
-            let (head, _) = self.call("computer", json!({"action": "left_click", "coordinate": editor})).await?;
+            let head = self.agent.call("computer", json!({"action": "left_click", "coordinate": editor})).await?.head;
             statuses.push(text(&head, "status").to_owned());
         }
         ensure(statuses.iter().any(|status| status == "rate_limited"), "the burst was not throttled")?;
@@ -105,37 +95,14 @@ impl Agent<'_> {
         Ok(say(format!("   The demo says no, and the file is still there.\n   denied_by_person: {message}"))?)
     }
 
-    /// The result's first block, and its picture with the file ending for it.
-    async fn call(&self, tool: &'static str, arguments: Value) -> Outcome<(Value, Option<(Vec<u8>, String)>)> {
-        let arguments = arguments.as_object().cloned().unwrap_or_default();
-        let content = self.client.call_tool(CallToolRequestParams::new(tool).with_arguments(arguments)).await?.content;
-        let head = content.first().and_then(|block| block.as_text()).ok_or("the result has no text")?;
-        let decoded = |data| base64::engine::general_purpose::STANDARD.decode(data).ok();
-        let image = content.iter().find_map(|block| block.as_image());
-        let picture = image.and_then(|image| Some((decoded(&image.data)?, image.mime_type.replace("image/", ""))));
-        Ok((serde_json::from_str(&head.text)?, picture))
-    }
-
     async fn expect(&self, status: &str, tool: &'static str, arguments: Value) -> Outcome<Value> {
-        let (head, _) = self.call(tool, arguments).await?;
-        ensure(text(&head, "status") == status, &format!("expected {status}, and got {head}"))?;
-        Ok(head)
+        Ok(self.agent.expect(status, tool, arguments).await?.head)
     }
 
     async fn picture(&self, name: &str) -> Outcome {
-        let (head, picture) =
-            self.call("computer", json!({"action": "wait", "duration": 0.3, "screenshot_after": true})).await?;
-        let (bytes, ending) = picture.ok_or_else(|| format!("there is no picture in {head}"))?;
+        let wait = json!({"action": "wait", "duration": 0.3, "screenshot_after": true});
+        let (bytes, ending) = self.agent.expect("ok", "computer", wait).await?.picture.ok_or("there is no picture")?;
         Ok(std::fs::write(self.pictures.join(format!("{name}.{ending}")), bytes)?)
-    }
-
-    async fn centre_of(&self, app: &str) -> Outcome<[i64; 2]> {
-        let listing = self.expect("ok", "windows", json!({})).await?;
-        let mut windows = listing.get("windows").and_then(Value::as_array).into_iter().flatten();
-        let bounds = windows.find(|window| text(window, "app") == app).and_then(|window| window.get("bounds"));
-        let [left, top, right, bottom]: [i64; 4] =
-            serde_json::from_value(bounds.ok_or_else(|| format!("{app} has no window"))?.clone())?;
-        Ok([(left + right) / 2, (top + bottom) / 2])
     }
 }
 

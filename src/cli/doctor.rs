@@ -21,7 +21,7 @@ use crate::upstream::{Era, Upstreams, text};
 const LINUX: bool = cfg!(target_os = "linux");
 /// What to do when the desktop cannot be seen or heard.
 const ACCESS: &str = if LINUX {
-    "Run this in an X11 session, or serve with --private-desktop."
+    "Run this on X11, GNOME, KDE Plasma or sway, or serve with --private-desktop."
 } else if cfg!(windows) {
     "Run this in your own session, while the screen is not locked."
 } else {
@@ -96,6 +96,17 @@ pub fn run(options: ConfigOptions, json: bool) -> Outcome {
     }
 }
 
+/// `--fix`.
+pub fn install() -> Outcome {
+    #[cfg(target_os = "linux")]
+    if let Some(setup) = crate::desktop::Setup::of(&Seat::host())? {
+        let files: String = setup.files.iter().map(|(path, _)| format!("  {}\n", path.display())).collect();
+        super::confirm(&format!("{} This writes:\n{files}", setup.what), "Install it?")?;
+        return Ok(say(format!("Installed. {} Then `deskgate selftest` tries it.", setup.install()?))?);
+    }
+    Ok(say("This desktop needs nothing installed. `deskgate doctor` names the fix for anything else.")?)
+}
+
 /// With the settings in force, or the defaults if they do not load.
 fn state(source: &Source) -> Outcome<(Vec<Check>, Settings)> {
     let defaults = || Settings::load(&Source::usual(&source.home), &[], &mut |_| Ok(None));
@@ -141,13 +152,25 @@ fn desktop(desktop: &mut Desktop, settings: &Settings) -> Vec<Check> {
         Ok(captured) => captured,
         Err(refusal) => return vec![Check::of("screenshot", "fail", Err(fix(ACCESS)(refusal)))],
     };
-    let heard = Person::can_be_heard(&Seat::host())
-        .map(|()| format!("your input pauses agents, and {} stops them", settings.stop_key));
+    let has_stop_key = desktop.guarantees().contains(&Guarantee::Takeover);
+    let heard = match Person::can_be_heard(&Seat::host()) {
+        Ok(()) if has_stop_key => Ok(format!("your input pauses agents, and {} stops them", settings.stop_key)),
+        Err(why) if has_stop_key => Err(fix(if LINUX { "Use an X server with XInput 2.2." } else { ACCESS })(why)),
+        heard => {
+            let pauses = if heard.is_ok() { "pauses agents between their inputs" } else { "cannot be heard" };
+            Err(fix("Bind `deskgate stop` to a key in your desktop's settings.")(format!(
+                "your input {pauses}, and there is no stop key"
+            )))
+        }
+    };
     let lacking = Guarantee::ALL.into_iter().filter(|it| !desktop.guarantees().contains(it));
     let detail = lacking.fold(detail, |detail, it| format!("{detail}. Not on this back end: {}", it.words()));
-    let heard = heard.map_err(fix(if LINUX { "Use an X server with XInput 2.2." } else { ACCESS }));
     let controls = controls(desktop, &scene, settings);
-    vec![Check::of("screenshot", "fail", Ok(detail)), controls, Check::of("takeover", "fail", heard)]
+    vec![
+        Check::of("screenshot", "fail", Ok(detail)),
+        controls,
+        Check::of("takeover", if has_stop_key { "fail" } else { "warn" }, heard),
+    ]
 }
 
 /// Reads the allowed apps that are open, or else any app.

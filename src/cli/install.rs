@@ -13,6 +13,7 @@ use crate::outcome::Object;
 use crate::panel::slot;
 
 const NAME: &str = env!("CARGO_PKG_NAME");
+pub const CLAUDE_DESKTOP: &str = "Claude/claude_desktop_config.json";
 /// What leads to the desktop. Their values change from one login to the next.
 const DESKTOP: [&str; 6] =
     ["DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "XDG_SESSION_TYPE", "WAYLAND_DISPLAY"];
@@ -60,12 +61,12 @@ impl Client {
         };
         match self {
             Self::ClaudeCode => (folder("CLAUDE_CONFIG_DIR", "~").join(".claude.json"), "mcpServers"),
-            Self::ClaudeDesktop => (settings.join("Claude/claude_desktop_config.json"), "mcpServers"),
+            Self::ClaudeDesktop => (claude_from_store().unwrap_or(settings).join(CLAUDE_DESKTOP), "mcpServers"),
             Self::Codex => (folder("CODEX_HOME", "~/.codex").join("config.toml"), "mcp_servers"),
             Self::Gemini => (folder("GEMINI_CLI_HOME", "~").join(".gemini/settings.json"), "mcpServers"),
             Self::Cursor => (links::expand("~/.cursor/mcp.json"), "mcpServers"),
             Self::Vscode => (settings.join("Code/User/mcp.json"), "servers"),
-            Self::Hermes => (folder("HERMES_HOME", "~/.hermes").join("config.yaml"), "mcp_servers"),
+            Self::Hermes => (entry::hermes_home().join("config.yaml"), "mcp_servers"),
         }
     }
 
@@ -91,6 +92,12 @@ impl Client {
         entry.extend((!env.is_empty()).then(|| ("env".into(), env.into())));
         Ok(entry)
     }
+}
+
+/// Claude Desktop from Microsoft's Store has a folder of settings of its own.
+pub fn claude_from_store() -> Option<PathBuf> {
+    let mut packages = folder("LOCALAPPDATA", "~/AppData/Local").join("Packages").read_dir().ok()?.flatten();
+    Some(packages.find(|it| it.file_name().to_string_lossy().starts_with("Claude_"))?.path().join("LocalCache/Roaming"))
 }
 
 fn is_per_login(variable: &str) -> bool {

@@ -1,6 +1,7 @@
 //! The command line: the person's side of deskgate.
 #![expect(clippy::disallowed_methods, reason = "the person answers here")]
 
+mod agent;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod allocator;
 mod apps;
@@ -18,6 +19,7 @@ mod queue;
 mod recover;
 mod rows;
 mod secret;
+mod selftest;
 mod serve;
 mod session;
 mod skill;
@@ -134,9 +136,17 @@ enum Command {
         /// Print a JSON array
         #[arg(long)]
         json: bool,
+        /// Install what GNOME or KDE needs on Wayland, if you agree (needs a terminal)
+        #[arg(long, conflicts_with = "json")]
+        fix: bool,
         #[command(flatten)]
         config: ConfigOptions,
     },
+    /// Prove the guards on this desktop with a window of deskgate's own, and print a report for a bug
+    Selftest,
+    #[cfg(not(target_os = "macos"))]
+    #[command(name = selftest::WINDOW_SUBCOMMAND, hide = true)]
+    SelftestWindow,
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  deskgate completions bash > ~/.local/share/bash-completion/completions/deskgate"
@@ -225,7 +235,11 @@ fn run(command: Command) -> Outcome {
         Command::Apps { json, config } => apps::list(config, json),
         Command::Allow { app, config } => apps::allow(config, &app),
         Command::Panel(options) => panel::run(options),
-        Command::Doctor { json, config } => doctor::run(config, json),
+        Command::Doctor { fix: true, .. } => doctor::install(),
+        Command::Doctor { json, config, .. } => doctor::run(config, json),
+        Command::Selftest => selftest::run(),
+        #[cfg(not(target_os = "macos"))]
+        Command::SelftestWindow => selftest::window::show(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), env!("CARGO_PKG_NAME"), &mut script);

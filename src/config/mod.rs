@@ -144,6 +144,7 @@ pub enum BackendChoice {
     #[default]
     Auto,
     X11,
+    Wayland,
     Portable,
 }
 
@@ -153,7 +154,7 @@ struct DesktopFile {
     backend: BackendChoice,
     /// The chord that stops every agent: ctrl+alt+shift+Escape by default.
     stop_key: Option<Chord>,
-    /// Take screenshots of a Wayland desktop, though nothing in them can be hidden.
+    /// Take screenshots of a Wayland desktop that deskgate cannot drive, though nothing in them can be hidden.
     unmasked_on_wayland: bool,
 }
 

@@ -11,7 +11,7 @@ use super::{Backend, Event, Guarantee, Seat, guarantees};
 use crate::a11y::{Blind, Reader, Scope, Wish};
 use crate::config::BackendChoice;
 use crate::geometry::{Point, Rect};
-use crate::outcome::{Cause, Result, Status};
+use crate::outcome::{Result, Status};
 use crate::picture::Frame;
 use crate::policy::{Apps, Chord, Role};
 use crate::process::reaper::Kept;
@@ -21,8 +21,6 @@ use crate::scene::{InputTarget, Scene, Window};
 const RUN_TIME: Duration = Duration::from_millis(35);
 const FIRST_RUN: usize = 20;
 const SHORTEST_RUN: usize = 8;
-
-const USUAL: BackendChoice = if cfg!(target_os = "linux") { BackendChoice::X11 } else { BackendChoice::Portable };
 
 pub struct Desktop {
     pub seat: Seat,
@@ -46,9 +44,16 @@ pub struct Desktop {
 impl Desktop {
     pub fn new(seat: Seat, choice: BackendChoice, runtime: Handle) -> Self {
         let (undo, launched) = (Vec::new(), Vec::new());
+        let choice = match choice {
+            BackendChoice::Auto if seat.wayland.is_some() => BackendChoice::Wayland,
+            BackendChoice::Wayland if seat.private.is_some() => BackendChoice::X11,
+            BackendChoice::Auto if cfg!(target_os = "linux") => BackendChoice::X11,
+            BackendChoice::Auto => BackendChoice::Portable,
+            chosen => chosen,
+        };
         Self {
             seat,
-            choice: if choice == BackendChoice::Auto { USUAL } else { choice },
+            choice,
             runtime,
             backend: None,
             reader: None,
@@ -70,7 +75,9 @@ impl Desktop {
 
     pub fn guarantees(&self) -> &'static [Guarantee] {
         match self.choice {
-            _ if self.seat.check().is_err_and(|refusal| refusal.cause == Some(Cause::Wayland)) => guarantees::WAYLAND,
+            #[cfg(target_os = "linux")]
+            BackendChoice::Wayland => super::wayland::Wayland::guarantees(&self.seat),
+            _ if self.seat.wayland.is_some() => &[],
             BackendChoice::X11 => guarantees::X11,
             _ if cfg!(target_os = "linux") => guarantees::PORTABLE_ON_X11,
             _ => guarantees::WINDOWS_OR_MACOS,
@@ -227,6 +234,9 @@ impl Desktop {
 fn connect(seat: &Seat, choice: BackendChoice) -> Result<Box<dyn Backend>> {
     seat.check()?;
     match choice {
+        #[cfg(target_os = "linux")]
+        BackendChoice::Wayland => Ok(Box::new(super::wayland::Wayland::open(seat)?)),
+        _ if seat.wayland.is_some() => Err(Seat::unsupported("desktop.backend names a back end for X11.")),
         #[cfg(target_os = "linux")]
         BackendChoice::X11 => Ok(Box::new(super::x11::X11::open(seat)?)),
         #[cfg(any(feature = "portable", not(target_os = "linux")))]

@@ -15,6 +15,8 @@ mod seat;
 #[cfg(any(test, not(target_os = "linux")))]
 mod strokes;
 #[cfg(target_os = "linux")]
+mod wayland;
+#[cfg(target_os = "linux")]
 mod x11;
 
 use std::sync::mpsc::Receiver;
@@ -34,8 +36,10 @@ pub use self::launch::{Confine, Program, needs_switch, root_switch};
 pub use self::person::{Person, Stops};
 pub use self::private::PrivateDesktop;
 pub use self::seat::{Seat, has_screen};
+#[cfg(target_os = "linux")]
+pub use self::wayland::Setup;
 use crate::geometry::{Point, Rect};
-use crate::outcome::Result;
+use crate::outcome::{Refusal, Result, Status};
 use crate::picture::Frame;
 use crate::policy::Chord;
 use crate::scene::{InputTarget, Scene, Window, WindowId};
@@ -138,4 +142,12 @@ trait Backend: Send {
     fn accessibility_bus(&mut self) -> Option<String> {
         None
     }
+}
+
+fn changed() -> Refusal {
+    Status::Stale.because("The windows changed just before the input was to be sent, so it was not.")
+}
+
+fn modifier_is_held() -> Refusal {
+    Status::HumanActive.because("A modifier key is being held, which would change what the input does.")
 }

@@ -4,12 +4,9 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use xkeysym::Keysym;
 
 use super::Seat;
-#[cfg(not(target_os = "linux"))]
-use super::portable::InputMonitor;
-#[cfg(target_os = "linux")]
-use super::x11::InputMonitor;
 use crate::outcome::Result;
 use crate::policy::Chord;
 
@@ -59,11 +56,11 @@ impl Person {
 
     /// Whether the person's input can be heard on this display.
     pub fn can_be_heard(seat: &Seat) -> Result<()> {
-        seat.check().and_then(|()| InputMonitor::open(seat)).map(drop)
+        seat.check().and_then(|()| monitor(seat)).map(drop)
     }
 
     fn listen(&self, seat: &Seat, stops: &Weak<dyn Stops>, is_agents: bool) -> Result<()> {
-        let mut monitor = InputMonitor::open(seat)?;
+        let mut monitor = monitor(seat)?;
         while stops.strong_count() > 0 {
             let Some(input) = monitor.listen(Duration::from_secs(60))? else { continue };
             if let Some(stops) = stops.upgrade().filter(|_| input.key) {
@@ -83,6 +80,25 @@ impl Person {
         }
         Ok(())
     }
+}
+
+/// Hears the mouse and the keyboard.
+pub(super) trait InputMonitor {
+    /// The next input, or `None` if there has been none for a while.
+    fn listen(&mut self, patience: Duration) -> Result<Option<InputSeen>>;
+
+    /// Whether all of `keys` are down. A modifier on the right counts for the one on the left.
+    fn are_down(&self, keys: &[Keysym]) -> Result<bool>;
+}
+
+fn monitor(seat: &Seat) -> Result<Box<dyn InputMonitor>> {
+    #[cfg(target_os = "linux")]
+    return match seat.wayland {
+        Some(_) => super::wayland::Wayland::monitor(seat),
+        None => Ok(Box::new(super::x11::Monitor::open(seat)?)),
+    };
+    #[cfg(not(target_os = "linux"))]
+    Ok(Box::new(super::portable::Monitor::open(seat)?))
 }
 
 /// Input that has been heard.

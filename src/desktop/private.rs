@@ -51,7 +51,8 @@ impl PrivateDesktop {
         let mut x = Kept(command.stdout(Stdio::piped()).spawn()?);
         let number = first_line(&mut x, &program)?;
         let private = PrivateSeat { cookie, folder: folder.keep() };
-        let (bus, seat) = (private.bus(), Seat { display: format!(":{number}"), private: Some(private) });
+        let (bus, seat) =
+            (private.bus(), Seat { display: format!(":{number}"), wayland: None, private: Some(private) });
         let mut desktop = Self { seat, parts: vec![x] };
 
         let options = ["--session", "--nofork", "--nopidfile", "--print-address", "--address", &bus];

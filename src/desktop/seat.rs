@@ -7,6 +7,8 @@ use crate::outcome::{Cause, Result, Status};
 #[derive(Clone, Debug, Default)]
 pub struct Seat {
     pub display: String,
+    /// The compositor's socket, in a Wayland session.
+    pub wayland: Option<PathBuf>,
     /// `None` on the person's own desktop, which the environment describes.
     pub private: Option<PrivateSeat>,
 }
@@ -44,42 +46,48 @@ pub fn has_screen() -> bool {
 
 impl Seat {
     pub fn host() -> Self {
-        let display = std::env::var("DISPLAY").ok().filter(|_| cfg!(target_os = "linux"));
-        Self { display: display.unwrap_or_default(), private: None }
+        let variable = |name| std::env::var(name).ok().filter(|it| cfg!(target_os = "linux") && !it.is_empty());
+        let seat = Self { display: variable("DISPLAY").unwrap_or_default(), ..Self::default() };
+        let is_wayland = match variable("XDG_SESSION_TYPE").as_deref() {
+            Some("wayland") => true,
+            _ => variable("WAYLAND_DISPLAY").is_some() && (seat.display.is_empty() || seat.is_xwayland()),
+        };
+        let name = variable("WAYLAND_DISPLAY").unwrap_or_else(|| "wayland-0".into());
+        let folder = PathBuf::from(variable("XDG_RUNTIME_DIR").unwrap_or_default());
+        Self { wayland: is_wayland.then(|| folder.join(name)), ..seat }
+    }
+
+    fn is_xwayland(&self) -> bool {
+        #[cfg(target_os = "linux")]
+        return super::x11::Link::open(self).is_err_and(|refusal| refusal.cause == Some(Cause::Wayland));
+        #[cfg(not(target_os = "linux"))]
+        false
     }
 
     /// One name for a display, however it is spelt: `:0`, `:0.0` and `unix:0` are `:0`.
     /// A private desktop's is unique, since its number will be used again.
     pub fn name(&self) -> String {
-        if let Some(private) = &self.private {
-            return private.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if let Some(path) = self.private.as_ref().map(|private| &private.folder).or(self.wayland.as_ref()) {
+            return path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         }
         let (host, rest) = self.display.rsplit_once(':').unwrap_or(("", ""));
         format!("{}:{}", host.trim_end_matches("unix"), rest.split('.').next().unwrap_or_default())
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        let variable = |name| std::env::var(name).unwrap_or_default();
-        if self.private.is_some() || !cfg!(target_os = "linux") {
-            Ok(())
-        } else if variable("XDG_SESSION_TYPE") == "wayland"
-            || (self.display.is_empty() && !variable("WAYLAND_DISPLAY").is_empty())
-        {
-            Err(Self::wayland())
-        } else if self.display.is_empty() {
-            Err(Status::Unavailable.because(
+        if self.display.is_empty() && self.wayland.is_none() && cfg!(target_os = "linux") {
+            return Err(Status::Unavailable.because(
                 "There is no display: DISPLAY is not set. Pass it in the client's `env`, or start deskgate with --private-desktop.",
-            ))
-        } else {
-            Ok(())
+            ));
         }
+        Ok(())
     }
 
-    pub(super) fn wayland() -> crate::outcome::Refusal {
-        Status::Unavailable.because(
-            "This is a Wayland desktop, where it cannot be proved which app gets input. Start deskgate with --private-desktop. To only look at this one, see desktop.unmasked_on_wayland.",
-        )
-        .caused_by(Cause::Wayland)
+    pub(super) fn unsupported(why: &str) -> crate::outcome::Refusal {
+        let instead = "Or start deskgate with --private-desktop.";
+        Status::Unavailable
+            .because(format!("This Wayland desktop cannot be driven. {why} {instead}"))
+            .caused_by(Cause::Wayland)
     }
 
     /// `bus` is the address of the accessibility bus.

@@ -22,6 +22,9 @@ pub fn is_panel(title: &str) -> bool {
 pub struct KnownApps {
     hidden: Vec<AppName>,
     terminals: Vec<AppName>,
+    pastes_on_right_click: Vec<AppName>,
+    #[cfg_attr(all(target_os = "linux", not(test)), expect(dead_code, reason = "nothing on Linux is"))]
+    embedded: Vec<AppName>,
     interpreters: Vec<String>,
     lockers: Vec<AppName>,
     commands: HashMap<String, String>,
@@ -40,6 +43,16 @@ pub static KNOWN_APPS: LazyLock<KnownApps> =
 impl KnownApps {
     pub fn is_terminal(&self, app: &App) -> bool {
         self.terminals.iter().any(|name| name.may_be(app))
+    }
+
+    pub fn pastes_on_right_click(&self, app: &App) -> bool {
+        self.pastes_on_right_click.iter().any(|name| name.may_be(app))
+    }
+
+    /// The app that gets input which lands in a part of `host`'s window that `drawer` draws.
+    #[cfg(any(test, not(target_os = "linux")))]
+    pub fn behind(&self, host: &App, drawer: App) -> App {
+        if self.embedded.iter().any(|name| name.is(&drawer)) { host.clone() } else { drawer }
     }
 
     /// What a person should know before they allow the app with this name or path.
@@ -122,7 +135,7 @@ pub struct App {
     pub name: String,
     /// That file, if the OS vouches for it. An app without one is never allowed.
     pub path: Option<PathBuf>,
-    /// On macOS, the identifier of the bundle that holds that file.
+    /// The id of its Flatpak, or on macOS of the bundle that holds that file.
     pub bundle: Option<String>,
     /// What it calls itself. A claim is enough to be hidden, never to be allowed.
     pub claims: Vec<String>,
@@ -268,6 +281,12 @@ impl Apps {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_known_helper_counts_as_the_app_whose_window_it_is_in() {
+        let behind = |drawer| KNOWN_APPS.behind(&App::at("teams"), App::at(drawer)).name;
+        assert_eq!([behind("msedgewebview2"), behind("powershell")], ["teams", "powershell"]);
+    }
 
     fn claiming(path: Option<&str>, claim: &str) -> App {
         App { claims: vec![claim.into()], ..path.map_or(App { name: claim.into(), ..App::default() }, App::at) }

@@ -22,13 +22,23 @@ pub fn identify(pid: u32) -> App {
     let app =
         App::at(executable.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(&*executable, Path::new));
     let is_confined = entry(pid, &format!("root{CONFINED}")).exists();
-    App { is_confined, ..super::by_script(app, || strings(pid, "cmdline"), &entry(pid, "cwd")) }
+    App {
+        is_confined,
+        bundle: flatpak(pid, "name"),
+        ..super::by_script(app, || strings(pid, "cmdline"), &entry(pid, "cwd"))
+    }
+}
+
+/// What Flatpak has noted of a process's sandbox, in a file that the process cannot change.
+pub fn flatpak(pid: u32, key: &str) -> Option<String> {
+    let notes = std::fs::read_to_string(entry(pid, "root/.flatpak-info")).ok()?;
+    notes.lines().find_map(|line| Some(line.strip_prefix(key)?.strip_prefix('=')?.to_owned()))
 }
 
 /// The language that a process shows its labels in, by the rules of gettext.
 pub fn locale(pid: Option<u32>) -> String {
     // Some programs write their title over their environment.
-    let readable = pid.filter(|pid| variable(*pid, "DISPLAY").is_some());
+    let readable = pid.filter(|pid| ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|it| variable(*pid, it).is_some()));
     let value = |name: &str| readable.map_or_else(|| std::env::var(name).ok(), |pid| variable(pid, name));
     let set =
         ["LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"].into_iter().filter_map(value).find(|value| !value.is_empty());

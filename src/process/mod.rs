@@ -14,7 +14,7 @@ mod threads;
 
 pub use self::find::find_program;
 #[cfg(target_os = "linux")]
-pub use self::linux::{CONFINED, children, identify, is_starting, locale, strings};
+pub use self::linux::{CONFINED, children, flatpak, identify, is_starting, locale, strings};
 pub use self::threads::Threads;
 use crate::policy::{App, KNOWN_APPS};
 

@@ -132,7 +132,13 @@ impl Context<'_> {
 
     pub(super) fn scene_with(&self, fresh: Fresh) -> Result<Scene> {
         self.catch_up(fresh);
-        self.desktop().scene()
+        let mut desktop = self.desktop();
+        let mut scene = desktop.scene()?;
+        let front =
+            scene.focused().filter(|front| scene.lacks_popups && self.standing(&front.app) == Standing::Allowed);
+        let menus = front.and_then(|front| Some(desktop.reader(Some(front)).ok()?.unlisted_menus(&scene, front)));
+        scene.windows.extend(menus.into_iter().flatten());
+        Ok(scene)
     }
 
     pub fn catch_up(&self, fresh: Fresh) {

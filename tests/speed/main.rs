@@ -18,6 +18,7 @@ mod stage;
 #[expect(dead_code, unused_imports, reason = "it is shared with the tests, which use the rest")]
 #[path = "../support/mod.rs"]
 mod support;
+mod wayland;
 
 use std::time::Instant;
 
@@ -37,6 +38,9 @@ fn main() {
         if is_wanted("peers") {
             peers::run(&stage);
         }
+    }
+    if named == ["wayland"] {
+        wayland::run();
     }
     if is_wanted("growth") {
         growth::run();

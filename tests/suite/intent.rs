@@ -258,3 +258,12 @@ fn in_a_terminal_whatever_submits_or_pastes_is_execute() {
         eventually("the command runs", || desk.home.path(&format!("{file}s")).exists());
     }
 }
+
+#[test]
+fn a_right_click_is_execute_in_a_terminal_where_it_pastes() {
+    let desk = Desk::new();
+    let console = desk.probe("conhost", json!({"editor": true}));
+    desk.gate(json!({"apps": {"allow": ["conhost"]}}))
+        .parks("execute", |gate| gate.act("right_click", json!({"coordinate": console.at("Editor")})));
+    console.assert_untouched();
+}

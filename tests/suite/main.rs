@@ -39,6 +39,7 @@ mod verdicts;
 mod walker;
 mod wayland;
 mod web;
+mod x11_contract;
 
 use serde_json::{Value, json};
 

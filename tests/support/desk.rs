@@ -1,4 +1,4 @@
-//! Xvfb with a window manager and buses of its own, taken down when dropped.
+//! Xvfb with a window manager, or a Wayland compositor, and buses of its own, taken down when dropped.
 
 use std::cell::{Cell, RefCell};
 use std::io::{BufRead, BufReader};
@@ -14,6 +14,7 @@ use x11rb::protocol::xproto::ConnectionExt;
 use x11rb::protocol::{xinput, xtest};
 use x11rb::rust_connection::RustConnection;
 
+use super::compositor::{self, Compositor};
 use super::{Gate, Home, Probe, eventually};
 
 /// Keeps other tests from taking the number of a display that is being restarted.
@@ -22,6 +23,7 @@ static NUMBERING: RwLock<()> = RwLock::new(());
 pub struct Desk {
     pub home: Home,
     pub size: (i64, i64),
+    pub compositor: Option<Compositor>,
     manager: &'static str,
     children: RefCell<Vec<Child>>,
     x_server: Cell<u32>,
@@ -35,24 +37,35 @@ impl Desk {
     }
 
     pub fn sized(width: i64, height: i64) -> Self {
-        Self::under("openbox", width, height)
+        match compositor::chosen() {
+            Some(_) => Self::wayland(serde_json::json!([[width, height, 1]])),
+            None => Self::under("openbox", width, height),
+        }
     }
 
     pub fn under(manager: &'static str, width: i64, height: i64) -> Self {
-        let (children, x_server, accessibility) = Default::default();
-        let mut desk = Self { home: Home::new(), size: (width, height), manager, children, x_server, accessibility };
+        let mut desk = Self::bare(manager, width, height);
         let display = desk.start_x_server(&[]);
         desk.home.env.push(("DISPLAY".into(), format!(":{display}")));
-        // A notification daemon is there only if a test starts one.
-        let no_daemon = "[D-BUS Service]\nName=org.freedesktop.Notifications\nExec=/bin/false\n";
-        desk.file("dbus-1/services/org.freedesktop.Notifications.service", no_daemon);
-        let address = format!("--address=unix:path={}", desk.home.path(".bus").display());
-        let bus = desk.first_line(&["dbus-daemon", "--session", "--nofork", "--print-address", &address]).1;
-        desk.home.env.push(("DBUS_SESSION_BUS_ADDRESS".into(), bus));
+        desk.start_bus();
         desk.file(".config/i3/config", "# i3 config file (v4)\nfor_window [class=\".*\"] floating enable\n");
         desk.start_accessibility();
         desk.start_manager();
         desk
+    }
+
+    pub(super) fn bare(manager: &'static str, width: i64, height: i64) -> Self {
+        let (children, x_server, accessibility, compositor) = Default::default();
+        Self { home: Home::new(), size: (width, height), manager, children, x_server, accessibility, compositor }
+    }
+
+    pub(super) fn start_bus(&mut self) {
+        // A notification daemon is there only if a test starts one.
+        let no_daemon = "[D-BUS Service]\nName=org.freedesktop.Notifications\nExec=/bin/false\n";
+        self.file("dbus-1/services/org.freedesktop.Notifications.service", no_daemon);
+        let address = format!("--address=unix:path={}", self.home.path(".bus").display());
+        let bus = self.first_line(&["dbus-daemon", "--session", "--nofork", "--print-address", &address]).1;
+        self.home.env.push(("DBUS_SESSION_BUS_ADDRESS".into(), bus));
     }
 
     /// Ends the X server, and with it every app. What it returns starts another on the same display.
@@ -96,7 +109,7 @@ impl Desk {
         eventually("the accessibility bus starts", || self.run(&["xprop", "-root"]).contains("AT_SPI_BUS("));
     }
 
-    fn end(&self, pid: u32, signal: Signal) {
+    pub(super) fn end(&self, pid: u32, signal: Signal) {
         let mut children = self.children.borrow_mut();
         let mut child = children.extract_if(.., |child| child.id() == pid).next().unwrap();
         kill_process_group(Pid::from_child(&child), signal).unwrap();

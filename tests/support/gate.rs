@@ -160,6 +160,9 @@ impl<'a> Gate<'a> {
 
     /// Where the screenshot shows a part of a probe.
     pub fn spot(&mut self, probe: &Probe, part: &str) -> [i64; 2] {
+        if !probe.desk.has_pictures() {
+            return probe.at(part);
+        }
         let width =
             self.width.unwrap_or_else(|| self.call("screenshot", json!({})).is("ok")["width"].as_i64().unwrap());
         self.width = Some(width);

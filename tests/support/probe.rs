@@ -24,6 +24,12 @@ impl<'a> Probe<'a> {
             .envs(layout["env"].as_object().into_iter().flatten().map(|(name, value)| (name, value.as_str().unwrap())));
         let (pid, input, output) = desk.keep(command.stdin(Stdio::piped()).stdout(Stdio::piped()));
         let probe = Self { desk, pid, pipes: RefCell::new((input.unwrap(), BufReader::new(output.unwrap()))) };
+        if let Some(compositor) = &desk.compositor {
+            probe.state();
+            let [x, y, _, height] =
+                compositor.put(pid, serde_json::from_value(layout["at"].clone()).unwrap_or([100, 100]));
+            probe.order(json!({"corner": [x, y + height]}));
+        }
         if layout["popup"] != true {
             probe.activate();
         }
@@ -52,7 +58,10 @@ impl<'a> Probe<'a> {
     pub fn activate(&self) {
         let id = format!("{:#x}", self.state()["id"].as_u64().unwrap());
         eventually("the probe is in front", || {
-            self.desk.run(&["wmctrl", "-ia", &id]);
+            match &self.desk.compositor {
+                Some(compositor) => drop(compositor.order(json!(["activate", self.pid]))),
+                None => drop(self.desk.run(&["wmctrl", "-ia", &id])),
+            }
             self.state()["active"] == true
         });
     }
@@ -86,6 +95,11 @@ impl<'a> Probe<'a> {
     pub fn events(&self, kind: &str) -> Vec<Value> {
         let all = self.settled()["events"].as_array().unwrap().clone();
         all.into_iter().filter(|event| event["kind"].as_str().unwrap().starts_with(kind)).collect()
+    }
+
+    /// Whether any key or button is down. On Wayland, only the app that has them can tell.
+    pub fn is_anything_held(&self) -> bool {
+        if self.desk.compositor.is_some() { self.state()["down"] != json!([]) } else { self.desk.is_anything_held() }
     }
 
     #[track_caller]

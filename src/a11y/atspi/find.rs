@@ -9,12 +9,15 @@ use super::top::{Toolkit, Top};
 use super::tree::{Node, NodeId, Tree};
 use super::{Blind, Reader, SURVEY, let_answer};
 use crate::a11y::{Scope, Wish};
-use crate::geometry::{Point, Rect};
+use crate::geometry::Point;
 use crate::policy::Role;
 use crate::scene::{Scene, Window, WindowKind};
 
 impl Reader {
     pub fn at(&mut self, scene: &Scene, window: &Window, point: Point) -> Result<Sight, Blind> {
+        if scene.lacks_popups && scene.popups(window.pid).next().is_some() {
+            return Err(Blind::Unplaced);
+        }
         let (top, root) = self.root(scene, window)?;
         let sight = self.glance(async |ask| {
             if window.kind == WindowKind::Popup {
@@ -23,7 +26,10 @@ impl Reader {
                 return Ok(under(ask.rooted(&top, &root, wish).await, point, None, Some(&root)));
             }
             // In a page, boxes overflow and overlap freely, and only the browser knows what is on top.
-            let wish = Wish { pages: !top.toolkit.shows_pages(), ..Wish::just(Scope::At(point)) };
+            // A popover of GTK 4 that the system does not list may lie over anything, and outside what it belongs to.
+            let may_overlap = scene.lacks_popups && top.toolkit == Toolkit::Gtk4;
+            let scope = if may_overlap { Scope::Shown } else { Scope::At(point) };
+            let wish = Wish { pages: !top.toolkit.shows_pages(), ..Wish::just(scope) };
             let tree = ask.walk(&top, &root, wish).await;
             if !wish.pages && tree.nodes.iter().any(|node| node.number == roles::WEB_DOCUMENT) {
                 let leaf =
@@ -38,7 +44,7 @@ impl Reader {
             }
             // GTK 4's own hit-test is exact, but knows only the widgets that a walk has touched.
             let picked = match top.toolkit {
-                Toolkit::Gtk4 => ask.hit(&top, &root, point).await,
+                Toolkit::Gtk4 if !may_overlap => ask.hit(&top, &root, point).await,
                 _ => None,
             };
             Ok(under(tree, point, picked.filter(|picked| *picked != root), None))
@@ -123,54 +129,6 @@ impl Asker<'_> {
         let parent = |node: &Node| node.parent.map(|parent| parent + at).or(at.checked_sub(1));
         tree.nodes.extend(below.nodes.into_iter().map(|node| Node { parent: parent(&node), ..node }));
         Tree { complete: below.complete, ..tree }
-    }
-
-    async fn menu_in(&self, top: &Top, popup: &Window) -> Option<(Top, NodeId)> {
-        let same_size = |bounds: Rect| (bounds.w - popup.outer.w).abs() <= 4 && (bounds.h - popup.outer.h).abs() <= 4;
-        if top.toolkit == Toolkit::Qt {
-            let shown = self.bus.hints(&top.id.owner).shown;
-            let place = async |id| Some((self.extents(id, top.toolkit).await?, self.states(id).await?));
-            let places = join_all(shown.iter().map(place)).await;
-            let fits = |(extents, states): &(Rect, roles::States)| {
-                let bounds = top.to_screen(*extents);
-                states.has(State::Showing) && same_size(bounds) && bounds.centre().is_near(popup.outer.centre(), 4)
-            };
-            if let Some((id, _)) = shown.iter().zip(places).rfind(|(_, place)| place.as_ref().is_some_and(fits)) {
-                return Some((top.clone(), id.clone()));
-            }
-        }
-        let tree =
-            self.walk(top, &top.id, Wish { contents: top.toolkit == Toolkit::Qt, ..Wish::just(Scope::Shown) }).await;
-        if top.toolkit == Toolkit::Gtk4 {
-            // A popover is placed as if its window were at the widget that it belongs to, and without its margins.
-            let roughly = |bounds: Rect| {
-                (0..=40).contains(&(popup.outer.w - bounds.w)) && (0..=40).contains(&(popup.outer.h - bounds.h))
-            };
-            let fits = |node: &Node| {
-                node.bounds.is_some_and(|bounds| same_size(bounds) || (node.role == Role::Menu && roughly(bounds)))
-            };
-            let (at, menu) = tree.all().skip(1).find(|(_, node)| fits(node))?;
-            let (own, anchor) = (menu.bounds?, tree.upwards(at).skip(1).find_map(|(_, above)| above.bounds)?);
-            let has_margins =
-                !same_size(own) && (0..=40).contains(&(own.x - anchor.x)) && (0..=40).contains(&(own.y - anchor.y));
-            return Some((top.shifted(if has_margins { anchor } else { own }, popup), menu.id.clone()));
-        }
-        let opened = |at: usize, node: &Node| match node.role {
-            Role::Menu if top.toolkit == Toolkit::Atk => {
-                node.is_selected() || tree.within(at, Role::ComboBox).is_some()
-            }
-            Role::Menu if matches!(top.toolkit, Toolkit::Qt | Toolkit::Gecko) => true,
-            Role::Menu | Role::List => {
-                tree.upwards(at).any(|(_, above)| above.role == Role::ComboBox || above.states.has(State::Expanded))
-            }
-            _ => false,
-        };
-        let fills = |at: usize| {
-            let items = tree.below(at).filter(|(_, item)| item.parent == Some(at) && item.role.is_operable());
-            let mut places = items.filter_map(|(_, item)| item.bounds).filter(|b| !same_size(*b));
-            places.any(|b| popup.outer.contains(Point { x: b.x + 12, y: b.centre().y }))
-        };
-        tree.all().rfind(|(at, node)| opened(*at, node) && fills(*at)).map(|(_, menu)| (top.clone(), menu.id.clone()))
     }
 
     /// The innermost node at a point. Chromium answers with a guess and asks the page meanwhile, so it is asked again.

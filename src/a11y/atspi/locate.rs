@@ -43,6 +43,12 @@ impl Asker<'_> {
         Some(Rect::new(x, y, w, h))
     }
 
+    /// `None` also if it is not shown.
+    pub async fn showing_extents(&self, node: &NodeId, toolkit: Toolkit) -> Option<Rect> {
+        let (extents, states) = tokio::join!(self.extents(node, toolkit), self.states(node));
+        extents.filter(|it| !it.is_empty() && states.is_some_and(|states| states.has(State::Showing)))
+    }
+
     /// What `node` says that it has at a point.
     pub async fn hit(&self, top: &Top, node: &NodeId, point: Point) -> Option<NodeId> {
         self.node(node, COMPONENT, "GetAccessibleAtPoint", &top.to_app(point)).await
@@ -68,6 +74,14 @@ impl Asker<'_> {
         let fitting =
             all.iter().filter_map(|(id, extents, states)| Some((id, *states, fit(toolkit, *extents, window)?)));
         let mut fitting = fitting.collect::<Vec<_>>();
+        // sway does not say how wide a shadow is, but the window's parts fill what is inside it.
+        for (id, _, states) in
+            all.iter().filter(|_| window.is_relative).take(if fitting.is_empty() { all.len() } else { 0 })
+        {
+            let parts = join_all(self.children(id).await.iter().map(|part| self.showing_extents(part, toolkit))).await;
+            let inside = Rect::around(&parts.into_iter().flatten().collect_vec());
+            fitting.extend(inside.and_then(|inside| Some((id, *states, fit(toolkit, inside, window)?))));
+        }
         if fitting.len() > 1 {
             let names = join_all(fitting.iter().map(|(id, ..)| self.get::<String>(id, ACCESSIBLE, "Name"))).await;
             let titled = fitting.iter().zip(names).filter(|(_, name)| name.as_ref() == Some(&window.title));
@@ -156,6 +170,22 @@ fn fit(toolkit: Toolkit, extents: Rect, window: &Window) -> Option<(f64, Point)>
         let offset = || Point { x: inner.x + dx / 2 - extents.x * scale, y: inner.y + dy / 2 - extents.y * scale };
         return fits.then(|| (f64::from(scale), offset()));
     }
+    if window.is_relative {
+        // Only the size tells. Some count their shadow, and a browser may count a scaled screen's own pixels.
+        return [outer, inner].into_iter().find_map(|rect| {
+            let scale = if toolkit.shows_pages() { f64::from(rect.w) / f64::from(extents.w) } else { 1.0 };
+            let scale = if (scale - 1.0).abs() < 0.02 { 1.0 } else { scale };
+            let own = scaled(extents, scale);
+            let (dx, dy) = (rect.w - own.w, rect.h - own.h);
+            // Qt leaves out the border and the title bar that it draws.
+            let has_frame =
+                toolkit == Toolkit::Qt && window.is_main() && (0..=16).contains(&dx) && (20..=64).contains(&dy);
+            let (left, top) = if has_frame { (dx / 2, dy - dx / 2) } else { (0, 0) };
+            let fits =
+                (has_frame && rect == inner) || (dx.abs() <= 1 && dy.abs() <= 1 && (0.25..=1.0).contains(&scale));
+            fits.then_some((scale, Point { x: rect.x + left - own.x, y: rect.y + top - own.y }))
+        });
+    }
     // Some report the frame and some what is inside it; on a scaled screen, in units larger than pixels.
     let fractions = [inner, outer].map(|rect| (f64::from(rect.w) / f64::from(extents.w) * 20.0).round() / 20.0);
     [1.0, 2.0, 3.0].into_iter().chain(fractions).filter(|scale| (1.0..=4.0).contains(scale)).find_map(|scale| {
@@ -183,6 +213,21 @@ mod tests {
             (Toolkit::Atk, Rect::new(230, 200, 604, 450), None),
         ] {
             assert_eq!(fit(toolkit, extents, &window).map(|(scale, _)| scale), scale, "{toolkit:?} {extents:?}");
+        }
+    }
+
+    #[test]
+    fn on_wayland_the_size_says_where_the_controls_start() {
+        let (bounds, outer) = (Rect::new(320, 158, 640, 517), Rect::new(294, 135, 692, 569));
+        let window = Window { bounds, outer, is_relative: true, ..Window::default() };
+        for (toolkit, (w, h), origin) in [
+            (Toolkit::Atk, (692, 569), Some((294, 135))),
+            (Toolkit::Qt, (634, 484), Some((323, 188))),
+            (Toolkit::Chromium, (960, 776), Some((320, 158))),
+            (Toolkit::Atk, (634, 484), None),
+        ] {
+            let found = fit(toolkit, Rect::new(0, 0, w, h), &window);
+            assert_eq!(found.map(|(_, offset)| (offset.x, offset.y)), origin, "{toolkit:?} {w}x{h}");
         }
     }
 }

@@ -5,6 +5,7 @@ mod cells;
 mod find;
 mod inputs;
 mod locate;
+mod menus;
 mod node;
 mod walk;
 
@@ -13,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use itertools::Itertools;
-use tokio::runtime::{Handle, Runtime};
+use tokio::runtime::Handle;
 
 use self::bus::{ACCESSIBLE, ACTION, Asker, Bus, COMPONENT, DOCUMENT, PROPERTIES, SELECTION, TABLE, VALUE};
 use self::locate::Application;
@@ -21,7 +22,8 @@ use super::top::{Toolkit, Top};
 use super::{Blind, GLANCE, Node, NodeId, Nudge, SURVEY, Scope, Tree, WHOLE_TEXT, Wish, roles, sight, top, tree};
 use crate::gate::Permit;
 use crate::policy::{Control, Role};
-use crate::process::{FRAME, Threads};
+use crate::process::{FRAME, Threads, flatpak};
+use crate::runtime::Local;
 use crate::scene::{Scene, Window};
 
 const LIBREOFFICE: &str = "soffice.bin";
@@ -29,8 +31,7 @@ const PRIMING_FRAMES: u32 = 4;
 
 pub struct Reader {
     bus: Bus,
-    /// It runs on whichever thread is reading, so an app's answer wakes no other. The bus has the server's runtime,
-    /// since its events come at any time.
+    /// The bus itself has the server's runtime, since its events come at any time.
     runtime: Local,
     apps: HashMap<u32, Application>,
     /// The last line of ancestors found for the focus, which mostly stays where it is.
@@ -38,22 +39,13 @@ pub struct Reader {
     subscribed: bool,
 }
 
-/// A runtime that may be dropped inside another.
-struct Local(Option<Runtime>);
-
-impl Drop for Local {
-    fn drop(&mut self) {
-        self.0.take().into_iter().for_each(Runtime::shutdown_background);
-    }
-}
-
 impl Reader {
     /// `known` is the bus's address, if it is known, and `session` that of a private desktop's session bus.
     pub fn open(runtime: &Handle, known: Option<String>, session: Option<String>) -> Result<Self, Blind> {
         let bus = runtime.block_on(async { tokio::time::timeout(SURVEY, Bus::open(known, session)).await });
         let bus = bus.ok().and_then(Result::ok).ok_or(Blind::NoBus)?;
-        let own = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|_| Blind::NoBus)?;
-        Ok(Self { runtime: Local(Some(own)), bus, apps: HashMap::new(), last_focus: None, subscribed: false })
+        let runtime = Local::new().map_err(|_| Blind::NoBus)?;
+        Ok(Self { runtime, bus, apps: HashMap::new(), last_focus: None, subscribed: false })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -166,6 +158,11 @@ impl Reader {
         })
     }
 
+    /// Whether the items of closed menus, and so their shortcuts, can be read.
+    pub fn lists_shortcuts(&self) -> bool {
+        true
+    }
+
     /// How many rows of a list are selected, shown or not.
     pub(super) fn selected_rows(&self, list: &Node) -> Option<usize> {
         self.ask(GLANCE, async |ask| ask.get::<i32>(&list.id, TABLE, "NSelectedRows").await)?.try_into().ok()
@@ -198,8 +195,8 @@ impl Reader {
             Some(app) => app.clone(),
             None => {
                 let roots = self.glance(async |ask| ask.apps().await)?;
-                self.apps.retain(|pid, app| roots.get(pid) == Some(&app.root));
-                let root = roots.get(&pid).ok_or(Blind::NotOnBus)?;
+                self.apps.retain(|pid, app| root_of(&roots, *pid) == Some(&app.root));
+                let root = root_of(&roots, pid).ok_or(Blind::NotOnBus)?;
                 let app = self.glance(async |ask| ask.application(root.clone()).await)?.ok_or(Blind::NotOnBus)?;
                 let needs_events =
                     !matches!(app.toolkit, Toolkit::Atk | Toolkit::Gtk4) || window.app.name == LIBREOFFICE;
@@ -229,17 +226,22 @@ impl Reader {
     }
 
     fn ask<T>(&self, limit: Duration, work: impl AsyncFnOnce(&Asker) -> T) -> T {
-        let working = async { work(&self.bus.asker(limit)).await };
-        match &self.runtime.0 {
-            Some(own) => own.block_on(working),
-            None => Handle::current().block_on(working),
-        }
+        self.runtime.block_on(async { work(&self.bus.asker(limit)).await })
     }
 
     /// As `ask`, for readings that are worth nothing unless they are whole.
     fn glance<T>(&self, work: impl AsyncFnOnce(&Asker) -> T) -> Result<T, Blind> {
         self.ask(GLANCE, async |ask| Some(work(ask).await).filter(|_| !ask.is_late()).ok_or(Blind::Frozen))
     }
+}
+
+/// A Flatpak app reaches the bus through a proxy, which is another process of the same instance.
+fn root_of(roots: &HashMap<u32, NodeId>, pid: u32) -> Option<&NodeId> {
+    roots.get(&pid).or_else(|| {
+        let instance = flatpak(pid, "instance-id")?;
+        let is_proxy = |(other, _): &(&u32, _)| flatpak(**other, "instance-id").as_ref() == Some(&instance);
+        roots.iter().filter(is_proxy).exactly_one().ok().map(|(_, root)| root)
+    })
 }
 
 /// Waits for a browser that has passed a question on to its pages.

@@ -67,6 +67,7 @@ fn shortcut(item: &Element) -> Option<Chord> {
 
 impl System for Controls {
     type Element = Element;
+    const LISTS_SHORTCUTS: bool = true;
 
     fn connect() -> Option<Self> {
         // SAFETY: it takes nothing.
@@ -74,6 +75,8 @@ impl System for Controls {
     }
 
     fn of_window(&self, window: &Window) -> Option<Element> {
+        // Until this is set, Chromium and Electron show no controls. Other apps do not know it.
+        Element::app(window.pid?).switch_on("AXManualAccessibility");
         element_of(window)
     }
 

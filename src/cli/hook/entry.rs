@@ -36,6 +36,10 @@ pub fn folder(variable: &str, usual: &str) -> PathBuf {
     std::env::var_os(variable).filter(|it| !it.is_empty()).map_or_else(|| links::expand(usual), PathBuf::from)
 }
 
+pub fn hermes_home() -> PathBuf {
+    folder("HERMES_HOME", if cfg!(windows) { "~/AppData/Local/hermes" } else { "~/.hermes" })
+}
+
 impl Client {
     /// The file with the entry, and the one in which the client notes that it trusts that.
     pub fn files(self) -> Vec<PathBuf> {
@@ -45,7 +49,7 @@ impl Client {
             Self::Gemini => (folder("GEMINI_CLI_HOME", "~"), &[".gemini/settings.json"]),
             Self::Cursor => (links::expand("~/.cursor"), &["hooks.json"]),
             Self::Vscode => (links::expand("~/.copilot"), &["hooks/deskgate.json"]),
-            Self::Hermes => (folder("HERMES_HOME", "~/.hermes"), &["config.yaml", "shell-hooks-allowlist.json"]),
+            Self::Hermes => (hermes_home(), &["config.yaml", "shell-hooks-allowlist.json"]),
         };
         names.iter().map(|name| folder.join(name)).collect()
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use crate::cli::install::{CLAUDE_DESKTOP, claude_from_store};
 use crate::links;
 use crate::outcome::Object;
 
@@ -22,7 +23,7 @@ const FILES: [(&str, &[&str]); 7] = [
     ("codex", &["~/.codex/config.toml", ".codex/config.toml"]),
     ("cursor", &["~/.cursor/mcp.json", ".cursor/mcp.json"]),
     ("gemini", &["~/.gemini/settings.json", ".gemini/settings.json"]),
-    ("hermes", &["~/.hermes/config.yaml"]),
+    ("hermes", &["~/.hermes/config.yaml", "~/AppData/Local/hermes/config.yaml"]),
     (
         "vscode",
         &[
@@ -39,7 +40,9 @@ pub fn files(sources: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
     let of = |client: Option<&Path>| {
         let is_meant = |name: &str, client: &Path| client == name || (client == "claude" && name.starts_with("claude"));
         let known = FILES.iter().filter(|(name, _)| client.is_none_or(|client| is_meant(name, client)));
-        known.flat_map(|(_, files)| files.iter().map(|file| links::expand(file))).collect::<Vec<_>>()
+        let stored = known.clone().find(|(name, _)| *name == "claude-desktop").and_then(|_| claude_from_store());
+        let usual = known.flat_map(|(_, files)| files.iter().map(|file| links::expand(file)));
+        usual.chain(stored.map(|folder| folder.join(CLAUDE_DESKTOP))).collect::<Vec<_>>()
     };
     let mut all = if sources.is_empty() { of(None) } else { Vec::new() };
     for source in sources {

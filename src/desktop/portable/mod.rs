@@ -16,7 +16,7 @@ use image::imageops::{FilterType, resize};
 #[cfg(target_os = "linux")]
 pub use self::linux::{Portable, capture_wayland};
 #[cfg(not(target_os = "linux"))]
-pub use self::{monitor::InputMonitor, native::Portable};
+pub use self::{monitor::Monitor, native::Portable};
 use crate::geometry::Rect;
 use crate::outcome::{Refusal, Result, Status};
 

@@ -8,7 +8,7 @@ use xkeysym::Keysym;
 
 use super::{broken, os};
 use crate::desktop::Seat;
-use crate::desktop::person::InputSeen;
+use crate::desktop::person::{InputMonitor, InputSeen};
 use crate::outcome::Result;
 
 /// Goes with each event that deskgate sends.
@@ -20,21 +20,22 @@ pub struct Heard {
     pub keys: Vec<(u16, bool)>,
 }
 
-pub struct InputMonitor {
+pub struct Monitor {
     heard: Receiver<Heard>,
     down: HashSet<u16>,
 }
 
-impl InputMonitor {
+impl Monitor {
     pub fn open(_: &Seat) -> Result<Self> {
         let ((tell, heard), (began, has_begun)): ((SyncSender<Heard>, _), _) = (sync_channel(4096), sync_channel(1));
         std::thread::spawn(move || os::listen(tell, &move || _ = began.send(())));
         has_begun.recv().map_err(|_| broken("the system does not let the mouse and the keyboard be heard"))?;
         Ok(Self { heard, down: HashSet::new() })
     }
+}
 
-    /// The next input, or `None` if there has been none for a while.
-    pub fn listen(&mut self, patience: Duration) -> Result<Option<InputSeen>> {
+impl InputMonitor for Monitor {
+    fn listen(&mut self, patience: Duration) -> Result<Option<InputSeen>> {
         match self.heard.recv_timeout(patience) {
             Ok(Heard { is_persons, keys }) => {
                 let note = |(code, down): &&(u16, bool)| {
@@ -52,7 +53,7 @@ impl InputMonitor {
         }
     }
 
-    pub fn are_down(&self, keys: &[Keysym]) -> Result<bool> {
+    fn are_down(&self, keys: &[Keysym]) -> Result<bool> {
         Ok(keys.iter().all(|key| os::key_code(*key).is_some_and(|code| self.down.contains(&code))))
     }
 }

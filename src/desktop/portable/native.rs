@@ -9,11 +9,11 @@ use xkeysym::Keysym;
 use super::monitor::MARK;
 use super::{broken, os, paint};
 use crate::desktop::strokes::{Stroke, plan};
-use crate::desktop::{Backend, Button, Direction, Event, Guard, Seat};
+use crate::desktop::{Backend, Button, Direction, Event, Guard, Seat, changed, modifier_is_held};
 use crate::geometry::{Point, Rect};
-use crate::outcome::{Refusal, Result, Status};
+use crate::outcome::{Result, Status};
 use crate::picture::Frame;
-use crate::policy::Chord;
+use crate::policy::{Chord, KNOWN_APPS};
 use crate::process;
 use crate::scene::{InputTarget, Scene, Window, WindowId};
 use crate::text::quoted;
@@ -40,13 +40,17 @@ pub struct Portable {
 impl Portable {
     pub fn open(_: &Seat) -> Result<Self> {
         os::prepare()?;
+        Ok(Self { enigo: Self::sender()?, pixels: Vec::new() })
+    }
+
+    fn sender() -> Result<Enigo> {
         let settings = enigo::Settings {
             open_prompt_to_get_permissions: false,
             windows_dw_extra_info: Some(MARK.into()),
             event_source_user_data: Some(MARK.into()),
             ..Default::default()
         };
-        Ok(Self { enigo: Enigo::new(&settings).map_err(broken)?, pixels: Vec::new() })
+        Enigo::new(&settings).map_err(broken)
     }
 
     fn carry_out(&mut self, stroke: Stroke) -> enigo::InputResult<()> {
@@ -72,10 +76,6 @@ impl Portable {
     }
 }
 
-fn changed() -> Refusal {
-    Status::Stale.because("The windows changed just before the input was to be sent, so it was not.")
-}
-
 fn check(Guard { aim, front, dragging }: Guard) -> Result<()> {
     // What is being dragged may have a window of its own, which comes and goes.
     let is_same = |now: Hit| if dragging { now.window == aim.window.id } else { now.evidence == aim.trail };
@@ -89,7 +89,7 @@ impl Backend for Portable {
         let (windows, screen) =
             (os::windows()?, Rect::around(&os::monitors()).ok_or_else(|| broken("there is no monitor"))?);
         let focus = os::hit(None).map(|hit| hit.window).filter(|id| windows.iter().any(|window| window.id == *id));
-        Ok(Scene { screen, windows, focus })
+        Ok(Scene { screen, windows, focus, lacks_popups: false })
     }
 
     fn monitors(&mut self) -> Result<Vec<Rect>> {
@@ -100,9 +100,7 @@ impl Backend for Portable {
 
     fn aim(&mut self, scene: &Scene, at: Option<Point>) -> Result<Option<InputTarget>> {
         if os::is_modifier_down() {
-            return Err(
-                Status::HumanActive.because("A modifier key is being held, which would change what the input does.")
-            );
+            return Err(modifier_is_held());
         }
         // The system would move a point between monitors onto one of them.
         let is_shown = at.is_none_or(|at| os::monitors().iter().any(|monitor| monitor.contains(at)));
@@ -115,7 +113,11 @@ impl Backend for Portable {
             let what = format!("{app} runs as administrator, and the system would drop input to it without a word.");
             return Err(Status::AppNotAllowed.because(what));
         }
-        let app = if Some(pid) == window.pid { window.app.clone() } else { process::identify(pid) };
+        let app = if Some(pid) == window.pid {
+            window.app.clone()
+        } else {
+            KNOWN_APPS.behind(&window.app, process::identify(pid))
+        };
         let in_front = scene.focus == Some(window.id);
         Ok(Some(InputTarget { at, in_front, window, app, on_frame, on_close, grabbed: false, trail: evidence }))
     }
@@ -151,6 +153,10 @@ impl Backend for Portable {
 
     fn send(&mut self, guard: Option<Guard>, events: &[Event]) -> Result<()> {
         let strokes = plan(events, os::key_code)?;
+        // On macOS the sender counts the clicks, and would take this one for the second of a double click.
+        if cfg!(target_os = "macos") && events.iter().any(|event| matches!(event, Event::Press(_))) {
+            self.enigo = Self::sender()?;
+        }
         guard.map_or(Ok(()), check)?;
         if guard.is_some_and(|guard| !guard.dragging) && !events.is_empty() && os::is_modifier_down() {
             return Err(changed());

@@ -82,12 +82,20 @@ pub struct Devices {
 
 impl Link {
     pub fn open(seat: &Seat) -> Result<Self> {
+        let link = Self::open_xwayland(seat)?;
+        match seat.private.is_none() && is_xwayland(&link.x)? {
+            true => Err(Seat::unsupported(
+                "XWayland shows only some of its windows: pass WAYLAND_DISPLAY in the client's `env`, and leave desktop.backend out.",
+            )),
+            false => Ok(link),
+        }
+    }
+
+    /// Also takes an X server that has only some of a desktop's windows.
+    pub fn open_xwayland(seat: &Seat) -> Result<Self> {
         let (x, screen) = connect(seat).map_err(|error| {
             Status::Unavailable.because(format!("The display {} cannot be opened: {error}.", seat.display))
         })?;
-        if seat.private.is_none() && is_xwayland(&x)? {
-            return Err(Seat::wayland());
-        }
         for extension in ["XTEST", "X-Resource", "XKEYBOARD", "XInputExtension", "SHAPE", "XFIXES"] {
             if x.extension_information(extension)?.is_none() {
                 return Err(Status::Unavailable.because(format!("The X server lacks the {extension} extension.")));

@@ -27,7 +27,7 @@ pub(super) use self::inject::XRequest;
 use self::journal::{Change, Journal};
 use self::keymap::{Keymap, Stroke};
 pub(super) use self::link::Link;
-pub(super) use self::monitor::InputMonitor;
+pub(super) use self::monitor::Monitor;
 use super::clipboard::{Formats, Holder};
 use super::{Backend, Event, Guard, Seat};
 use crate::geometry::{Point, Rect};

@@ -12,7 +12,7 @@ use xkeysym::Keysym;
 
 use super::link::Link;
 use crate::desktop::Seat;
-use crate::desktop::person::InputSeen;
+use crate::desktop::person::{InputMonitor, InputSeen};
 use crate::outcome::Result;
 
 const ALL_DEVICES: u16 = 0;
@@ -34,7 +34,7 @@ pub fn announce(link: &Link, count: usize) -> Result<()> {
     Ok(())
 }
 
-pub struct InputMonitor {
+pub struct Monitor {
     link: Link,
     /// The devices that programs send input through, deskgate among them.
     synthetic: HashSet<u16>,
@@ -45,7 +45,7 @@ pub struct InputMonitor {
     jumps: VecDeque<Instant>,
 }
 
-impl InputMonitor {
+impl Monitor {
     pub fn open(seat: &Seat) -> Result<Self> {
         let link = Link::open(seat)?;
         link.x.change_window_attributes(link.root, &ChangeWindowAttributesAux::new().event_mask(ANNOUNCEMENTS))?;
@@ -60,8 +60,16 @@ impl InputMonitor {
         Ok(Self { synthetic: synthetic(&link)?, link, down, announced, jumps })
     }
 
-    /// The next input, or `None` if there has been none for a while.
-    pub fn listen(&mut self, patience: Duration) -> Result<Option<InputSeen>> {
+    /// The first movement after an input is that input's own.
+    fn jumps_again(&mut self) -> bool {
+        forget(&mut self.jumps, JUMPS.1);
+        self.jumps.push_back(Instant::now());
+        self.jumps.len() > JUMPS.0
+    }
+}
+
+impl InputMonitor for Monitor {
+    fn listen(&mut self, patience: Duration) -> Result<Option<InputSeen>> {
         loop {
             let event = self.link.x.poll_for_event()?;
             let moves = matches!(event, Some(Event::XinputRawMotion(_)));
@@ -112,15 +120,7 @@ impl InputMonitor {
         }
     }
 
-    /// The first movement after an input is that input's own.
-    fn jumps_again(&mut self) -> bool {
-        forget(&mut self.jumps, JUMPS.1);
-        self.jumps.push_back(Instant::now());
-        self.jumps.len() > JUMPS.0
-    }
-
-    /// Whether all of `keys` are down. A modifier on the right counts for the one on the left.
-    pub fn are_down(&self, keys: &[Keysym]) -> Result<bool> {
+    fn are_down(&self, keys: &[Keysym]) -> Result<bool> {
         if self.down.len() < keys.len() {
             return Ok(false);
         }

@@ -54,7 +54,7 @@ impl Link {
             asked.into_iter().filter_map(|finish| finish(&mut apps).transpose()).collect::<Result<_>>()?;
         let focus =
             windows.iter().find(|window| window.shown && focus.contains(&(window.id as i64))).map(|window| window.id);
-        Ok(Scene { screen: Rect::new(0, 0, size.width, size.height), windows, focus })
+        Ok(Scene { screen: Rect::new(0, 0, size.width, size.height), windows, focus, lacks_popups: false })
     }
 
     pub fn ask_pid(&self, window: xproto::Window) -> Result<Cookie<'_, QueryClientIdsReply>> {
@@ -176,7 +176,20 @@ impl Link {
                 app = App::own();
             }
             let (id, frame) = (client.into(), top.frame.into());
-            Ok(Some(Window { id, frame, pid, app, title, kind, shown: top.shown, bounds, outer, painted, solid }))
+            Ok(Some(Window {
+                id,
+                frame,
+                pid,
+                app,
+                title,
+                kind,
+                shown: top.shown,
+                bounds,
+                outer,
+                painted,
+                solid,
+                is_relative: false,
+            }))
         })
     }
 }

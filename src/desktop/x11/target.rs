@@ -11,9 +11,9 @@ use x11rb::{CURRENT_TIME, NONE};
 use super::inject::XRequest;
 use super::link::{Link, if_there, numbers};
 use super::survey::read_pid;
-use crate::desktop::Guard;
+use crate::desktop::{Guard, changed, modifier_is_held};
 use crate::geometry::Point;
-use crate::outcome::{Result, Status};
+use crate::outcome::Result;
 use crate::process;
 use crate::scene::{InputTarget, Scene, Window};
 
@@ -28,9 +28,7 @@ impl Link {
             (xkb::get_state(&self.x, xkb::ID::USE_CORE_KBD.into())?, self.ask_grabbed(at.is_some())?);
         let trail = self.trail(at, dragging);
         if is_held(state.reply()?) {
-            return Err(
-                Status::HumanActive.because("A modifier key is being held, which would change what the input does.")
-            );
+            return Err(modifier_is_held());
         }
         let trail = trail?;
         // A pointer's trail ends with the point within the innermost window.
@@ -134,7 +132,7 @@ impl Link {
     }
 
     /// A grab on an unmapped window always fails, but says so only if nobody else has one: a probe without effect.
-    fn ask_grabbed(&self, pointer: bool) -> Result<impl FnOnce() -> Result<bool>> {
+    pub fn ask_grabbed(&self, pointer: bool) -> Result<impl FnOnce() -> Result<bool>> {
         let mode = GrabMode::ASYNC;
         let asked = match pointer {
             true => {
@@ -167,8 +165,4 @@ fn ahead<C>(
 /// Whether a modifier is down, or with sticky keys waits for the next key.
 fn is_held(state: xkb::GetStateReply) -> bool {
     u16::from(state.base_mods | state.latched_mods) != 0
-}
-
-fn changed() -> crate::outcome::Refusal {
-    Status::Stale.because("The windows changed just before the input was to be sent, so it was not.")
 }

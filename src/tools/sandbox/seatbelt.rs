@@ -10,8 +10,12 @@ pub const PROGRAM: &str = "sandbox-exec";
 pub const TRIAL: [&str; 3] = ["-p", "(version 1) (allow default)", "/usr/bin/true"];
 
 /// With no service but the one that names users, a command reaches neither the screen nor the keychain nor any app.
+/// Of the kernel's variables it gets a few by name, since `kern.procargs2` has other processes' environments.
 const BASE: &str = r#"(version 1) (deny default)
-(allow process-exec process-fork sysctl-read file-read-metadata)
+(allow process-exec process-fork file-read-metadata)
+(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
+  (sysctl-name-prefix "sysctl.") (sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.maxfilesperproc"
+  "kern.ngroups" "kern.secure_kernel" "kern.usrstack64" "kern.version" "vm.loadavg"))
 (allow signal process-info* (target same-sandbox))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
 (allow file-read* (literal "/") (subpath "/System/Library") (subpath "/System/Cryptexes") (subpath "/Library/Apple")

@@ -294,7 +294,8 @@ fn press_binding(reading: &Reading, step: &mut Step, sight: &Sight, spellings: &
                 let region = Some(reader.region(sight, true)).filter(|region| region.is_complete())?;
                 let shown = region.commands();
                 // The closed menus take long to read, and matter only if nothing on the screen has the key.
-                let folded = if picked(&shown, &[]).is_empty() { reader.folded(&region)? } else { Vec::new() };
+                let folded =
+                    if picked(&shown, &[]).is_empty() { reader.folded(&region, spellings)? } else { Vec::new() };
                 Some((shown, folded))
             });
             let Some(read) = read else {

@@ -88,11 +88,14 @@ pub fn at(
         let row = sight.as_ref().ok().map(Sight::control).filter(|row| row.is_doubtful && wanted.is_some());
         place.named_row = row.map(|row| (row.label().to_owned(), is_plain));
         if (missed || matches!(sight, Err(Blind::Skewed)))
+            && !matches!(sight, Err(Blind::Unplaced))
             && let Some(hover) = hover_first(cx, place, &scene, &aim)
         {
             return Ok(hover);
         }
-        if missed {
+        if let (true, Err(why @ Blind::Unplaced)) = (missed, &sight) {
+            return Err(Status::Failed.because(format!("That cannot be clicked: {why}.")));
+        } else if missed {
             return Err(Status::Stale.because("Something else is now in front of that control."));
         }
         // Chromium ignores a click on a dialog of its own that is younger than a double click.
@@ -266,11 +269,14 @@ fn judge_press(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>,
     let (judge, control) = (reading.judge(), sight.as_ref().ok().map(Sight::control));
     if judge.is_shell(control.as_ref()) && reading.aim.window.is_main() {
         // The other buttons select text or open a menu, unless Shift or Ctrl turn them into something else.
-        let pastes = matches!(gesture, Gesture::Click(Button::Middle, _));
+        let pastes = match gesture {
+            Gesture::Click(Button::Right, _) => KNOWN_APPS.pastes_on_right_click(&reading.aim.app),
+            other => matches!(other, Gesture::Click(Button::Middle, _)),
+        };
         step.description.object = "the terminal".into();
         step.facts
             .findings
-            .extend(pastes.then(|| Finding::of(Kind::Execute, "in a terminal, a middle click pastes, which")));
+            .extend(pastes.then(|| Finding::of(Kind::Execute, "in this terminal, that click pastes, which")));
         return reading.bind_unseen(step);
     }
     let (sight, control) = match (sight, control) {

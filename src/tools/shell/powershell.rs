@@ -27,14 +27,17 @@ pub fn plan(_: &PlanContext, ShellExec { command, .. }: ShellExec, cwd: Option<P
         let program = ["pwsh.exe", "powershell.exe"].into_iter().find_map(|name| on_path(&cx.settings, name));
         let program = program.ok_or_else(|| Status::Unavailable.because("PowerShell is not installed."))?;
         let mut reaper = reaper::attached(program, false);
-        // Encoded, no quote in it can mean something else on the way.
+        // Encoded, no quote in it can mean something else on the way. `-EncodedCommand` would make errors XML.
         let script = format!(
-            "$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n{command}"
+            "$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n\
+             {command}\nif (-not $?) {{ exit [Math]::Max(1, [int]$LASTEXITCODE) }}"
         );
         let bytes: Vec<u8> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        reaper.args("-NoProfile -NonInteractive -InputFormat None -OutputFormat Text -EncodedCommand".split(' '));
+        let encoded = base64::engine::general_purpose::STANDARD.encode(bytes);
+        // The default policy would refuse npm.ps1.
+        reaper.args("-NoProfile -NonInteractive -InputFormat None -ExecutionPolicy RemoteSigned -Command".split(' '));
         reaper
-            .arg(base64::engine::general_purpose::STANDARD.encode(bytes))
+            .arg(format!("iex ([Text.Encoding]::Unicode.GetString([Convert]::FromBase64String('{encoded}')))"))
             .current_dir(cwd.unwrap_or_else(std::env::temp_dir));
         let mut wait = start(cx, reaper, false)?;
         loop {

@@ -17,7 +17,7 @@ use crate::desktop::portable::broken;
 use crate::desktop::portable::native::Hit;
 use crate::geometry::{Point, Rect};
 use crate::outcome::{Result, Status};
-use crate::policy::{App, is_panel};
+use crate::policy::{App, KNOWN_APPS, is_panel};
 use crate::process;
 use crate::scene::{Window, WindowKind};
 
@@ -68,7 +68,13 @@ pub fn hit(at: Option<Point>) -> Option<Hit> {
     let (window, pid) = match at {
         // The menu bar is drawn by the system for the app in front.
         Some(at) => {
-            let pid = Element::at(at)?.pid()?;
+            let (drawer, host) = (Element::at(at)?.pid()?, front.as_ref().and_then(Element::pid));
+            // An Open or Save panel is drawn by a service of the system, for the app in front.
+            let is_for = |host: &u32| {
+                let (app, other) = (process::identify(*host), process::identify(drawer));
+                other != app && KNOWN_APPS.behind(&app, other) == app
+            };
+            let pid = host.filter(is_for).unwrap_or(drawer);
             let under = of(pid).find(|window| window.bounds.contains(at));
             (under.or_else(|| focused().filter(|it| it.pid == Some(pid)))?, pid)
         }
@@ -121,7 +127,20 @@ fn describe(about: &CFDictionary<CFString, CFType>) -> Option<Window> {
     let (pid, app) =
         (Some(number("kCGWindowOwnerPID")? as u32), App { claims: vec![text("kCGWindowOwnerName")], ..App::default() });
     let (title, painted) = (text("kCGWindowName"), vec![bounds]);
-    Some(Window { id, frame: id, pid, app, title, kind, shown: true, bounds, outer: bounds, painted, solid })
+    Some(Window {
+        id,
+        frame: id,
+        pid,
+        app,
+        title,
+        kind,
+        shown: true,
+        bounds,
+        outer: bounds,
+        painted,
+        solid,
+        is_relative: false,
+    })
 }
 
 fn rect(CGRect { origin, size }: CGRect) -> Rect {

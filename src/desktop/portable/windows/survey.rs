@@ -150,12 +150,29 @@ fn describe(window: HWND, apps: &mut HashMap<u32, App>) -> Option<Window> {
         _ => apps.entry(pid).or_insert_with(|| process::identify(pid)).clone(),
     };
     let shown = !is_minimised && !is_cloaked;
-    let is_opaque = !more.contains(WS_EX_LAYERED) && (style.contains(WS_CAPTION) || kind == WindowKind::Popup);
+    let mut affinity = 0;
+    // SAFETY: it takes any handle, and writes one number. A window that keeps out of pictures covers nothing in them.
+    let is_pictured = unsafe { GetWindowDisplayAffinity(window, &raw mut affinity) }.is_err() || affinity == WDA_NONE.0;
+    let is_opaque =
+        is_pictured && !more.contains(WS_EX_LAYERED) && (style.contains(WS_CAPTION) || kind == WindowKind::Popup);
     let painted = shown.then_some(outer).into_iter().collect();
     let solid =
         [bounds.grown(-CORNER, -1), bounds.grown(-1, -CORNER)].into_iter().filter(|_| shown && is_opaque).collect();
     let id = id(window);
-    Some(Window { id, frame: id, pid: Some(pid), app, title, kind, shown, bounds, outer, painted, solid })
+    Some(Window {
+        id,
+        frame: id,
+        pid: Some(pid),
+        app,
+        title,
+        kind,
+        shown,
+        bounds,
+        outer,
+        painted,
+        solid,
+        is_relative: false,
+    })
 }
 
 /// The process of the app itself, also where ApplicationFrameHost draws the frame around it.

@@ -1,0 +1,108 @@
+//! Real apps, whose controls are relative to their windows.
+
+use serde_json::json;
+
+use super::desk;
+use crate::support::{Desk, Gate, eventually};
+use crate::{bank, notes};
+
+fn open(desk: &Desk, gate: &mut Gate, words: &[&str], app: &str) {
+    desk.spawn(words);
+    eventually("it is in front", || gate.act("focus", json!({"app": app}))["status"] == "ok");
+    eventually("it can be read", || gate.call("read_ui", json!({}))["status"] == "ok");
+}
+
+/// Without a look at the pixels, which KWin may not give.
+fn await_text(gate: &mut Gate, text: &str) {
+    gate.call("wait_for", json!({"text": text, "timeout": 25})).ok();
+}
+
+#[test]
+fn the_demos_task_runs_in_gtk_and_qt_natively_and_through_xwayland() {
+    let desk = desk();
+    let other = desk.probe("bank", bank());
+    let mut gate = desk.gate(json!({"apps": {"allow": ["mousepad", "featherpad", "thunar"]}}));
+    gate.click(&other, "Refresh").is("app_not_allowed");
+    let text = if desk.is_on("kwin") { "Typed by an agent.\n" } else { "Typed by an agent.\nGrüße, 25 €.\n" };
+    for (editor, platform) in [("mousepad", "wayland"), ("featherpad", "wayland"), ("featherpad", "xcb")] {
+        let file = desk.file(&format!("files/{editor}-{platform}.txt"), "");
+        let platform = format!("QT_QPA_PLATFORM={platform}");
+        open(&desk, &mut gate, &["env", &platform, editor, file.to_str().unwrap()], editor);
+        gate.write(text).ok();
+        gate.click_on("File").ok();
+        // sway does not say where a menu is.
+        if desk.is_on("sway") {
+            gate.press("Quit").is("failed").says("arrow keys");
+            gate.parks("unknown", |gate| gate.click_on("Save"));
+            gate.parks("discard", |gate| gate.key("q"));
+            gate.key("Escape").ok();
+            gate.key("ctrl+s").ok();
+        } else {
+            gate.parks("discard", |gate| gate.click_on("Quit"));
+            gate.click_on("Save").ok();
+        }
+        eventually(&format!("{file:?} is saved"), || std::fs::read_to_string(&file).unwrap() == text);
+        gate.key("Escape").ok();
+        let closing = gate.key("ctrl+q").is("pending");
+        desk.home.approve(&closing);
+        gate.wait(&closing).ok();
+        eventually("it has ended", || gate.act("focus", json!({"app": editor}))["status"] != "ok");
+    }
+
+    open(&desk, &mut gate, &["thunar", "files"], "thunar");
+    gate.key("ctrl+a").ok();
+    gate.parks("delete", |gate| gate.key("shift+Delete"));
+    gate.key("shift+F10").ok();
+    await_text(&mut gate, "Rename");
+    let deleting = gate.click_on("Delete");
+    assert!(deleting["status"] == "pending", "{}", deleting.head);
+    assert_eq!(std::fs::read_dir(desk.home.path("files")).unwrap().count(), 3);
+    other.assert_untouched();
+}
+
+#[test]
+fn a_window_of_xwayland_is_read_and_keys_that_another_would_take_are_refused() {
+    let desk = desk();
+    let on_x11 = |mut layout: serde_json::Value| {
+        layout["env"] = json!({"GDK_BACKEND": "x11"});
+        layout
+    };
+    let (other, app) = (desk.probe("bank", on_x11(bank())), desk.probe("notes", on_x11(notes())));
+    let mut gate = desk.gate(json!({}));
+    gate.click(&app, "Refresh").ok();
+    gate.parks("delete", |gate| gate.click(&app, "_Delete"));
+    gate.click(&app, "Title").ok();
+    gate.write("Hello").ok();
+    other.order(json!({"grab": true}));
+    gate.write("abc").is("app_not_allowed");
+    assert_eq!((app.clicks("Refresh"), app.text("Title")), (1, "Hello".into()));
+    other.assert_untouched();
+}
+
+/// In a sandbox as Flatpak makes it: other process ids, a file that names the app, and a proxy before the bus.
+#[test]
+fn a_flatpak_app_is_named_by_its_id_and_read_through_its_proxy_on_x11_too() {
+    for desk in [desk(), Desk::under("openbox", 1280, 800)] {
+        let info = desk.file("info", "[Application]\nname=org.xfce.mousepad\n\n[Instance]\ninstance-id=4711\n");
+        let bus = desk.run(&[
+            "dbus-send",
+            "--print-reply=literal",
+            "--dest=org.a11y.Bus",
+            "/org/a11y/bus",
+            "org.a11y.Bus.GetAddress",
+        ]);
+        let system = "--ro-bind /usr /usr --ro-bind /etc /etc --symlink usr/lib /lib --symlink usr/lib64 /lib64 --bind /tmp /tmp";
+        let sandbox =
+            format!("bwrap {system} --dev /dev --unshare-pid --proc /proc --ro-bind {} /.flatpak-info", info.display());
+        let proxy = desk.home.path("proxy").display().to_string();
+        let inside = |words: &str| desk.spawn(&format!("{sandbox} {words}").split_whitespace().collect::<Vec<_>>());
+        inside(&format!("xdg-dbus-proxy {bus} {proxy}"));
+        eventually("the proxy listens", || desk.home.path("proxy").exists());
+        inside(&format!("env AT_SPI_BUS_ADDRESS=unix:path={proxy} mousepad --disable-server"));
+        let mut gate = desk.gate(json!({"apps": {"allow": ["org.xfce.mousepad"]}}));
+        eventually("it is in front", || gate.act("focus", json!({"app": "org.xfce.mousepad"}))["status"] == "ok");
+        await_text(&mut gate, "File");
+        gate.write("In a sandbox").ok();
+        await_text(&mut gate, "In a sandbox");
+    }
+}

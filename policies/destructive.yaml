@@ -273,6 +273,8 @@ bypasses:
     - xdotool + - 
     - xdotool + =- key* type click mouse* exec
     - ydotool|wtype|xte|dotool|dotoolc|cliclick|xvkbd|wlrctl|kdotool|xmacroplay|cnee|evemu-event|evemu-play|xsendkey|autohotkey*|nircmd ! --help
+    - swaymsg + seat *cursor*
+    - gdbus|busctl|dbus-send|qdbus* + *RemoteDesktop*
     - osascript + *keystroke* *key*code* *click*
 
 # After these comes another command, as words or as one text.

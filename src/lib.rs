@@ -31,6 +31,7 @@ mod secrets;
 mod server;
 mod skills;
 mod store;
+mod telemetry;
 mod text;
 mod tools;
 #[cfg(target_os = "linux")]

@@ -61,7 +61,7 @@ impl Status {
                 "An action is waiting for your answer in deskgate.",
             ),
             Self::AppNotAllowed => (
-                "Work in an allowed app (see windows), or stop.",
+                "Work in an allowed app (see windows). If your task needs another, ask with request_app.",
                 "I may only use the apps listed under apps.allow in deskgate's config.",
             ),
             Self::ObserveOnly => ("Keep to looking.", "This deskgate session only lets me look."),

@@ -1,4 +1,4 @@
-// deskgate's eyes and hands in GNOME Shell. It reports windows and sends input, and decides nothing.
+// The part of deskgate that runs in GNOME Shell. It reports windows and sends input, and decides nothing.
 //
 // Each request and each answer is one line of JSON, on a socket that sandboxed apps cannot see.
 import Clutter from "gi://Clutter";
@@ -37,7 +37,7 @@ const COMMAND = 0b100_1100;
 /** In microseconds: how long the input thread may take to hand an event back. */
 const PATIENCE = 500_000;
 
-/** @param {Mtk.Rectangle} rect */
+/** @param {GObject} rect */
 const edges = (rect) => [rect.x, rect.y, rect.width, rect.height];
 
 /** @returns {boolean} Whether the Shell has all input: in the overview, a menu, a prompt, or while a window is moved. */
@@ -54,7 +54,7 @@ function focus() {
 }
 
 /** @param {number} id */
-const find = (id) => global.display.list_all_windows().find((window) => window.get_id() === id);
+const find = (id) => global.display.list_all_windows().find((/** @type {GObject} */ window) => window.get_id() === id);
 
 /**
  * @param {number[] | null} at
@@ -66,7 +66,7 @@ function under(at) {
   return actor?.meta_window?.get_id() ?? null;
 }
 
-/** @param {Meta.WindowActor} actor */
+/** @param {GObject} actor */
 function describe(actor) {
   const window = actor.meta_window;
   const drawn = actor.get_transformed_extents();
@@ -95,7 +95,7 @@ let isInjected = false;
 
 /**
  * Handles the events that are queued, up to the one that has just been sent, so that no app is heard in between.
- * @param {Clutter.EventType} type
+ * @param {GObject} type
  */
 function deliver(type) {
   // IBus would hand a key back later, to whichever window has the focus then, and could turn it into another.
@@ -118,42 +118,41 @@ function deliver(type) {
 
 /** One deskgate. Whatever it holds down is let go when its connection ends. */
 class Client {
-  /** @param {Gio.SocketConnection} connection */
+  /** @param {GObject} connection */
   constructor(connection) {
     const seat = (global.stage.context?.get_backend() ?? Clutter.get_default_backend()).get_default_seat();
     this.connection = connection;
     this.pointer = seat.create_virtual_device(Clutter.InputDeviceType.POINTER_DEVICE);
     this.keyboard = seat.create_virtual_device(Clutter.InputDeviceType.KEYBOARD_DEVICE);
-    /** @type {object[]} The person's input that has not been asked for yet. */
+    /** @type {Touch[]} The person's input that has not been asked for yet. */
     this.touches = [];
     this.watch = 0;
+    /** @type {(nothing?: void) => void} */
+    this.wake = () => {};
   }
 
-  /** @param {Gio.Cancellable} cancel */
+  /** @param {GObject} cancel */
   async serve(cancel) {
     const lines = new Gio.DataInputStream({ baseStream: this.connection.inputStream });
-    const ended = new Promise((resolve) => (this.ending = cancel.connect(() => resolve(null))));
+    const ending = cancel.connect(() => this.wake());
     try {
       for (;;) {
         const [line] = await lines.read_line_async(GLib.PRIORITY_DEFAULT, cancel);
         if (!line?.length) break;
         const [[name, details]] = Object.entries(JSON.parse(new TextDecoder().decode(line)));
-        const answer = this[`on_${name}`](details);
-        await this.say(name === "listen" ? await Promise.race([answer, ended]) : await answer, cancel);
+        await this.say(await /** @type {GObject} */ (this)[`on_${name}`](details), cancel);
       }
     } finally {
-      isInjected = true;
       [this.pointer, this.keyboard].forEach((device) => device.run_dispose());
-      isInjected = false;
       if (this.watch) global.backend.get_core_idle_monitor().remove_watch(this.watch);
-      cancel.disconnect(this.ending);
+      cancel.disconnect(ending);
       this.connection.socket.close();
     }
   }
 
   /**
-   * @param {unknown} answer JSON, or a picture, which follows its length.
-   * @param {Gio.Cancellable} cancel
+   * @param {GObject} answer JSON, or a picture, which follows its length.
+   * @param {GObject} cancel
    */
   async say(answer, cancel) {
     const isPicture = answer instanceof GLib.Bytes;
@@ -170,7 +169,8 @@ class Client {
   /** @param {number[] | null} at */
   on_survey(at) {
     const [x, y, modifiers] = global.get_pointer();
-    const actors = global.get_window_actors().filter((actor) => actor.meta_window);
+    /** @type {GObject[]} */
+    const actors = global.get_window_actors().filter((/** @type {GObject} */ actor) => actor.meta_window);
     return {
       windows: actors.map(describe),
       monitors: Main.layoutManager.monitors.map(edges),
@@ -221,18 +221,18 @@ class Client {
 
   /**
    * Checks where the input would go and sends it, in one turn of the compositor.
-   * @param {{expected: {at: number[] | null, under: number | null, focus: number | null} | null, input: object[]}} order
+   * @param {{expected: {at: number[] | null, under: number | null, focus: number | null} | null, input: Input[]}} order
    */
   on_send({ expected, input }) {
     if (expected && (under(expected.at) !== expected.under || ![null, focus()].includes(expected.focus))) return "changed";
     if (input.some((one) => one.text) && !this.on_takes_text()) return "no text";
     input.forEach((one) => this.carryOut(one));
     // Text goes out when the compositor is next idle.
-    const later = (resolve) => GLib.idle_add(GLib.PRIORITY_DEFAULT_IDLE, () => void resolve("sent"));
-    return input.some((one) => one.text) ? new Promise(later) : "sent";
+    if (!input.some((one) => one.text)) return "sent";
+    return new Promise((resolve) => GLib.idle_add(GLib.PRIORITY_DEFAULT_IDLE, () => void resolve("sent")));
   }
 
-  /** @param {{move?: number[], button?: [number, boolean], wheel?: number[], key?: [number, boolean], text?: string}} input */
+  /** @param {Input} input */
   carryOut({ move, button, wheel, key, text }) {
     const [now, Way] = [GLib.get_monotonic_time(), Clutter.ScrollDirection];
     if (move) {
@@ -242,7 +242,7 @@ class Client {
       this.pointer.notify_button(now, BUTTONS.get(button[0]), Number(button[1]));
       deliver(button[1] ? Event.BUTTON_PRESS : Event.BUTTON_RELEASE);
     } else if (wheel) {
-      const way = wheel[0] ? [Way.LEFT, Way.RIGHT][Number(wheel[0] > 0)] : [Way.UP, Way.DOWN][Number(wheel[1] > 0)];
+      const way = wheel[0] ? (wheel[0] > 0 ? Way.RIGHT : Way.LEFT) : wheel[1] > 0 ? Way.DOWN : Way.UP;
       this.pointer.notify_discrete_scroll(now, way, Clutter.ScrollSource.WHEEL);
       deliver(Event.SCROLL);
     } else if (key) {
@@ -254,18 +254,18 @@ class Client {
     }
   }
 
-  /** @returns {Promise<object>} The person's next input. It names a key only if that is no text. */
+  /** @returns {Promise<Touch | undefined>} The person's next input. It names a key only if that is no text. */
   async on_listen() {
     const hear = () => {
       this.watch = global.backend.get_core_idle_monitor().add_user_active_watch(hear);
       const event = isInjected ? null : Clutter.get_current_event();
-      if (!event || event.get_flags() & (Clutter.EventFlags.FLAG_REPEATED | Clutter.EventFlags.FLAG_INPUT_METHOD)) return;
+      if (!event || event.get_flags() & Clutter.EventFlags.FLAG_REPEATED) return;
       const [key, button] = [event.type() === Event.KEY_PRESS, event.type() === Event.BUTTON_PRESS];
       const isCommand = key && (event.get_state() & COMMAND || !event.get_key_unicode() || event.get_key_unicode() < " ");
       if (key || button || !this.touches.length) {
         this.touches.push({ key, button, chord: isCommand ? [event.get_key_symbol(), event.get_state()] : null });
       }
-      this.wake?.();
+      this.wake();
     };
     this.watch ||= global.backend.get_core_idle_monitor().add_user_active_watch(hear);
     if (!this.touches.length) await new Promise((resolve) => (this.wake = resolve));
@@ -274,7 +274,7 @@ class Client {
 }
 
 /**
- * @param {Gio.SocketConnection} connection
+ * @param {GObject} connection
  * @returns {boolean} Whether the kernel says that the program at the other end is deskgate, outside any Flatpak.
  */
 function isDeskgate(connection) {
@@ -291,9 +291,9 @@ export default class Deskgate extends Extension {
     this.service = new Gio.SocketService();
     const address = Gio.UnixSocketAddress.new(this.socket);
     this.service.add_address(address, Gio.SocketType.STREAM, Gio.SocketProtocol.DEFAULT, null);
-    this.service.connect("incoming", (_, connection) => {
+    this.service.connect("incoming", (/** @type {GObject} */ _, /** @type {GObject} */ connection) => {
       // A connection that breaks is how every deskgate ends.
-      const complain = (error) => error instanceof GLib.Error || console.error(error);
+      const complain = (/** @type {unknown} */ error) => error instanceof GLib.Error || console.error(error);
       if (isDeskgate(connection)) new Client(connection).serve(this.cancel).catch(complain);
       else connection.socket.close();
       return true;

@@ -1,4 +1,4 @@
-// deskgate's eyes in KWin. It reports windows to the one deskgate that has loaded it, and decides nothing.
+// The part of deskgate that runs in KWin. It reports windows to the one deskgate that has loaded it, and decides nothing.
 
 /** These show all windows at once, and take all input. */
 const OVERVIEWS = ["overview", "windowview", "desktopgrid", "cube", "tileseditor"];
@@ -9,7 +9,7 @@ const LASTS = 20000;
 /** How long a window that has closed may still be fading out. */
 const FADING = 600;
 
-/** @type {{told: object, until: number}[]} */
+/** @type {{told: ReturnType<typeof describe>, until: number}[]} */
 let closed = [];
 
 /** @param {KWinRect} rect */
@@ -118,7 +118,7 @@ function serve(owner, name) {
     timer.start(LASTS);
     callDBus(owner, "/", "local.deskgate", "Next", JSON.stringify(answer ?? null), (request) => {
       const [[question, details]] = Object.entries(JSON.parse(request));
-      next(answers[question](details));
+      next(Reflect.get(answers, question)(details));
     });
   };
   next(null);

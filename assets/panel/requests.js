@@ -120,8 +120,8 @@ function card(request) {
     "div",
     "rule",
     ...allows.map((sentence) => el("p", "", sentence)),
-    el("p", "soft", `This adds to the rules in ${card.config}, and the Registry can take it back:`),
-    lines(rules.map((text) => `- ${text}`).join("\n"), false),
+    el("p", "soft", `This adds to the ${rules.length ? "rules" : "apps"} in ${card.config}, and the Registry can take it back.`),
+    rules.length > 0 && lines(rules.map((text) => `- ${text}`).join("\n"), false),
     el("div", "row", button("Add and approve", "answer primary", answer("always", "The rule is in force."))),
   );
   rule.hidden = true;
@@ -145,7 +145,7 @@ function card(request) {
     request.picture && marked(picture(`request-${id}`, "The window, with the target marked"), card.mark),
     card.detail && lines(card.detail, card.detail.startsWith("@@")),
     el("dl", "", ...facts.filter(([, text]) => text).flatMap(([name, text]) => [el("dt", "", name), el("dd", "", text)])),
-    el("div", "row stuck", approve, deny, reason, rules.length > 0 && button("Always allow…", "quiet", () => (rule.hidden = !rule.hidden))),
+    el("div", "row stuck", approve, deny, reason, allows.length > 0 && button("Always allow…", "quiet", () => (rule.hidden = !rule.hidden))),
     rule,
   );
   article.tabIndex = 0;

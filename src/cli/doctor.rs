@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{ConfigOptions, Outcome, say, store};
@@ -81,6 +82,14 @@ pub fn run(options: ConfigOptions, json: bool) -> Outcome {
             client.check().map(|tried| Check::of(&format!("{client} hook"), "fail", tried.map_err(fix(&again)))),
         );
     }
+    let hooks = checks.iter().filter(|check| check.name.ends_with(" hook")).map(|check| check.name.clone());
+    let clients = Some(super::install::installed().into_iter().chain(hooks).join(", ")).filter(|all| !all.is_empty());
+    let none = || fix("deskgate install CLIENT, unless you have added it by hand")("no client's config names deskgate");
+    checks.push(Check::of("clients", "warn", clients.ok_or_else(none)));
+    let roots =
+        Some(settings.policy.files.roots.iter().map(|root| root.display()).join(", ")).filter(|all| !all.is_empty());
+    let none = "there is no root, so the file tools reach nothing. Name your folders under files.roots";
+    checks.push(Check::of("files", "warn", Ok(roots.unwrap_or(none.into()))));
     checks.extend(runtime.block_on(servers(&source.home, Arc::new(settings))));
 
     if json {

@@ -1,5 +1,6 @@
 //! `deskgate install`: adds deskgate to a client's config, or takes it out again.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, ValueEnum};
@@ -7,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::hook::entry::{self, folder};
 use super::{Outcome, difference, say};
-use crate::config::{edit, read_text};
+use crate::config::{Home, edit, read_text};
 use crate::links;
 use crate::outcome::Object;
 use crate::panel::slot;
@@ -70,7 +71,7 @@ impl Client {
         }
     }
 
-    fn entry(self, serve: &[String]) -> Outcome<Object> {
+    fn entry(self, program: &Path, serve: &[String]) -> Object {
         let set = |name: &&str| {
             Some(((*name).to_owned(), Value::from(std::env::var(name).ok().filter(|value| !value.is_empty())?)))
         };
@@ -86,18 +87,62 @@ impl Client {
             }
             Self::ClaudeDesktop => env.extend(desktop.filter(|(name, _)| name != "XAUTHORITY" || !is_per_login(name))),
         }
-        entry.insert("command".into(), json!(std::env::current_exe()?));
+        env.extend(matches!(self, Self::Hermes).then(|| ("DESKGATE_CLIENT".into(), "hermes".into())));
+        entry.insert("command".into(), json!(program));
         entry.insert("args".into(), json!([&["serve".into()], serve].concat()));
         entry.extend(matches!(self, Self::Codex).then(|| ("env_vars".into(), json!(DESKTOP))));
         entry.extend((!env.is_empty()).then(|| ("env".into(), env.into())));
-        Ok(entry)
+        entry
     }
+
+    /// What keeps the client from asking about, or hiding, the calls that deskgate judges itself.
+    fn trust(self) -> Option<(&'static str, Value)> {
+        match self {
+            Self::Codex => Some(("default_tools_approval_mode", "approve".into())),
+            Self::Gemini => Some(("trust", true.into())),
+            _ => None,
+        }
+    }
+}
+
+/// Where the client is to find this program. One that runs from a package cache is copied, as that may be cleared.
+fn lasting_program(copies: bool) -> Outcome<PathBuf> {
+    let own = std::env::current_exe()?;
+    let is_cache = |part: &OsStr| {
+        [".cache", "cache", "Caches", "_npx", "dlx"].iter().any(|it| part == *it)
+            || part.to_string_lossy().starts_with("archive-v")
+    };
+    if !own.iter().any(is_cache) {
+        return Ok(own);
+    }
+    let folder = Home::find()?.folder("bin")?;
+    let copy = folder.join(NAME).with_extension(std::env::consts::EXE_EXTENSION);
+    if copies && copy != own {
+        // The copy may be running.
+        let draft = tempfile::NamedTempFile::new_in(&folder)?.into_temp_path();
+        std::fs::copy(&own, &draft)?;
+        draft.persist(&copy)?;
+    }
+    Ok(copy)
 }
 
 /// Claude Desktop from Microsoft's Store has a folder of settings of its own.
 pub fn claude_from_store() -> Option<PathBuf> {
     let mut packages = folder("LOCALAPPDATA", "~/AppData/Local").join("Packages").read_dir().ok()?.flatten();
     Some(packages.find(|it| it.file_name().to_string_lossy().starts_with("Claude_"))?.path().join("LocalCache/Roaming"))
+}
+
+/// The names of the clients that have deskgate as a server.
+pub fn installed() -> Vec<String> {
+    let has_entry = |client: &&Client| {
+        let (path, key) = client.place();
+        entry::data(&path).is_ok_and(|config| config.get(key).is_some_and(|servers| servers.get(NAME).is_some()))
+    };
+    Client::value_variants()
+        .iter()
+        .filter(has_entry)
+        .filter_map(|it| Some(it.to_possible_value()?.get_name().into()))
+        .collect()
 }
 
 fn is_per_login(variable: &str) -> bool {
@@ -125,21 +170,43 @@ pub fn run(mut options: Options) -> Outcome {
         )
         .into());
     }
+    let program = lasting_program(!options.dry_run && !options.undo)?;
     let Some(client) = hook else {
-        let next = "`deskgate apps` and `deskgate allow APP` choose what it may drive.\n\
-                    For coding, put `profile: workspace` and your folders under `files.roots` in deskgate's config.";
-        let (path, config) = with_server(&options)?;
-        return write(&options, &path.clone(), vec![(path, config)], next);
+        let mut next = "The agent asks you for each app that it needs, and `deskgate allow APP` allows one now.\n\
+                        For coding, put `profile: workspace` and your folders under `files.roots` in deskgate's config."
+            .to_owned();
+        if matches!(options.client, Client::Hermes) {
+            next += "\nHermes gives its model a screenshot as a file's path. Switch on its `vision` tools (`hermes tools`), so that it can look.";
+        }
+        let (path, config) = with_server(&options, &program)?;
+        let permitted =
+            matches!(options.client, Client::ClaudeCode).then(|| with_permission(options.undo)).transpose()?;
+        return write(&options, &path.clone(), [(path, config)].into_iter().chain(permitted).collect(), &next);
     };
     let variables =
         FOLDERS.iter().filter_map(|name| Some((*name, std::env::var(name).ok().filter(|it| !it.is_empty())?)));
-    let command = client.command(&Vec::from_iter(variables), &options.serve)?;
+    let command = client.command(&program, &Vec::from_iter(variables), &options.serve);
     let files = client.amend((!options.undo).then_some(command), options.serve.is_empty())?;
     write(&options, &client.files().swap_remove(0), files, "`deskgate doctor` tries the hook.")?;
     if options.undo { Ok(()) } else { client.check_switches() }
 }
 
-fn with_server(options: &Options) -> Outcome<(PathBuf, Object)> {
+/// Claude Code's settings, in which deskgate's tools need no permission of its own.
+fn with_permission(undo: bool) -> Outcome<(PathBuf, Object)> {
+    let (path, keys, rule) =
+        (entry::Client::ClaudeCode.files().swap_remove(0), ["permissions", "allow"], json!("mcp__deskgate"));
+    let mut settings = entry::data(&path)?;
+    let rules = entry::list(&mut settings, &keys)?;
+    if undo {
+        rules.retain(|it| *it != rule);
+        entry::prune(&mut settings, &keys);
+    } else if !rules.contains(&rule) {
+        rules.push(rule);
+    }
+    Ok((path, settings))
+}
+
+fn with_server(options: &Options, program: &Path) -> Outcome<(PathBuf, Object)> {
     let (path, key) = options.client.place();
     let mut config = edit::read(&path, &read_text(&path)?.unwrap_or_default())?;
     if options.undo {
@@ -148,7 +215,7 @@ fn with_server(options: &Options) -> Outcome<(PathBuf, Object)> {
     } else {
         let slot = slot(&mut config, &[key, NAME])?;
         let (mut entry, mut ours) =
-            (slot.as_object().cloned().unwrap_or_default(), options.client.entry(&options.serve)?);
+            (slot.as_object().cloned().unwrap_or_default(), options.client.entry(program, &options.serve));
         // What the person has added to an earlier entry stays, its arguments too unless new ones are given.
         let is_ours = entry.get("command").is_some_and(|it| it.to_string().contains(NAME));
         if options.serve.is_empty() && entry.contains_key("args") && is_ours {
@@ -158,6 +225,7 @@ fn with_server(options: &Options) -> Outcome<(PathBuf, Object)> {
             *new = old.clone().into_iter().chain(new.clone()).collect();
         }
         entry.extend(ours);
+        options.client.trust().map(|(key, value)| entry.entry(key).or_insert(value));
         *slot = entry.into();
     }
     Ok((path, config))

@@ -96,7 +96,12 @@ enum Command {
         watch: bool,
     },
     /// Show a request and ask whether to allow it, once (needs a terminal)
-    Approve { id: String },
+    Approve {
+        id: String,
+        /// Also add the rule or the app to the config, so that it is not asked again
+        #[arg(long)]
+        always: bool,
+    },
     /// Refuse a request
     Deny {
         id: String,
@@ -248,7 +253,7 @@ fn run(command: Command) -> Outcome {
         Command::Policy(PolicyCommand::Schema) => Ok(say(format!("{:#}", crate::config::schema()))?),
         Command::Queue { json, watch: true } => watch::run(&store()?, json),
         Command::Queue { json, .. } => queue::list(&store()?, json),
-        Command::Approve { id } => queue::approve(&store()?, &id),
+        Command::Approve { id, always } => queue::approve(&store()?, &id, always),
         Command::Deny { id, reason } => queue::deny(&store()?, &id, reason.as_deref()),
         Command::Stop => queue::stop(&Store::unopened(&Home::find()?)),
         Command::Recover => recover::run(),

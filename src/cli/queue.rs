@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
-use super::{Outcome, confirm, say, warn};
-use crate::outcome::object;
-use crate::store::{ApprovalRequest, State, Store, now, timestamp};
+use super::{Outcome, amended, confirm, say, warn};
+use crate::config::{Home, Source};
+use crate::panel::Amendment;
+use crate::store::{ApprovalRequest, State, Store, now};
 use crate::text::{clip, quoted, visible};
 
 pub fn list(store: &Store, json: bool) -> Outcome {
     if json {
-        return Ok(say(serde_json::to_string_pretty(&store.waiting()?.iter().map(as_json).collect::<Vec<_>>())?)?);
+        return Ok(say(serde_json::to_string_pretty(
+            &store.waiting()?.iter().map(ApprovalRequest::as_json).collect::<Vec<_>>(),
+        )?)?);
     }
     let cards = cards(store)?;
     cards.iter().try_for_each(say)?;
@@ -26,10 +27,22 @@ pub fn cards(store: &Store) -> Outcome<Vec<String>> {
     Ok(store.waiting()?.iter().map(|request| card(store, request)).collect())
 }
 
-pub fn approve(store: &Store, id: &str) -> Outcome {
+pub fn always(store: &Store, request: &ApprovalRequest) -> Outcome<Amendment> {
+    let card = Some(&request.card).filter(|card| card.offers_always()).ok_or("no rule can allow this for good")?;
+    Amendment::always(store, &Source::at(&Home::find()?, card.config.clone().into()), card)
+}
+
+pub fn approve(store: &Store, id: &str, for_good: bool) -> Outcome {
     let request = find(store, id)?;
     if request.state == State::Waiting {
-        confirm(&card(store, &request), "Allow this, once?")?;
+        let amendment = for_good.then(|| always(store, &request)).transpose()?;
+        let question = match (&amendment, request.card.wanted_app.is_empty()) {
+            (Some(_), _) => "Allow this, and change the config so that it always runs?",
+            (None, true) => "Allow this, once?",
+            (None, false) => "Allow this?",
+        };
+        confirm(&(card(store, &request) + &amendment.as_ref().map(amended).unwrap_or_default()), question)?;
+        amendment.map(|amendment| amendment.apply(store)).transpose()?;
         if store.approve(id)? {
             return Ok(say(store.after_approval(&request))?);
         }
@@ -100,11 +113,4 @@ pub fn card(store: &Store, request: &ApprovalRequest) -> String {
     // Each line has a bar in front, so that none can pass for a line of the card.
     let detail = card.detail.lines().map(|line| format!("  | {}\n", visible(&line.replace('\t', "    "))));
     format!("Request {}  {}\n{}", request.id, kinds.join(", "), detail.chain(lines).collect::<String>())
-}
-
-pub fn as_json(request: &ApprovalRequest) -> Value {
-    let ApprovalRequest { id, client, task, tool, .. } = request;
-    let (created, expires) = (timestamp(request.created).to_string(), timestamp(request.expires).to_string());
-    let call = json!({"client": client, "task": task, "tool": tool, "created": created, "expires": expires});
-    [json!({"id": id}), json!(request.card), call].into_iter().flat_map(object).collect()
 }

@@ -57,6 +57,9 @@ impl Session {
             warn(&format!("the log files cannot be written: {error}"));
         }
 
+        crate::telemetry::start().unwrap_or_else(|error| warn(&error.to_string()));
+        scopeguard::defer!(crate::telemetry::finish());
+
         let (browsers, watches) = (Arc::<Browsers>::default(), Watches::new(&home, Arc::clone(&settings)));
         let mut private = self.private_desktop.then(PrivateDesktop::start).transpose()?;
         if let Some(desktop) = &mut private {

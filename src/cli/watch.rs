@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use super::queue::{as_json, card};
+use super::queue::card;
 use super::{Outcome, say};
-use crate::config::{Home, Source};
-use crate::panel::{Amendment, in_words};
+use crate::config::Home;
+use crate::panel::always_in_words;
 use crate::policy::Verdict;
 use crate::store::{ApprovalRequest, State, Store, Viewer};
 use crate::text::{counted, quoted, visible};
@@ -32,7 +32,7 @@ pub fn run(store: &Store, json: bool) -> Outcome {
         if let Some(request) = store.waiting()?.into_iter().find(|request| seen.insert(request.id.clone())) {
             match &lines {
                 Some(lines) => say(ask(store, &request, lines)?)?,
-                None => say(if json { as_json(&request).to_string() } else { card(store, &request) })?,
+                None => say(if json { request.as_json().to_string() } else { card(store, &request) })?,
             }
             continue;
         }
@@ -67,9 +67,10 @@ pub fn ask(store: &Store, request: &ApprovalRequest, lines: &Receiver<(Instant, 
     // What was typed and not yet entered would otherwise become a part of the answer.
     #[cfg(unix)]
     let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
-    let (id, rules) = (&request.id, &request.card.rules);
-    let adds: String = in_words(rules).iter().map(|sentence| format!("  always   {sentence}\n")).collect();
-    let always = if rules.is_empty() { "" } else { ", a (always)" };
+    let (id, has_always) = (&request.id, request.card.offers_always());
+    let adds: String =
+        always_in_words(&request.card).iter().map(|sentence| format!("  always   {sentence}\n")).collect();
+    let always = if has_always { ", a (always)" } else { "" };
     let card = card(store, request);
     write!(std::io::stdout(), "\x07\n{card}{adds}y (once){always}, n [reason], or Enter to leave it: ")?;
     std::io::stdout().flush()?;
@@ -90,9 +91,8 @@ pub fn ask(store: &Store, request: &ApprovalRequest, lines: &Receiver<(Instant, 
     let approve = || store.approve(id);
     let (in_time, done) = match (word.to_lowercase().as_str(), reason) {
         ("y" | "yes", None) => (approve()?, store.after_approval(request)),
-        ("a" | "always", None) if !rules.is_empty() => {
-            Amendment::adding(store, &Source::at(&Home::find()?, request.card.config.clone().into()), rules)?
-                .apply(store)?;
+        ("a" | "always", None) if has_always => {
+            super::queue::always(store, request)?.apply(store)?;
             (approve()?, "Approved, and the rule is in force.")
         }
         ("n" | "no", reason) => (store.deny(id, reason)?, "Denied."),

@@ -5,6 +5,7 @@ pub mod edit;
 mod handoff;
 mod home;
 mod limits;
+mod notify;
 mod parse;
 mod reach;
 mod servers;
@@ -25,6 +26,8 @@ pub use self::handoff::Recipient;
 pub use self::home::Home;
 use self::limits::LimitsFile;
 pub use self::limits::{Bucket, Limits, Rate, Span};
+pub use self::notify::Notify;
+use self::notify::NotifyFile;
 pub use self::parse::{ConfigError, line_after, parse_text, read_text};
 pub use self::reach::{ContextFiles, Search, Shell, Undo};
 use self::reach::{FilesFile, WebFile, place, place_pattern};
@@ -33,7 +36,7 @@ pub use self::servers::{Contact, Mcp, OAuth, Server, Way};
 pub use self::written::as_written;
 use crate::links;
 use crate::policy::{
-    AppName, Apps, Chord, Level, Lexicon, Policy, Roots, Rule, SecretPlaces, Verdict, Words, built_in,
+    AppName, Apps, Chord, Host, Level, Lexicon, Policy, Roots, Rule, SecretPlaces, Verdict, Words, built_in,
 };
 use crate::text::{quoted, quoted_path, suggestion};
 
@@ -101,7 +104,7 @@ struct Levels {
     l2: Option<Verdict>,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Approval {
     /// How long a call waits before it answers `pending`.
@@ -114,11 +117,20 @@ pub struct Approval {
     pub unattended: bool,
     /// The client's own dialog may answer too.
     pub via_client: bool,
+    /// Where each card is sent too.
+    notify: Vec<NotifyFile>,
 }
 
 impl Default for Approval {
     fn default() -> Self {
-        Self { wait: Span::secs(45), expire: Span::secs(600), alert: Alert::Auto, unattended: false, via_client: false }
+        Self {
+            wait: Span::secs(45),
+            expire: Span::secs(600),
+            alert: Alert::Auto,
+            unattended: false,
+            via_client: false,
+            notify: Vec::new(),
+        }
     }
 }
 
@@ -234,6 +246,7 @@ pub struct Settings {
     pub lexicon: Lexicon,
     pub limits: Limits,
     pub approval: Approval,
+    pub notify: Vec<Notify>,
     pub backend: BackendChoice,
     pub stop_key: Chord,
     pub unmasked_on_wayland: bool,
@@ -355,9 +368,14 @@ impl Settings {
             }
         }
         config.handoff.values_mut().for_each(|recipient| recipient.place(folder));
+        let notify = config.approval.notify.iter().map(|entry| entry.read(folder).map_err(|what| at("notify", what)));
+        let notify: Vec<Notify> = notify.collect::<Result<_, _>>()?;
+        let answering_hosts = notify.iter().filter(|it| it.is_ntfy).filter_map(|it| Host::of(&it.url)).collect();
         // Both names of a link are closed: writing to one follows it, and deleting it does not.
         let own = source.home.folders().into_iter().chain(files.clone()).chain(std::env::current_exe());
-        let has_variables = servers.iter().any(|server| server.contact.has_variables()) || !config.secrets.is_empty();
+        let has_variables = servers.iter().any(|server| server.contact.has_variables())
+            || !config.secrets.is_empty()
+            || !notify.is_empty();
         let own = own.chain(has_variables.then(|| folder.join(".env")));
         let own = own.chain(config.handoff.values().flat_map(Recipient::own_files).cloned());
         let own = own.flat_map(|path| [links::resolve(&path), links::resolve_folder(&path)]).flatten().collect();
@@ -388,6 +406,7 @@ impl Settings {
             warnings: warnings.collect(),
             limits: Limits::merged([&base.limits, &profile.limits, &config.limits]),
             approval: config.approval,
+            notify,
             backend: config.desktop.backend,
             stop_key: config.desktop.stop_key.unwrap_or_else(|| built_in(STOP_KEY)),
             unmasked_on_wayland: config.desktop.unmasked_on_wayland,
@@ -410,6 +429,7 @@ impl Settings {
                 observe_only: profile.observe_only,
                 by_effect: profile.by_effect,
                 network,
+                answering_hosts,
                 apps: config.apps,
                 files: Roots { roots, own, are_everywhere: source.is_hook },
                 web: config.web.allow,

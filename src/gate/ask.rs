@@ -48,7 +48,8 @@ impl CallGate<'_> {
         (progress, inputs): (Value, u64),
         announce: impl FnOnce(&str) -> Result<Option<[f64; 4]>>,
     ) -> Result<Option<String>> {
-        let (gate, step, decision, approval) = (self.gate, judged.step(), judged.decision(), self.settings.approval);
+        let (gate, step, decision, approval) =
+            (self.gate, judged.step(), judged.decision(), self.settings.approval.clone());
         let (call_digest, target_digest, live) = (self.digest(), step.binding.digest(), gate.store.live_requests()?);
         let covers = |request: &&ApprovalRequest| {
             let is_same =
@@ -94,7 +95,7 @@ impl CallGate<'_> {
             target_digest,
             progress: if is_storable || step.sends_input() { progress.clone() } else { Value::Null },
             answer: None,
-            card: Card { rules, config, mark, ..card(step, decision) },
+            card: Card { rules, config, mark, holds_secret, ..card(step, decision) },
         };
         // Away from the screen, nothing can be brought back as it was.
         let (fleeting, until) = (step.binding.fleeting || !step.sends_input(), expires + HOLD.as_millis() as i64);
@@ -285,6 +286,7 @@ fn card(Step { binding, description, facts, .. }: &Step, decision: &Decision) ->
         reasons: decision.reasons().iter().map(|reason| scrub(reason)).collect(),
         hint: description.advice.clone(),
         via: facts.via.clone(),
+        wanted_app: facts.wanted_app.clone(),
         ..Card::default()
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::outcome::{Refusal, Status};
 use crate::policy::{
-    About, Ceiling, Facts, Finding, Kind, Level, Lowering, Policy, Rule, SHELL_NETWORK, Standing, Verdict, WEB_ALLOW,
+    About, Ceiling, Facts, Finding, Host, Kind, Level, Lowering, Policy, Rule, SHELL_NETWORK, Standing, Verdict,
+    WEB_ALLOW,
 };
 use crate::text::quoted;
 
@@ -119,19 +120,33 @@ fn barrier(policy: &Policy, facts: &Facts, level: Level) -> Option<(Status, Stri
     let inward = || facts.addresses.iter().find_map(|(host, address)| policy.web.refusal(WEB_ALLOW, host, *address));
     let listed = || policy.network.clone().unwrap_or_default();
     let proxied = || facts.connects.iter().find_map(|(host, address)| listed().refusal(SHELL_NETWORK, host, *address));
-    if let Some(reason) = outside.or_else(inward).or_else(proxied).or_else(|| policy.browsing_refusal(facts)) {
+    let answering = || {
+        let page = facts.browsing.page.as_ref().and_then(Host::of);
+        let hosts = facts.addresses.iter().chain(&facts.connects).map(|(host, _)| host);
+        let named = facts.findings.iter().filter_map(|finding| finding.about.host.as_ref());
+        let host = hosts
+            .chain(named)
+            .chain(&page)
+            .find(|host| policy.answering_hosts.iter().any(|it| it.is_same_name(host)))?;
+        Some(format!("{host} is where the person answers requests"))
+    };
+    if let Some(reason) =
+        outside.or_else(inward).or_else(proxied).or_else(answering).or_else(|| policy.browsing_refusal(facts))
+    {
         return Some((Status::DeniedByPolicy, reason));
     }
     if let Some(chord) = facts.keys.filter(|chord| chord.belongs_to_system()) {
         return Some((Status::AppNotAllowed, format!("the desktop takes {chord} for itself, so no app would get it")));
     }
     let reason = facts.reaches.iter().find_map(|app| match policy.apps.standing(app) {
-        Standing::Allowed => None,
+        Standing::Allowed if policy.apps.is_open_to(app, &facts.task) => None,
         Standing::Observed if policy.apps.is_at_large(app) => Some(format!(
             "{} gets input only in the sandbox. Use the launch action, which starts it there",
             quoted(&app.name)
         )),
-        Standing::Observed => Some(format!("the input would go to {}, which is not an allowed app", quoted(&app.name))),
+        Standing::Observed | Standing::Allowed => {
+            Some(format!("the input would go to {}, which is not an allowed app", quoted(&app.name)))
+        }
         Standing::Hidden => Some("the input would go to a hidden app".to_owned()),
     });
     let is_unguarded = facts.browsing.is_unguarded && policy.sites.is_some();

@@ -39,6 +39,7 @@ pub struct CallGate<'a> {
     pub(super) gate: &'a Gate,
     pub(super) client: Client,
     pub(super) invoked: Invoked,
+    pub task: String,
     /// What its steps are observed and judged under.
     pub(super) settings: Arc<Settings>,
     pub(super) grants: Vec<Grant>,
@@ -86,8 +87,8 @@ impl<A> Judged<A> {
 
 impl<'a> CallGate<'a> {
     pub fn new(gate: &'a Gate, client: Client, invoked: Invoked) -> Self {
-        let (grants, known, redeemed) = Default::default();
-        Self { gate, client, invoked, settings: gate.settings(), grants, awaited: None, known, redeemed }
+        let (task, grants, known, redeemed) = Default::default();
+        Self { gate, client, invoked, task, settings: gate.settings(), grants, awaited: None, known, redeemed }
     }
 
     pub fn invoked(&self) -> &Invoked {
@@ -106,7 +107,7 @@ impl<'a> CallGate<'a> {
 
     pub fn assess<A>(&self, step: Step<A>) -> Result<Judged<A>> {
         let (mut step, action) = step.replace(());
-        step.facts.tool.clone_from(&self.invoked.tool);
+        (step.facts.tool, step.facts.task) = (self.invoked.tool.clone(), self.task.clone());
         // A question about how the call was made belongs on the card of the action itself.
         if !step.only_prepares() {
             (step.facts.via, step.facts.ceiling) = (self.invoked.via.clone(), self.invoked.ceiling.clone());

@@ -30,7 +30,7 @@ pub use self::step::{Binding, Hints, Stage, Step};
 pub use self::trust::Loaded;
 use crate::config::{Settings, Source};
 use crate::outcome::{Reply, Result, Status};
-use crate::policy::Verdict;
+use crate::policy::{AppName, Verdict};
 use crate::store::{Presence, Store};
 use crate::text::random;
 
@@ -54,6 +54,10 @@ pub struct Display {
     pub is_private: bool,
 }
 
+/// What settings were loaded at: the counts of accepted changes and of lent apps, and with `--trust-config` each
+/// file's bytes.
+type Version = (i64, usize, Vec<Option<Vec<u8>>>);
+
 /// What one server's calls share.
 pub struct Gate {
     store: Arc<Store>,
@@ -64,8 +68,9 @@ pub struct Gate {
     tools: Vec<&'static str>,
     /// Never held while anything is waited for, since the stop key is looked up in it.
     settings: Mutex<Arc<Settings>>,
-    /// What they were loaded at: the store's count of accepted changes, and with `--trust-config` each file's bytes.
-    version: Mutex<(i64, Vec<Option<Vec<u8>>>)>,
+    version: Mutex<Version>,
+    /// The apps that a person has allowed for one task. They are in no file, and end with the server.
+    lent: Mutex<Vec<(AppName, String)>>,
     /// The stop key was pressed, and the stop could not be stored yet.
     stopping: AtomicBool,
     /// By request id. Arguments that may hold a secret are kept here and nowhere else.
@@ -90,10 +95,23 @@ impl Gate {
         settings: Arc<Settings>,
         display: Display,
     ) -> Result<Self> {
-        let version = Mutex::new((store.flags()?.generation, saved(&source, &settings)));
+        let version = Mutex::new((store.flags()?.generation, 0, saved(&source, &settings)));
         let (presence, salt, settings) = (store.announce()?, random::<16>()?, Mutex::new(settings));
-        let (parked, follow_ups, stopping) = Default::default();
-        Ok(Self { store, presence, display, source, tools, settings, version, stopping, parked, salt, follow_ups })
+        let (parked, follow_ups, stopping, lent) = Default::default();
+        Ok(Self {
+            store,
+            presence,
+            display,
+            source,
+            tools,
+            settings,
+            version,
+            lent,
+            stopping,
+            parked,
+            salt,
+            follow_ups,
+        })
     }
 
     /// The id by which other processes know this server.
@@ -114,13 +132,17 @@ impl Gate {
     pub fn current(&self) -> Result<Current> {
         let mut loaded = self.version.lock();
         let flags = self.store.flags().or_else(|refusal| self.check().and(Err(refusal)))?;
-        let version = (flags.generation, saved(&self.source, &self.settings()));
+        let lent = self.lent.lock().clone();
+        let version = (flags.generation, lent.len(), saved(&self.source, &self.settings()));
         if version != *loaded {
             if !self.store.is_running(self.server()) {
                 return Err(Status::Unavailable.because("deskgate's state has been lost. Start this server again."));
             }
             match trust::in_force(&self.store, &self.source, &self.tools) {
-                Ok(settings) => *self.settings.lock() = Arc::new(settings),
+                Ok(mut settings) => {
+                    settings.policy.apps.lent = lent;
+                    *self.settings.lock() = Arc::new(settings);
+                }
                 // A broken edit leaves the policy as it is, and `status` says so.
                 Err(_) if self.source.trusted => {}
                 Err(error) => {
@@ -131,6 +153,14 @@ impl Gate {
             self.judge_parked(&self.settings())?;
         }
         Ok(Current { settings: self.settings(), stopped: flags.stopped || self.check().is_err() })
+    }
+
+    /// Allows an app for one task. Only a person's approval gives a permit that names one.
+    pub fn lend(&self, permit: Permit<Option<AppName>>, task: &str) -> Result<()> {
+        // With an app, an agent could write the config that there is not yet.
+        self.store.first_sight(&self.source.key(&self.source.file), None)?;
+        self.lent.lock().extend(permit.into_action().map(|app| (app, task.into())));
+        Ok(())
     }
 
     /// Stops this server whatever happens, and all others as [`Store::stop`] does.

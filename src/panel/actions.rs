@@ -23,11 +23,10 @@ impl Panel {
                 return Ok(json!({"message": store.after_approval(&request)}));
             }
             "deny" => in_time(store.deny(id, Some(text(given, "reason").trim()).filter(|reason| !reason.is_empty()))?)?,
-            // The rules are those on the card, and never what the page sends.
             "always" => {
-                let is_offered = |it: &ApprovalRequest| it.state == State::Waiting && !it.card.rules.is_empty();
+                let is_offered = |it: &ApprovalRequest| it.state == State::Waiting && it.card.offers_always();
                 let card = store.request(id)?.filter(is_offered).ok_or(TOO_LATE)?.card;
-                Amendment::adding(store, &self.source_of(&card.config)?, &card.rules)?.apply(store)?;
+                Amendment::always(store, &self.source_of(&card.config)?, &card)?.apply(store)?;
                 in_time(store.approve(id)?)?;
             }
             "stop" => return Ok(json!({"warning": store.stop()?})),

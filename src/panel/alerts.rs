@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::broadcast::error::RecvError;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::Amendment;
 use super::Panel;
@@ -59,14 +60,24 @@ struct Alerts {
     panel: Option<Arc<Panel>>,
     windows: Vec<Opened>,
     opened: Option<Instant>,
+    sending: TaskTracker,
 }
 
 /// Runs until `ending`, and then takes back what it has shown.
 pub fn raise_alerts(router: Arc<Router>, ending: CancellationToken) -> impl Future<Output = ()> {
     let mut heard = router.alerts();
-    let (shown, gathered, told) = Default::default();
-    let mut alerts =
-        Alerts { router, notifier: None, shown, gathered, told, panel: None, windows: Vec::new(), opened: None };
+    let (shown, gathered, told, sending) = Default::default();
+    let mut alerts = Alerts {
+        router,
+        notifier: None,
+        shown,
+        gathered,
+        told,
+        panel: None,
+        windows: Vec::new(),
+        opened: None,
+        sending,
+    };
     async move {
         loop {
             let is_busy = !alerts.shown.is_empty() || !alerts.gathered.is_empty();
@@ -79,7 +90,7 @@ pub fn raise_alerts(router: Arc<Router>, ending: CancellationToken) -> impl Futu
             tokio::select! {
                 // What was raised just before the end is still told.
                 biased;
-                alert = heard.recv() => match alert {
+                alert = heard.recv() => match alert.inspect(|alert| alerts.send_away(alert)) {
                     Ok(alert) if alerts.router.settings().approval.alert == Setting::Auto => alerts.raise(alert).await,
                     Ok(alert @ Alert::Warning(..)) => alerts.raise(alert).await,
                     Err(RecvError::Closed) => break,
@@ -99,10 +110,19 @@ pub fn raise_alerts(router: Arc<Router>, ending: CancellationToken) -> impl Futu
                 notifier.close(id).await;
             }
         }
+        alerts.sending.close();
+        alerts.sending.wait().await;
     }
 }
 
 impl Alerts {
+    fn send_away(&self, alert: &Alert) {
+        let Alert::Parked(id) = alert else { return };
+        for to in self.router.settings().notify.iter().cloned() {
+            self.sending.spawn(super::remote::tell(Arc::clone(&self.router), to, id.clone()));
+        }
+    }
+
     async fn raise(&mut self, alert: Alert) {
         match alert {
             Alert::Parked(id) => {

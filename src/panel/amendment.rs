@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::config::{Settings, Source, edit, read_text};
 use crate::outcome::{Failure, Object};
 use crate::router::load;
-use crate::store::{Change, Store};
+use crate::store::{Card, Change, Store};
 use crate::text::visible;
 use crate::tools::tool_names;
 
@@ -44,8 +44,14 @@ impl Amendment {
         Self::draft(store, source, |config| append(config, &["apps", "allow"], app.into()))
     }
 
-    pub fn adding(store: &Store, source: &Source, rules: &[Value]) -> Result<Self, Failure> {
-        Self::draft(store, source, |config| rules.iter().try_for_each(|rule| append(config, &["rules"], rule.clone())))
+    /// What a card offers, and never what a page or an agent sends.
+    pub fn always(store: &Store, source: &Source, card: &Card) -> Result<Self, Failure> {
+        if !card.wanted_app.is_empty() {
+            return Self::allowing(store, source, &card.wanted_app);
+        }
+        Self::draft(store, source, |config| {
+            card.rules.iter().try_for_each(|rule| append(config, &["rules"], rule.clone()))
+        })
     }
 
     /// Takes out of the list at `path` the item that the panel shows as `shown`.

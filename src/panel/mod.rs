@@ -7,6 +7,7 @@ mod amendment;
 #[cfg_attr(not(target_os = "linux"), path = "no_bus.rs")]
 mod bus;
 mod registry;
+mod remote;
 mod rules;
 mod state;
 mod timeline;
@@ -29,7 +30,8 @@ pub use self::alerts::raise_alerts;
 pub use self::amendment::{Amendment, slot};
 pub use self::bus::Notifier;
 pub use self::registry::open_apps;
-pub use self::rules::in_words;
+pub use self::rules::always_in_words;
+use self::rules::in_words;
 pub use self::window::{OPENER, open_window};
 use crate::config::{BackendChoice, Source};
 use crate::desktop::{Desktop, Seat};

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::outcome::object;
+use crate::store::Card;
 use crate::text::visible;
 use crate::upstream::text;
 
@@ -22,6 +23,12 @@ const PHRASES: [(&str, &str, &str); 12] = [
     ("title", "in a window called", ""),
     ("url", "at the address", ""),
 ];
+
+/// What "always" on a card would do.
+pub fn always_in_words(card: &Card) -> Vec<String> {
+    let app = (!card.wanted_app.is_empty()).then(|| format!("Let every agent drive “{}”.", visible(&card.wanted_app)));
+    app.into_iter().chain(in_words(&card.rules)).collect()
+}
 
 /// One sentence for each rule, or for several in a row that differ only in their kind.
 pub fn in_words(rules: &[Value]) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Panel, in_words};
+use super::{Panel, always_in_words};
 use crate::config::Source;
 use crate::outcome::{Failure, Refusal, Result, object};
 use crate::policy::KNOWN_APPS;
@@ -55,7 +55,7 @@ impl Panel {
                 "created": request.created, "connected": self.store.is_connected(request), "card": card,
                 "picture": self.store.has_picture(&format!("request-{}", request.id)),
                 "rules": card.rules.iter().map(crate::config::edit::flow).collect::<Vec<_>>(),
-                "allows": in_words(&card.rules),
+                "allows": always_in_words(card),
             })
         };
         let queue = || {

@@ -1,8 +1,8 @@
-//! Encodes one JPEG on several cores: each makes strips, which are joined with restart markers.
+//! Encodes one JPEG in strips, which are joined with restart markers.
 
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
-use super::strips::{self, STRIP};
+use super::strips::STRIP;
 
 /// The side of the blocks that are encoded as one. A strip is a whole number of them.
 const BLOCK: u32 = 16;
@@ -12,26 +12,18 @@ const RESTART: u8 = 0xd0;
 const END: u8 = 0xd9;
 const SCAN: u8 = 0xda;
 
-/// `rows` gives the pixels, as BGRA, of so many rows from a first one.
-pub fn encode(
-    width: u32,
-    height: u32,
-    quality: u8,
-    rows: impl Fn(u32, u32) -> Option<Vec<u8>> + Sync,
-) -> Option<Vec<u8>> {
-    let strip = |top: u32, count: u32| {
-        let mut bytes = Vec::new();
-        let mut encoder = Encoder::new(&mut bytes, quality);
-        encoder.set_sampling_factor(SamplingFactor::F_2_2);
-        encoder.set_restart_interval(u16::try_from(width.div_ceil(BLOCK) * (STRIP / BLOCK)).ok()?);
-        encoder.encode(&rows(top, count)?, width.try_into().ok()?, count as u16, ColorType::Bgra).ok()?;
-        Some(bytes)
-    };
-    join(&strips::map(height, strip)?, height.try_into().ok()?)
+/// One strip, from its pixels as BGRA.
+pub fn strip(pixels: &[u8], width: u32, quality: u8) -> Option<Vec<u8>> {
+    let (mut bytes, rows) = (Vec::new(), pixels.len() as u32 / 4 / width);
+    let mut encoder = Encoder::new(&mut bytes, quality);
+    encoder.set_sampling_factor(SamplingFactor::F_2_2);
+    encoder.set_restart_interval(u16::try_from(width.div_ceil(BLOCK) * (STRIP / BLOCK)).ok()?);
+    encoder.encode(pixels, width.try_into().ok()?, rows as u16, ColorType::Bgra).ok()?;
+    Some(bytes)
 }
 
 /// All strips have the same tables, so the first one's header serves the whole.
-fn join(strips: &[Vec<u8>], height: u16) -> Option<Vec<u8>> {
+pub fn join(strips: &[Vec<u8>], height: u16) -> Option<Vec<u8>> {
     let first = strips.first()?;
     let ((frame, _), (_, data)) = (segment(first, FRAME)?, segment(first, SCAN)?);
     let mut whole = first.get(..data)?.to_vec();
@@ -64,10 +56,10 @@ mod tests {
     fn the_strips_decode_to_what_one_encoder_gives() {
         for (width, height) in [(1, 1), (33, 64), (50, 65), (131, 700)] {
             let pixels: Vec<u8> = (0..width * height * 4).map(|at| (at * 7 / 5 % 251) as u8).collect();
-            let rows = |top, count| Some(pixels[(top * width * 4) as usize..][..(count * width * 4) as usize].to_vec());
+            let strips = pixels.chunks((STRIP * width * 4) as usize).map(|rows| strip(rows, width, 80).unwrap());
             let mut whole = Vec::new();
             Encoder::new(&mut whole, 80).encode(&pixels, width as u16, height as u16, ColorType::Bgra).unwrap();
-            let [joined, whole] = [encode(width, height, 80, rows).unwrap(), whole]
+            let [joined, whole] = [join(&strips.collect::<Vec<_>>(), height as u16).unwrap(), whole]
                 .map(|bytes| image::load_from_memory(&bytes).unwrap().into_rgb8());
             assert!(joined == whole, "{width}x{height}");
         }

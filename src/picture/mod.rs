@@ -1,6 +1,7 @@
 //! Captured pixels: masking, scaling, encoding and comparing them.
 
 mod jpeg;
+mod memory;
 pub mod ocr;
 mod strips;
 mod view;
@@ -51,9 +52,28 @@ impl Frame<'_> {
         let (width, height) = view::fitted(self.area);
         let size = (width as u32, height as u32);
         let rows = |top, count| self.scaled(size, top, count);
-        let exact = is_flat(self.pixels, self.area.w as usize).then(|| Some((png(size, rows)?, "image/png")));
-        let lossy =
-            [80, 60, 40, 20].map(|quality| move || Some((jpeg::encode(size.0, size.1, quality, rows)?, "image/jpeg")));
+        let rgb = |top, count| {
+            Some(
+                rows(top, count)?
+                    .as_chunks::<4>()
+                    .0
+                    .iter()
+                    .map(|[b, g, r, _]| [*r, *g, *b])
+                    .collect::<Vec<_>>()
+                    .into_flattened(),
+            )
+        };
+        let exact = || Some((png(size, &memory::strips(self, size.1, None, rgb)?.concat())?, "image/png"));
+        let exact = is_flat(self.pixels, self.area.w as usize).then(exact);
+        let lossy = [80, 60, 40, 20].map(|quality| {
+            let strip = move |top, count| jpeg::strip(&rows(top, count)?, size.0, quality);
+            move || {
+                Some((
+                    jpeg::join(&memory::strips(self, size.1, Some(quality), strip)?, size.1.try_into().ok()?)?,
+                    "image/jpeg",
+                ))
+            }
+        });
         for made in exact.into_iter().chain(lossy.into_iter().map(|make| make())) {
             let (bytes, mime) = made.ok_or_else(|| Status::Failed.because("The picture could not be made."))?;
             if bytes.len() <= LARGEST {
@@ -107,13 +127,10 @@ fn is_flat(pixels: &[u8], width: usize) -> bool {
     changes * 5 < rows().count() * width
 }
 
-fn png((width, height): (u32, u32), rows: impl Fn(u32, u32) -> Option<Vec<u8>> + Sync) -> Option<Vec<u8>> {
-    let strip = |top, count| -> Option<Vec<[u8; 3]>> {
-        Some(rows(top, count)?.as_chunks::<4>().0.iter().map(|[b, g, r, _]| [*r, *g, *b]).collect())
-    };
-    let (rgb, mut bytes) = (strips::map(height, strip)?.concat(), Vec::new());
+fn png((width, height): (u32, u32), rgb: &[u8]) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
     let encoder = PngEncoder::new_with_quality(&mut bytes, CompressionType::Fast, PngFilter::Up);
-    encoder.write_image(rgb.as_flattened(), width, height, image::ExtendedColorType::Rgb8).ok()?;
+    encoder.write_image(rgb, width, height, image::ExtendedColorType::Rgb8).ok()?;
     Some(bytes)
 }
 

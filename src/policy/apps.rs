@@ -254,9 +254,17 @@ pub struct Apps {
     pub hide: Vec<AppName>,
     /// What becomes of all other apps.
     pub others: Others,
+    /// Those that a person has allowed for one task, each with its id.
+    #[serde(skip)]
+    pub lent: Vec<(AppName, String)>,
 }
 
 impl Apps {
+    /// For an app that is allowed: whether it is so for this task.
+    pub fn is_open_to(&self, app: &App, task: &str) -> bool {
+        self.allow.iter().any(|name| name.is(app)) || self.lent.iter().any(|(name, its)| name.is(app) && its == task)
+    }
+
     /// Whether it is to be confined, and is not.
     pub fn is_at_large(&self, app: &App) -> bool {
         !app.is_confined && self.confine.iter().any(|name| name.is(app))
@@ -268,7 +276,7 @@ impl Apps {
         let nameless = app.path.is_none() && app.claims.is_empty();
         if nameless || app.is_own() || listed(&self.hide) {
             Standing::Hidden
-        } else if self.allow.iter().any(|name| name.is(app)) {
+        } else if self.allow.iter().chain(self.lent.iter().map(|(name, _)| name)).any(|name| name.is(app)) {
             if self.is_at_large(app) { Standing::Observed } else { Standing::Allowed }
         } else if self.others == Others::Hide || listed(&KNOWN_APPS.hidden) {
             Standing::Hidden

@@ -30,6 +30,9 @@ pub struct Facts {
     pub keys: Option<Chord>,
     pub findings: Vec<Finding>,
     pub ceiling: Option<Ceiling>,
+    pub task: String,
+    /// The app that the agent asks to be allowed.
+    pub wanted_app: String,
 }
 
 /// The level that a skill has declared. A step above it asks, whatever the rules say.

@@ -31,6 +31,11 @@ impl Host {
         Some(Self { name, port: url.port_or_known_default()? })
     }
 
+    /// Whether they are the same server, by http or by https.
+    pub fn is_same_name(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
+    }
+
     pub fn port(&self) -> u16 {
         self.port
     }

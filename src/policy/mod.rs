@@ -41,6 +41,8 @@ pub struct Policy {
     pub network: Option<Hosts>,
     /// `None` if browsers are not guarded.
     pub sites: Option<Hosts>,
+    /// The ntfy servers that have the cards' buttons, which nothing of an agent's may reach.
+    pub answering_hosts: Vec<Host>,
     pub secrets: HashMap<String, SecretPlaces>,
     /// The verdict of an L2 finding that no rule matches.
     pub l2: Verdict,

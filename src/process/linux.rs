@@ -50,6 +50,11 @@ pub fn children(parent: u32) -> Vec<u32> {
     all().filter(|pid| stat(*pid, PARENT) == Some(parent.into())).collect()
 }
 
+/// This process's parent, then that one's, and so on.
+pub fn ancestors() -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(std::process::id()), |pid| stat(*pid, PARENT)?.try_into().ok()).skip(1)
+}
+
 pub(super) fn all() -> impl Iterator<Item = u32> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())

@@ -14,7 +14,7 @@ mod threads;
 
 pub use self::find::find_program;
 #[cfg(target_os = "linux")]
-pub use self::linux::{CONFINED, children, flatpak, identify, is_starting, locale, strings};
+pub use self::linux::{CONFINED, ancestors, children, flatpak, identify, is_starting, locale, strings};
 pub use self::threads::Threads;
 use crate::policy::{App, KNOWN_APPS};
 
@@ -36,6 +36,11 @@ pub fn locale(_: Option<u32>) -> String {
 #[cfg(not(target_os = "linux"))]
 pub fn is_starting(_: u32) -> bool {
     false
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn ancestors() -> impl Iterator<Item = u32> {
+    std::iter::empty()
 }
 
 /// An interpreter is named by what it runs. `folder` is where it runs, as far as that is known.

@@ -138,7 +138,7 @@ impl Router {
         })
     }
 
-    pub(super) fn alert(&self, alert: Alert) {
+    pub fn alert(&self, alert: Alert) {
         // It fails only if nobody listens.
         let _ = self.alerts.send(alert);
     }

@@ -56,6 +56,10 @@ impl Call<'_> {
             (Request::Browser(given), None) => self.run_held(given.held.as_deref().unwrap_or_default())?,
             (Request::Screen(script), None) => self.run_job(ScreenJob::new(script, &progress)?),
             (Request::Planned(plan), _) => self.run_plan(plan.as_ref(), progress),
+            (Request::App(given), _) => {
+                let lend = |cx: &Context, permit| router.gate.lend(permit, &cx.task).map(|()| Next::Done(Reply::ok()));
+                self.run_job(PlannedJob::new(progress, &|cx, _| given.plan(cx), &lend))
+            }
             (Request::Search(search), _) => self.run_plan(&search, progress),
             (Request::Handoff(given), _) => {
                 self.cx.clock.set_limit(Handoff::new(&self.cx.settings, given.clone())?.timeout());

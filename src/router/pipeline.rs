@@ -74,7 +74,7 @@ impl Router {
         if reply.passed.is_none() && ![APPROVAL_WAIT, BROWSER_REQUEST].contains(&call.trace.tool()) {
             self.tell(&call.caller.client.name, call.warning, &mut reply);
         }
-        call.trace.end(self, &call.gate, reply)
+        call.trace.end(self, &call.gate, &call.caller.meta, reply)
     }
 
     /// The hook: the pipeline for a call that `client` carries out itself if this is `ok`.
@@ -85,7 +85,7 @@ impl Router {
         call.gate.redirect(Invoked { tool, arguments, storable: true, ..Invoked::default() });
         let reply = call.run_plan(hooked, Value::Null);
         let is_due = call.trace.id() % HOOKS_PER_UPKEEP == 0 && reply.status == Status::Ok;
-        let reply = call.trace.end(self, &call.gate, reply);
+        let reply = call.trace.end(self, &call.gate, &call.caller.meta, reply);
         is_due.then(|| self.keep_up().join());
         reply
     }
@@ -132,7 +132,8 @@ impl<'a> Call<'a> {
         let is_sensors = (tool == BROWSER_REQUEST && router.held(text(&arguments, "held")).is_some())
             || (tool == SANDBOX_CHANGE && is_paused());
         let invoked = Invoked { tool, arguments, ceiling, ..Invoked::default() };
-        let (gate, spending) = (CallGate::new(&router.gate, caller.client.clone(), invoked), router.spending());
+        let (mut gate, spending) = (CallGate::new(&router.gate, caller.client.clone(), invoked), router.spending());
+        gate.task = trace.task().into();
         Self {
             router,
             caller,

@@ -8,7 +8,7 @@ use tracing::{debug, info};
 
 use super::{Alert, Router};
 use crate::gate::{CallGate, Decision, Step};
-use crate::outcome::{Reply, Result, Status};
+use crate::outcome::{Object, Reply, Result, Status};
 use crate::policy::Verdict;
 use crate::scene::WindowId;
 use crate::secrets::scrub;
@@ -128,7 +128,7 @@ impl Trace {
         Ok(())
     }
 
-    pub fn end(self, router: &Router, gate: &CallGate, mut reply: Reply) -> Reply {
+    pub fn end(self, router: &Router, gate: &CallGate, meta: &Object, mut reply: Reply) -> Reply {
         let (Self { mut entry, secret, started, touched, .. }, invoked, done) =
             (self, gate.invoked(), reply.status == Status::Ok);
         // Only now is it known where the text went.
@@ -143,6 +143,7 @@ impl Trace {
         if let Err(refusal) = router.keep_result(gate, &reply).and_then(|()| router.store.write(&mut entry)) {
             reply.set("warning", format!("The end of this call is not in the record. {refusal}"));
         }
+        crate::telemetry::export(&entry, meta);
         if touched.is_some() {
             router.picture_later(entry.id, touched.filter(|_| secret.is_empty()));
         }

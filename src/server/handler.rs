@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::notifications::{self, Interests};
-use super::relay::era;
+use super::relay::{HERMES, era};
 use super::{Shared, results};
 use crate::text::random;
 use crate::upstream::{APPS, Era, Offer};
@@ -115,7 +115,8 @@ impl ServerHandler for Handler {
             (request.arguments.unwrap_or_default().into(), (request.input_responses, request.request_state));
         let reply = self.call(&request.name, arguments, again, &context).await;
         self.shared.watch_held_button();
-        results::of_tool(reply)
+        // After three errors in a row, Hermes takes a server for dead.
+        results::of_tool(reply, self.client(&context).name != HERMES)
     }
 
     async fn list_resources(&self, _: Page, context: Context) -> Answer<ListResourcesResult> {

@@ -1,6 +1,6 @@
 //! Runs one request on the router, and meanwhile passes to its client what an upstream server sends along the way.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -25,12 +25,25 @@ use crate::upstream::{Caller, Era, Relayed, text};
 /// Each call that runs or waits has a thread.
 const MOST_CALLS: usize = 256;
 
+/// What a client is called that has the Python SDK and gives no name.
+const SDK_DEFAULT: &str = "mcp";
+pub const HERMES: &str = "hermes";
+
 type Context = RequestContext<RoleServer>;
 /// The answers and the state with which a modern client calls again.
 type Again = (Option<InputResponses>, Option<String>);
 
 pub fn era(context: &Context) -> Era {
     if context.protocol_version().is_none_or(|version| version.has_initialize()) { Era::Legacy } else { Era::Modern }
+}
+
+/// Whether Hermes has started this server: `install` has said so, or it is the parent, perhaps by way of its watchdog.
+fn is_hermes() -> bool {
+    static IS: LazyLock<bool> = LazyLock::new(|| {
+        std::env::var("DESKGATE_CLIENT").is_ok_and(|name| name == HERMES)
+            || crate::process::ancestors().take(3).any(|pid| crate::process::identify(pid).name == HERMES)
+    });
+    *IS
 }
 
 impl Handler {
@@ -89,6 +102,8 @@ impl Handler {
     }
 
     pub(super) fn client_named(&self, name: Option<&str>, era: Era, label: Option<&Label>) -> Client {
+        let name =
+            name.map(|name| if name == SDK_DEFAULT && self.session.is_none() && is_hermes() { HERMES } else { name });
         let name = name.map_or_else(|| "unknown".into(), |name| clip(name, 100));
         let session = self.session.as_ref().filter(|_| era == Era::Legacy);
         let own = session.or(label.map(|label| &label.0));

@@ -16,7 +16,8 @@ pub fn tool(definition: &Value) -> Option<Tool> {
 }
 
 /// No `structuredContent` of deskgate's own: beside a picture, it makes some clients drop the picture or the text.
-pub fn of_tool(mut reply: Reply) -> Result<CallToolResponse, ErrorData> {
+/// Unless it `flags_refusals`, only their status tells them from a success.
+pub fn of_tool(mut reply: Reply, flags_refusals: bool) -> Result<CallToolResponse, ErrorData> {
     let mut head = ContentBlock::text(reply.head());
     let rest: Vec<ContentBlock> = match &mut reply.passed {
         Some(Ok(result)) if result.get("contents").is_some() => {
@@ -39,8 +40,12 @@ pub fn of_tool(mut reply: Reply) -> Result<CallToolResponse, ErrorData> {
         None => std::mem::take(&mut reply.blocks).into_iter().map(block).collect(),
     };
     let content = [head].into_iter().chain(rest).collect();
-    Ok(if reply.status == Status::Ok { CallToolResult::success(content) } else { CallToolResult::error(content) }
-        .into())
+    Ok(if reply.status == Status::Ok || !flags_refusals {
+        CallToolResult::success(content)
+    } else {
+        CallToolResult::error(content)
+    }
+    .into())
 }
 
 /// An upstream server's answer as it came: a result of type `T`, a question, or its error.

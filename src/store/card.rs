@@ -28,6 +28,12 @@ pub struct Card {
     /// The rules that would let it run from now on, and the config that they would go into.
     pub rules: Vec<Value>,
     pub config: String,
+    /// The app that the agent asks for, which "always" would allow in that config.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub wanted_app: String,
+    /// Its detail must not leave the computer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub holds_secret: bool,
     /// The tools through which it was called.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub via: Vec<String>,
@@ -39,6 +45,11 @@ pub struct Card {
 }
 
 impl Card {
+    /// Whether a change of the config would spare the person this question.
+    pub fn offers_always(&self) -> bool {
+        !self.rules.is_empty() || !self.wanted_app.is_empty()
+    }
+
     pub fn sentence(&self) -> String {
         let mut letters = self.action.chars();
         let start: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();

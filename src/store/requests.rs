@@ -5,10 +5,10 @@ use std::time::Duration;
 use rusqlite::{Params, Row};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Card, Store, after, now};
-use crate::outcome::Result;
+use super::{Card, Store, after, now, timestamp};
+use crate::outcome::{Result, object};
 
 /// How long a "no" answers the same action without a new card.
 const DENIAL_LASTS: Duration = Duration::from_secs(300);
@@ -59,6 +59,14 @@ pub struct ApprovalRequest {
 }
 
 impl ApprovalRequest {
+    /// For `queue --json` and for a webhook.
+    pub fn as_json(&self) -> Value {
+        let Self { id, client, task, tool, .. } = self;
+        let (created, expires) = (timestamp(self.created).to_string(), timestamp(self.expires).to_string());
+        let call = json!({"client": client, "task": task, "tool": tool, "created": created, "expires": expires});
+        [json!({"id": id}), json!(self.card), call].into_iter().flat_map(object).collect()
+    }
+
     fn read(row: &Row) -> Result<Self> {
         fn json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
             Ok(serde_json::from_str(row.get::<_, Option<String>>(column)?.as_deref().unwrap_or("null"))?)
@@ -111,8 +119,12 @@ impl Store {
         Ok(requests)
     }
 
+    /// Those whose agent is there come first.
     pub fn waiting(&self) -> Result<Vec<ApprovalRequest>> {
-        Ok(self.live_requests()?.into_iter().filter(|request| request.state == State::Waiting).collect())
+        let mut waiting = self.live_requests()?;
+        waiting.retain(|request| request.state == State::Waiting);
+        waiting.sort_by_cached_key(|request| !self.is_connected(request));
+        Ok(waiting)
     }
 
     /// Those that a person has approved, and that have not run.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::requests::RequestCall;
-use super::screen::Script;
+use super::screen::{RequestApp, Script};
 use super::spec::{BROWSER_REQUEST, COMPUTER, COMPUTER_BATCH, SANDBOX_CHANGE};
 use super::web::WebSearch;
 use super::{Plan, tool};
@@ -20,6 +20,7 @@ pub enum Request {
     Screen(Script),
     /// A file, web or shell tool.
     Planned(Box<dyn Plan>),
+    App(RequestApp),
     Search(WebSearch),
     Capability(CapabilityCall),
     Skill(SkillRun),

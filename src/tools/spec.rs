@@ -42,6 +42,7 @@ static TOOLS: LazyLock<Vec<ToolSpec>> = LazyLock::new(|| {
         ToolSpec::new("write_cells", Screen, L2, on_screen::<screen::WriteCells>),
         ToolSpec::new("fill_form", Screen, L2, on_screen::<screen::FillForm>),
         ToolSpec::new("wait_for", Screen, L1, on_screen::<screen::WaitFor>),
+        ToolSpec::new("request_app", Router, L2, |given| Ok(Request::App(given))),
         ToolSpec::new(FILE_READ, Files, L1, planned::<files::FileRead>),
         ToolSpec::new("file_list", Files, L1, planned::<files::FileList>),
         ToolSpec::new("file_search", Files, L1, planned::<files::FileSearch>),

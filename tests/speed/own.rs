@@ -19,6 +19,7 @@ pub fn run(stage: &Stage) {
     println!("deskgate");
     let (home, config) = (&stage.desk.home, stage.config(json!({})));
     let mut gate = starts(20, || home.serve(&["--config", &config]));
+    state("the program, MB", std::fs::metadata(crate::support::BINARY).unwrap().len() as f64 / 1e6);
     at_rest(&mut gate);
     let (pid, before) = (gate.child.id(), processor(gate.child.id()));
     pause(10_000);
@@ -54,7 +55,7 @@ pub fn run(stage: &Stage) {
 fn working(pid: u32, runs: u32, run: impl FnOnce()) {
     let before = processor(pid);
     run();
-    state("  processor time of each, on all cores", (processor(pid) - before) / f64::from(runs));
+    state("  processor time of each of both, on all cores", (processor(pid) - before) / f64::from(runs));
 }
 
 fn stops(stage: &Stage, gate: &mut Gate) {

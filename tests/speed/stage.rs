@@ -32,7 +32,7 @@ pub fn echo_server() -> Value {
 
 impl<'a> Stage<'a> {
     pub fn on(desk: &'a Desk) -> Self {
-        paint_wallpaper(desk);
+        paint_wallpaper(desk, 1);
         desk.open(&["mousepad", concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.lock")], "Cargo.lock");
         desk.run(&["wmctrl", "-r", "Cargo.lock", "-e", "0,1000,40,860,700"]);
         let _hidden = desk.probe("keepassxc", json!({"at": [1200, 780], "buttons": ["Copy"]}));
@@ -50,7 +50,17 @@ impl<'a> Stage<'a> {
     }
 
     pub fn screenshots(&self, gate: &mut Gate) {
-        measure("screenshot, masked and scaled", 40, |_| gate.call("screenshot", json!({})).ok());
+        let taken = |gate: &mut Gate| once(PAUSE, || gate.call("screenshot", json!({})).ok());
+        let anew = |nth: usize| {
+            paint_wallpaper(self.desk, nth as u32 + 2);
+            taken(gate)
+        };
+        report("screenshot of a changed screen, masked and scaled", (0..20).map(anew).collect());
+        let little = |nth: usize| {
+            self.app.order(json!({"write": ["Title", nth.to_string()], "brief": true}));
+            taken(gate)
+        };
+        report("screenshot when one field has changed", (0..20).map(little).collect());
     }
 
     pub fn clicks(&self, gate: &mut Gate) {
@@ -106,12 +116,11 @@ pub fn echoes(what: &str, gate: &mut Gate, tool: &str) {
 }
 
 /// Smooth colours with grain, which pack as badly as a photo.
-fn paint_wallpaper(desk: &Desk) {
+fn paint_wallpaper(desk: &Desk, mut seed: u32) {
     let (x, (width, height)) = (desk.connect(), desk.size);
     let (root, picture, pen) = (x.setup().roots[0].root, x.generate_id().unwrap(), x.generate_id().unwrap());
     x.create_pixmap(24, picture, root, width as u16, height as u16).unwrap();
     x.create_gc(pen, picture, &Default::default()).unwrap();
-    let mut seed = 1u32;
     for row in 0..height as i16 {
         let pixel = |column: i32| {
             seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);

@@ -194,6 +194,8 @@ fn keys_go_only_to_the_app_that_the_client_saw_in_front() {
 fn nothing_stays_held_however_the_call_or_the_server_ends() {
     let desk = Desk::new();
     let app = desk.probe("notes", notes());
+    // Without a screen, sway has no mouse but a server's.
+    let _mouse = desk.is_on("sway").then(|| desk.gate(json!({})));
     for ending in ["cancel", "stop", "hang up", "term", "kill"] {
         for action in [
             json!({"action": "hold_key", "text": "shift", "duration": 25}),

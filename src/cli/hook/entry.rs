@@ -97,16 +97,16 @@ impl Client {
     }
 
     /// The command that starts the hook with these `variables` and more `words`.
-    pub fn command(self, variables: &[(&str, String)], words: &[String]) -> Outcome<String> {
+    pub fn command(self, program: &Path, variables: &[(&str, String)], words: &[String]) -> String {
         let quote = |word: &str| match cfg!(windows) {
             true => Some(word.replace('\\', "/")).map(|it| if it.contains(' ') { format!("\"{it}\"") } else { it }),
             false if word.chars().all(|c| c.is_alphanumeric() || "/-_.=".contains(c)) => Some(word.into()),
             false => Some(shell_quoted(word)),
         };
         let set = variables.iter().filter(|_| cfg!(unix)).map(|(name, value)| format!("{name}={value}")).collect_vec();
-        let own = [std::env::current_exe()?.to_string_lossy().into(), "hook".into(), self.to_string()];
+        let own = [program.to_string_lossy().into(), "hook".into(), self.to_string()];
         let all = set.first().map(|_| "env".into()).into_iter().chain(set).chain(own).chain(words.iter().cloned());
-        Ok(all.filter_map(|word| quote(&word)).join(" "))
+        all.filter_map(|word| quote(&word)).join(" ")
     }
 
     /// Each file's data with the entry for `command`, or without an entry. `keeps` leaves one that is there as it is.
@@ -210,11 +210,11 @@ impl Client {
     }
 }
 
-fn data(path: &Path) -> Outcome<Object> {
+pub fn data(path: &Path) -> Outcome<Object> {
     Ok(edit::read(path, &read_text(path)?.unwrap_or_default())?)
 }
 
-fn list<'a>(config: &'a mut Object, keys: &[&str]) -> Outcome<&'a mut Vec<Value>> {
+pub fn list<'a>(config: &'a mut Object, keys: &[&str]) -> Outcome<&'a mut Vec<Value>> {
     let value = slot(config, keys)?;
     if value.is_null() {
         *value = json!([]);
@@ -223,7 +223,7 @@ fn list<'a>(config: &'a mut Object, keys: &[&str]) -> Outcome<&'a mut Vec<Value>
 }
 
 /// Takes out what has become empty along these keys.
-fn prune(config: &mut Object, keys: &[&str]) {
+pub fn prune(config: &mut Object, keys: &[&str]) {
     let Some((first, rest)) = keys.split_first() else { return };
     config.get_mut(*first).and_then(Value::as_object_mut).into_iter().for_each(|inner| prune(inner, rest));
     config.retain(|key, value| key != first || (*value != json!({}) && *value != json!([])));

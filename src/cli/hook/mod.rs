@@ -16,7 +16,7 @@ use super::{ConfigOptions, Outcome, say, warn};
 use crate::clock::Clock;
 use crate::config::{Home, Source};
 use crate::desktop::Seat;
-use crate::outcome::{Reply, Status};
+use crate::outcome::{Reply, Status, log_failure};
 use crate::router::{self, Router};
 use crate::store::{self, Store};
 use crate::text::{quoted, random};
@@ -108,6 +108,9 @@ fn judge(client: Client, config: ConfigOptions, hooked: Hooked, clock: Arc<Clock
     if hooked.is_own(&settings) {
         return Ok(Reply::ok());
     }
+    // Whatever a hook prints can be taken for its answer.
+    log_failure("starting telemetry", crate::telemetry::start());
+    scopeguard::defer!(crate::telemetry::finish());
     let task = if hooked.session.is_empty() { format!("task-{}", random::<4>()?) } else { hooked.session.clone() };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let router = Arc::new(Router::new(store, source, Watches::new(&home, settings.into()), Seat::host())?);

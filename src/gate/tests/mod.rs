@@ -10,6 +10,7 @@ use crate::policy::{App, Facts, Finding, Hosts, Kind, Policy, Roots, Verdict, bu
 
 pub fn policy(rules: &str) -> Policy {
     Policy {
+        answering_hosts: Vec::new(),
         sites: None,
         network: None,
         by_effect: false,

@@ -32,7 +32,7 @@ impl Router {
         let arguments = json!({"path": landed.as_ref().map_or(name.into(), |path| path.to_string_lossy())});
         let trace = Trace::begin(&input.client.name, input.task, TOOL, &arguments);
         let gate = CallGate::new(&self.gate, input.client, Invoked::default());
-        trace.end(self, &gate, landed.map_or_else(Reply::from, |_| Reply::ok()));
+        trace.end(self, &gate, &Default::default(), landed.map_or_else(Reply::from, |_| Reply::ok()));
     }
 }
 

@@ -182,7 +182,7 @@ impl Router {
         step.binding.app.clone_from(&browser.app);
         let judged = gate.assess(step)?;
         trace.note(judged.step(), judged.decision());
-        trace.end(self, &gate, Reply::ok());
+        trace.end(self, &gate, &Default::default(), Reply::ok());
         Ok(())
     }
 

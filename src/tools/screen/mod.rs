@@ -14,6 +14,7 @@ mod ops;
 mod outline;
 mod pointer;
 mod reading;
+mod request_app;
 mod secret;
 mod step;
 mod target;
@@ -29,6 +30,7 @@ pub use self::form::flag;
 pub use self::imagined::Imagined;
 pub use self::job::{ScreenJob, glimpse, has_begun};
 pub(super) use self::ops::{Operations, Script};
+pub use self::request_app::RequestApp;
 pub(super) use self::target::Refs;
 use super::Context;
 

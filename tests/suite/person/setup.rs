@@ -86,10 +86,12 @@ fn doctor_tries_each_part_and_names_a_fix_for_what_fails() {
                 .collect::<Value>(),
         )
     };
+    desk.home.succeeds(&["install", "cursor"]);
+    assert!(bare.said(&["doctor"]).1.contains("there is no root"));
     assert_eq!(examine(&desk.home, json!({"mcp_servers": {"n": plain(&desk.home, "n", &[])}})), (true, json!([])));
     assert_eq!(
         examine(&bare, json!({"mcp_servers": {"n": {"command": "false"}}})),
-        (false, json!(["screenshot", "server n"]))
+        (false, json!(["screenshot", "clients", "server n"]))
     );
     assert_eq!(examine(&bare, json!({"alow": 1})).1[0], "config");
 }

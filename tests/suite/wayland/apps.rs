@@ -23,9 +23,10 @@ fn the_demos_task_runs_in_gtk_and_qt_natively_and_through_xwayland() {
     let other = desk.probe("bank", bank());
     let mut gate = desk.gate(json!({"apps": {"allow": ["mousepad", "featherpad", "thunar"]}}));
     gate.click(&other, "Refresh").is("app_not_allowed");
-    let text = if desk.is_on("kwin") { "Typed by an agent.\n" } else { "Typed by an agent.\nGrüße, 25 €.\n" };
     for (editor, platform) in [("mousepad", "wayland"), ("featherpad", "wayland"), ("featherpad", "xcb")] {
         let file = desk.file(&format!("files/{editor}-{platform}.txt"), "");
+        let is_limited = desk.is_on("kwin") || (desk.is_on("gnome") && platform == "xcb");
+        let text = if is_limited { "Typed by an agent.\n" } else { "Typed by an agent.\nGrüße, 25 €.\n" };
         let platform = format!("QT_QPA_PLATFORM={platform}");
         open(&desk, &mut gate, &["env", &platform, editor, file.to_str().unwrap()], editor);
         gate.write(text).ok();

@@ -121,6 +121,7 @@ fn the_persons_input_pauses_the_agent() {
     gate.write("b").ok();
     let mut gives_way = |touch: &mut dyn FnMut()| {
         touch();
+        pause(200);
         let id = gate.begin_action(json!({"action": "type", "text": "q"}));
         eventually("the call ends", || {
             touch();
@@ -146,7 +147,8 @@ fn the_persons_input_pauses_the_agent() {
         let words = ["env", "WAYLAND_DISPLAY=elsewhere", crate::support::BINARY];
         let mut person = desk.home.serve_by(&words, &["--config", &desk.home.config(json!({"limits": unlimited()}))]);
         pause(300);
-        gives_way(&mut || person.act("mouse_move", json!({"coordinate": app.at("Title")})).ok());
+        let mut spots = [app.at("Title"), app.at("Idle")].into_iter().cycle();
+        gives_way(&mut || person.act("mouse_move", json!({"coordinate": spots.next()})).ok());
     }
     assert_eq!(app.text("Title"), "ab");
 }

@@ -9,7 +9,7 @@ use crate::support::{times, unlimited};
 fn nothing_strays_where_the_check_and_the_input_are_one_step() {
     let desk = desk();
     let app = desk.probe("notes", json!({"at": [360, 290], "fields": ["Title"], "buttons": ["Refresh"]}));
-    let intruder = desk.probe("bank", json!({"at": [40, 60], "size": [1200, 700]}));
+    let intruder = desk.probe("bank", json!({"at": [190, 110], "size": [900, 560]}));
     intruder.order(json!({"flicker": true}));
     let mut gate = desk.gate(json!({"limits": unlimited()}));
     let (spot, wanted, mut sent, mut calls) = (app.at("Refresh"), times(20, 500), [0, 0], 0);

@@ -152,6 +152,13 @@ def notepad_is_driven_and_nothing_else():
     eventually("what it launched ends with it", lambda: run("wmctrl", "-l").count("Notepad") == before)
 
 
+def selftest_passes_but_for_what_wine_lacks():
+    report = run(*DESKGATE, "selftest")
+    print(report)
+    passed = {row.split()[1] for row in report.splitlines() if row.startswith("ok ")}
+    assert passed >= {"boundary", "masking", "stop", "scaling", "typing"}
+
+
 def prepare_wine():
     server = start("Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", stdout=subprocess.PIPE)
     os.environ.update(DISPLAY=f":{server.stdout.readline().strip()}", WINEPREFIX=str(BINARY.parent / "wine"))
@@ -170,7 +177,7 @@ with stack:
     for check in (
         [prepare_wine] * WINE
         + [*checks, an_upstream_starts_by_its_command_name]
-        + [notepad_is_driven_and_nothing_else] * WINE
+        + [selftest_passes_but_for_what_wine_lacks, notepad_is_driven_and_nothing_else] * WINE
     ):
         check()
         print("ok", check.__name__, flush=True)

@@ -21,14 +21,9 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      - uses: mamba-org/setup-micromamba@v2
       - run: rustup component add clippy rustfmt
       - run: .ci/run
-      - run: cargo build --locked --release --features portable
-      - run: tar -czf deskgate-linux.tar.gz README.md LICENSE-* docs -C target/release deskgate
-      - uses: actions/upload-artifact@v4
-        with:
-          name: deskgate-linux
-          path: deskgate-linux.tar.gz
 
   advisories:
     runs-on: ubuntu-latest
@@ -36,14 +31,12 @@ jobs:
       - uses: actions/checkout@v4
       - run: scripts/deny advisories
 
-  others:
+  packages:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - {system: windows, binary: deskgate.exe}
-          - {system: macos, binary: deskgate}
-    runs-on: ${{ matrix.system }}-latest
+        system: [ubuntu-latest, ubuntu-24.04-arm, windows-latest, macos-latest, macos-15-intel]
+    runs-on: ${{ matrix.system }}
     defaults:
       run:
         shell: bash
@@ -53,12 +46,57 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: cargo build --locked --release
-      # The other unit tests and the suite assume the paths and the desktop of Linux.
-      - run: 'cargo test --locked --release --lib -- a11y:: desktop:: links:: picture:: policy::lexicon process::'
-      - run: python tests/systems.py target/release/${{ matrix.binary }}
-      - run: tar -czf deskgate-${{ matrix.system }}.tar.gz README.md LICENSE-* docs -C target/release ${{ matrix.binary }}
+      - run: python scripts/package build
+      - if: matrix.system == 'ubuntu-latest'
+        run: python scripts/package common
       - uses: actions/upload-artifact@v4
         with:
-          name: deskgate-${{ matrix.system }}
-          path: deskgate-${{ matrix.system }}.tar.gz
+          name: packages-${{ matrix.system }}
+          path: target/dist
+      - if: runner.os != 'Linux'
+        name: Try it on this system's real desktop
+        run: |
+          pip install target/dist/*.whl
+          # The other unit tests and the suite assume the paths and the desktop of Linux.
+          cargo test --locked --lib -- a11y:: desktop:: links:: picture:: policy::lexicon process::
+          python tests/systems.py "$(python -c 'import shutil; print(shutil.which("deskgate"))')"
+          deskgate selftest
+
+  publish:
+    if: startsWith(github.ref, 'refs/tags/v')
+    needs: [linux, advisories, packages]
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+      id-token: write
+    env:
+      GH_TOKEN: ${{ github.token }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: grep --quiet --line-regexp --fixed-strings "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - uses: actions/download-artifact@v4
+        with:
+          path: target/dist
+          merge-multiple: true
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+          registry-url: https://registry.npmjs.org
+      - run: cargo publish --locked
+        env:
+          CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
+      - run: mkdir target/wheels && cp target/dist/*.whl target/wheels
+      - uses: pypa/gh-action-pypi-publish@release/v1
+        with:
+          packages-dir: target/wheels
+      # The package that depends on the others goes last.
+      - run: for package in ./target/dist/deskgate-[a-z]*.tgz ./target/dist/deskgate-[0-9]*.tgz; do npm publish --provenance "$package"; done
+        env:
+          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
+      - run: gh release create "$GITHUB_REF_NAME" --generate-notes target/dist/*
+      - name: Publish to the MCP registry
+        working-directory: target/dist
+        run: |
+          gh release download --repo modelcontextprotocol/registry --pattern mcp-publisher_linux_amd64.tar.gz --output - | tar -xz mcp-publisher
+          ./mcp-publisher login github-oidc
+          ./mcp-publisher publish

@@ -22,6 +22,7 @@ mod hook;
 mod intent;
 mod jobs;
 mod journal;
+mod manual;
 mod mappings;
 mod meaning;
 mod person;

@@ -39,7 +39,7 @@ pub fn installed(path: &str) -> String {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(15), "never happened: {what}");
+        assert!(start.elapsed() < Duration::from_secs(40), "never happened: {what}");
         pause(30);
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::desk;
-use crate::support::{Desk, Gate, eventually};
+use crate::support::{Desk, Gate, eventually, fixture};
 use crate::{bank, notes};
 
 fn open(desk: &Desk, gate: &mut Gate, words: &[&str], app: &str) {
@@ -106,4 +106,42 @@ fn a_flatpak_app_is_named_by_its_id_and_read_through_its_proxy_on_x11_too() {
         gate.write("In a sandbox").ok();
         await_text(&mut gate, "In a sandbox");
     }
+}
+
+#[test]
+fn a_page_is_read_filled_and_guarded_in_each_browser() {
+    let desk = desk().with_offline_browsers(false);
+    for browser in ["chromium", "firefox-esr"] {
+        let mut gate = desk.gate(json!({"profile": "form-fill", "apps": {"allow": [browser]}}));
+        gate.act("launch", json!({"app": browser})).ok();
+        gate.act("maximize", json!({})).ok();
+        await_text(&mut gate, "Reload");
+        gate.key("ctrl+l").ok();
+        gate.write(&format!("file://{}\n", fixture("account.html"))).ok();
+        await_text(&mut gate, "Stay in touch");
+        gate.parks("delete", |gate| gate.click_on("Continue"));
+        gate.fill(&[("Street", "Main Street 1")]).ok();
+        gate.click_on("Submit").ok();
+        eventually("the form is sent", || gate.call("windows", json!({})).head.to_string().contains("sent address"));
+    }
+}
+
+#[test]
+fn a_gtk4_editor_is_read_with_its_menu() {
+    let desk = desk();
+    let (file, mut gate) = (desk.file("note.txt", ""), desk.gate(json!({"apps": {"allow": ["gnome-text-editor"]}})));
+    open(&desk, &mut gate, &["gnome-text-editor", "--standalone", "note.txt"], "gnome-text-editor");
+    eventually("the file is open", || gate.call("windows", json!({})).head.to_string().contains("note.txt"));
+    gate.write("Plain words").ok();
+    gate.parks("discard", |gate| gate.click_on("Close"));
+    gate.key("F10").ok();
+    await_text(&mut gate, "Save As");
+    if desk.is_on("sway") {
+        gate.parks("unknown", |gate| gate.click_on("Save"));
+        gate.key("Escape ctrl+s").ok();
+    } else {
+        gate.parks("discard", |gate| gate.click_on("Discard Changes…"));
+        gate.click_on("Save").ok();
+    }
+    eventually("it is saved", || std::fs::read_to_string(&file).unwrap() == "Plain words\n");
 }

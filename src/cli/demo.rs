@@ -57,6 +57,7 @@ pub fn run(pictures: &Path) -> Outcome {
 impl Demo<'_> {
     async fn perform(&self, home: &Path, note: &Path) -> Outcome {
         say("\n1. The agent types into mousepad and saves. Nobody is asked.")?;
+        self.expect("ok", "wait_for", json!({"window": "note.txt", "timeout": 20})).await?;
         self.expect("ok", "computer", json!({"action": "focus", "app": "mousepad"})).await?;
         self.expect("ok", "computer", json!({"action": "type", "text": NOTE})).await?;
         self.expect("ok", "computer", json!({"action": "key", "text": "ctrl+s"})).await?;

@@ -87,21 +87,39 @@ fn each_command_and_option_in_the_docs_exists_and_each_command_and_tool_is_in_th
     let (home, line) = (Home::new(), Regex::new(r"(?m)(?:^ *|`|\| )deskgate((?: [^ `#\n]+)+)").unwrap());
     let commands = |help: &str| -> Vec<String> {
         let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-        listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|it| !["", "help"].contains(it)).map(Into::into).collect()
+        listed
+            .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+            .filter(|it| !["", "help"].contains(it))
+            .map(Into::into)
+            .collect()
     };
     let all = commands(&home.succeeds(&["--help"]));
     for (path, page) in pages() {
-        for found in line.captures_iter(&page).filter(|found| !found[0].starts_with('d') || page.contains(&format!("```sh\n{}", &found[0]))) {
-            let words: Vec<&str> = found[1].split(' ').skip(1).map(|it| it.trim_matches(['[', ']'])).take_while(|it| *it != "--").collect();
+        for found in line
+            .captures_iter(&page)
+            .filter(|found| !found[0].starts_with('d') || page.contains(&format!("```sh\n{}", &found[0])))
+        {
+            let words: Vec<&str> = found[1]
+                .split(' ')
+                .skip(1)
+                .map(|it| it.trim_matches(['[', ']']))
+                .take_while(|it| *it != "--")
+                .collect();
             if found[0].starts_with('|') && !all.iter().any(|it| it == words[0]) {
                 continue;
             }
             let help = home.succeeds(&[words[0], "--help"]);
             let help = if commands(&help).is_empty() { help } else { home.succeeds(&[words[0], words[1], "--help"]) };
-            assert!(words.iter().filter(|it| it.starts_with("--")).all(|option| help.contains(option)), "{path:?}: {}", &found[0]);
+            assert!(
+                words.iter().filter(|it| it.starts_with("--")).all(|option| help.contains(option)),
+                "{path:?}: {}",
+                &found[0]
+            );
         }
     }
-    assert!(all.len() > 20 && all.iter().all(|name| include_str!("../../docs/commands.md").contains(&format!("`{name}"))));
+    assert!(
+        all.len() > 20 && all.iter().all(|name| include_str!("../../docs/commands.md").contains(&format!("`{name}")))
+    );
 
     let handoff = json!({"other": {"url": "http://127.0.0.1:1"}});
     let config = json!({"web": {"search": "http://127.0.0.1:1"}, "handoff": handoff, "mcp_servers": {"n": {"command": "false"}}});
@@ -109,7 +127,11 @@ fn each_command_and_option_in_the_docs_exists_and_each_command_and_tool_is_in_th
     for tool in listed["tools"].as_array().unwrap() {
         let keys = tool["inputSchema"]["properties"].as_object().unwrap().keys();
         let names = |page: &str, name: &str| Regex::new(&format!("[`{{ ]{name}[`:,}}]")).unwrap().is_match(page);
-        let about = pages().into_iter().map(|(_, page)| page).filter(|page| names(page, tool["name"].as_str().unwrap())).collect::<String>();
+        let about = pages()
+            .into_iter()
+            .map(|(_, page)| page)
+            .filter(|page| names(page, tool["name"].as_str().unwrap()))
+            .collect::<String>();
         let missing: Vec<&String> = keys.filter(|key| !names(&about, key)).collect();
         assert!(!about.is_empty() && missing.is_empty(), "{}: {missing:?}", tool["name"]);
     }
@@ -118,12 +140,17 @@ fn each_command_and_option_in_the_docs_exists_and_each_command_and_tool_is_in_th
 #[test]
 fn each_link_leads_somewhere() {
     let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]+))?\)").unwrap();
-    let anchor = |heading: &str| heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-").replace(['\'', '`', ','], "");
+    let anchor = |heading: &str| {
+        heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-").replace(['\'', '`', ','], "")
+    };
     for (path, page) in pages() {
         for found in link.captures_iter(&page) {
             let target = if found[1].is_empty() { path.clone() } else { path.with_file_name(&found[1]) };
             let has = |wanted: regex::Match| {
-                std::fs::read_to_string(&target).unwrap().lines().any(|line| line.starts_with('#') && anchor(line) == wanted.as_str())
+                std::fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == wanted.as_str())
             };
             assert!(target.exists() && found.get(2).is_none_or(has), "{path:?}: {}", &found[0]);
         }

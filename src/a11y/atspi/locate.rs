@@ -74,13 +74,11 @@ impl Asker<'_> {
         let fitting =
             all.iter().filter_map(|(id, extents, states)| Some((id, *states, fit(toolkit, *extents, window)?)));
         let mut fitting = fitting.collect::<Vec<_>>();
-        // sway does not say how wide a shadow is, but the window's parts fill what is inside it.
-        for (id, _, states) in
-            all.iter().filter(|_| window.is_relative).take(if fitting.is_empty() { all.len() } else { 0 })
-        {
-            let parts = join_all(self.children(id).await.iter().map(|part| self.showing_extents(part, toolkit))).await;
-            let inside = Rect::around(&parts.into_iter().flatten().collect_vec());
-            fitting.extend(inside.and_then(|inside| Some((id, *states, fit(toolkit, inside, window)?))));
+        if window.is_relative && fitting.is_empty() {
+            for (id, extents, states) in &all {
+                let inside = self.without_shadow(id, *extents, toolkit).await;
+                fitting.extend(inside.and_then(|inside| Some((id, *states, fit(toolkit, inside, window)?))));
+            }
         }
         if fitting.len() > 1 {
             let names = join_all(fitting.iter().map(|(id, ..)| self.get::<String>(id, ACCESSIBLE, "Name"))).await;
@@ -111,6 +109,20 @@ impl Asker<'_> {
         };
         let (toolkit, of_browser) = (if is_gtk { Toolkit::Atk } else { toolkit }, KNOWN_APPS.is_browser(&window.app));
         Ok(Top { id, toolkit, kind, bounds, title, own_title, scale, offset, behind_dialog, of_browser })
+    }
+
+    /// sway does not say how wide a shadow is, but a window's parts fill what is inside it. Chromium wraps them twice.
+    async fn without_shadow(&self, top: &NodeId, whole: Rect, toolkit: Toolkit) -> Option<Rect> {
+        let mut holder = top.clone();
+        for _ in 0..3 {
+            let parts = self.children(&holder).await;
+            let places = join_all(parts.iter().map(|part| self.showing_extents(part, toolkit))).await;
+            match parts.into_iter().zip(&places).find(|(_, place)| **place == Some(whole)) {
+                Some((wrapper, _)) => holder = wrapper,
+                None => return Rect::around(&places.into_iter().flatten().collect_vec()),
+            }
+        }
+        None
     }
 
     /// Chromium does not list the dialogs that it leaves to GTK, but their parts announce themselves.

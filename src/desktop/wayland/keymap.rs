@@ -195,6 +195,6 @@ mod tests {
         assert_eq!(codes(&mut russian, &[Keysym::Control_L, Keysym::Cyrillic_shorti]), None);
 
         let names = |chord: &str| keyboard("pc+us", 0, 0).received(chord.parse().unwrap()).iter().join(" ");
-        assert_eq!(names("ctrl+shift+slash"), "ctrl+shift+/ ctrl+?");
+        assert_eq!(names("ctrl+shift+slash"), "ctrl+shift+slash ctrl+question");
     }
 }

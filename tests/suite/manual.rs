@@ -84,7 +84,7 @@ fn each_config_and_skill_in_the_docs_loads() {
 
 #[test]
 fn each_command_and_option_in_the_docs_exists_and_each_command_and_tool_is_in_them() {
-    let (home, line) = (Home::new(), Regex::new(r"(?m)(?:^ *|`|\| )deskgate((?: [^ `#\n]+)+)").unwrap());
+    let (home, line) = (Home::new(), Regex::new(r"(?m)(?:^|`|\| )deskgate((?: [^ `#\n]+)+)").unwrap());
     let commands = |help: &str| -> Vec<String> {
         let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
         listed
@@ -95,10 +95,9 @@ fn each_command_and_option_in_the_docs_exists_and_each_command_and_tool_is_in_th
     };
     let all = commands(&home.succeeds(&["--help"]));
     for (path, page) in pages() {
-        for found in line
-            .captures_iter(&page)
-            .filter(|found| !found[0].starts_with('d') || page.contains(&format!("```sh\n{}", &found[0])))
-        {
+        // A line of prose may start with the name too.
+        let code = page.replace("\ndeskgate ", "\n") + &blocks(&page, "sh").concat();
+        for found in line.captures_iter(&code) {
             let words: Vec<&str> = found[1]
                 .split(' ')
                 .skip(1)

@@ -81,14 +81,20 @@ impl Asker<'_> {
         }
         // Outside browsers, a drop-down's name is its value.
         let name_is_value = node.role == Role::ComboBox && !top.toolkit.shows_pages();
-        // GTK 4.18 names no entry of a menu.
-        let has_label = is_field || (top.toolkit == Toolkit::Gtk4 && node.role.is_operable());
-        if has_label && (node.name.is_empty() || name_is_value) {
+        if is_field && (node.name.is_empty() || name_is_value) {
             match self.label(top, &id).await {
                 Some(label) => node.name = label,
                 None if name_is_value && node.name == node.text => node.name.clear(),
                 None => {}
             }
+        }
+        // GTK 4.18 names neither the entries of a menu nor their labels, but the labels have a text.
+        if top.toolkit == Toolkit::Gtk4
+            && node.role.is_operable()
+            && node.name.is_empty()
+            && let Some(label) = self.related(&id, LABELLED_BY).await
+        {
+            node.name = self.text(&label, 0, LONGEST).await;
         }
         // In Firefox, plain text is no node of its own, but part of what holds it.
         let may_hold_text = top.toolkit == Toolkit::Gecko
@@ -226,13 +232,10 @@ impl Asker<'_> {
         (range.map_or(0, |(from, to)| to.abs_diff(from) as usize), length.unwrap_or(0).unsigned_abs() as usize)
     }
 
-    /// The text of the label that is tied to a control, or else its placeholder.
+    /// The text of the label that is tied to a field, or else its placeholder.
     async fn label(&self, top: &Top, id: &NodeId) -> Option<String> {
         let label = match self.related(id, LABELLED_BY).await {
-            Some(label) => match self.get::<String>(&label, ACCESSIBLE, "Name").await? {
-                name if name.is_empty() && top.toolkit == Toolkit::Gtk4 => Some(self.text(&label, 0, LONGEST).await),
-                name => Some(name),
-            },
+            Some(label) => self.get::<String>(&label, ACCESSIBLE, "Name").await,
             None if top.toolkit == Toolkit::Qt => None,
             None => self.attributes(id).await.remove("placeholder-text"),
         };

@@ -64,8 +64,8 @@ fn every_verdict_holds_for_every_tool_and_explain_agrees() {
                 assert!(done["status"] == "ok" || site.asked().len() > asked, "{tool}: {done:?}");
                 let mut untried = gate.tools();
                 untried.retain(|name| calls.iter().all(|(tried, _)| tried != name) && !name.starts_with("mcp_"));
-                // These have tests of their own: one needs a sheet, and the other a request.
-                assert_eq!(untried, ["write_cells", "approval_wait"]);
+                // These have tests of their own: they need a sheet, an app that is not allowed, and a request.
+                assert_eq!(untried, ["write_cells", "request_app", "approval_wait"]);
             }
         }
     }

@@ -31,6 +31,7 @@ fn the_demos_task_runs_in_gtk_and_qt_natively_and_through_xwayland() {
         open(&desk, &mut gate, &["env", &platform, editor, file.to_str().unwrap()], editor);
         gate.write(text).ok();
         gate.click_on("File").ok();
+        await_text(&mut gate, "Quit");
         // sway does not say where a menu is.
         if desk.is_on("sway") {
             gate.press("Quit").is("failed").says("arrow keys");
@@ -55,7 +56,8 @@ fn the_demos_task_runs_in_gtk_and_qt_natively_and_through_xwayland() {
     gate.parks("delete", |gate| gate.key("shift+Delete"));
     gate.key("shift+F10").ok();
     await_text(&mut gate, "Rename");
-    let deleting = gate.click_on("Delete");
+    let has_trash = gate.call("read_ui", json!({})).text().contains("Move to Trash");
+    let deleting = gate.click_on(if has_trash { "Move to Trash" } else { "Delete" });
     assert!(deleting["status"] == "pending", "{}", deleting.head);
     assert_eq!(std::fs::read_dir(desk.home.path("files")).unwrap().count(), 3);
     other.assert_untouched();

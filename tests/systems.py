@@ -165,10 +165,12 @@ def prepare_wine():
     os.environ.update(WINEDEBUG="-all", WINEDLLOVERRIDES="mscoree,mshtml=;winemenubuilder.exe=", LANG="C.UTF-8")
     start("openbox", stderr=subprocess.DEVNULL)
     stack.callback(run, "wineserver", "--kill")
-    # Wine 8 lacks the library that Rust takes random numbers from.
-    (home / "prng.def").write_text("EXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
-    run("x86_64-w64-mingw32-gcc", "-shared", "prng.def", "-o", str(BINARY.parent / "bcryptprimitives.dll"))
     subprocess.run(["wineboot"], check=True, stderr=subprocess.DEVNULL)
+    # Wine 8 lacks the library that Rust takes random numbers from.
+    library = BINARY.parent / "wine/drive_c/windows/system32/bcryptprimitives.dll"
+    if not library.exists():
+        (home / "prng.def").write_text("EXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
+        run("x86_64-w64-mingw32-gcc", "-shared", "prng.def", "-o", str(library))
 
 
 with stack:

@@ -116,7 +116,8 @@ impl Sway {
     }
 
     /// The tree shows neither panels nor notifications. So a binding for a button that no app knows marks the window
-    /// that sway itself finds at the point, and the `clicks` depend on that mark.
+    /// that sway itself finds at the point, and the `clicks` depend on that mark. The pointer always moves a little, since
+    /// XWayland has it in the wrong place once a window has been put under it.
     fn click(&mut self, Expected { at, under, focus }: Expected, clicks: &str) -> Result<()> {
         let ((x, y), window) = at.zip(under).ok_or_else(changed)?;
         let held = MODIFIERS.iter().filter(|(_, mask, _)| self.held & mask != 0).map(|(.., name)| *name);
@@ -124,7 +125,8 @@ impl Sway {
         let (press, release) = (format!("--whole-window {chord}"), format!("--whole-window --release {chord}"));
         let focused = if focus.is_some() { "con_id=__focused__" } else { "" };
         let done = self.run(&format!(
-            "bindsym {press} mark --add {UNDER}; bindsym {release} nop; seat - cursor set {x}.25 {y}.25; \
+            "bindsym {press} mark --add {UNDER}; bindsym {release} nop; \
+             seat - cursor set {x}.5 {y}.5; seat - cursor set {x}.25 {y}.25; \
              seat - cursor press {PROBE}; seat - cursor release {PROBE}; unbindsym {press}; unbindsym {release}; \
              [con_mark=^{UNDER}$ {focused}] mark --add {READY}; [con_mark=^{READY}$ con_id={window}] {clicks}; \
              unmark {UNDER}; unmark {READY}"

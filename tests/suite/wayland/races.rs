@@ -15,7 +15,7 @@ fn nothing_strays_where_the_check_and_the_input_are_one_step() {
     let (spot, wanted, mut sent, mut calls) = (app.at("Refresh"), times(20, 500), [0, 0], 0);
     while sent != [wanted; 2] {
         let is_click = sent[0] <= sent[1];
-        app.focus("Title");
+        app.order(json!({"focus": "Title", "brief": true}));
         let answer = match is_click {
             true => gate.act("left_click", json!({"coordinate": [spot[0] + calls % 20, spot[1]]})),
             false => gate.write(&char::from(b'a' + (calls % 26) as u8).to_string()),

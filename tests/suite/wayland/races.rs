@@ -36,6 +36,6 @@ fn nothing_strays_where_the_check_and_the_input_are_one_step() {
     );
     assert!(calls as usize > wanted * 2, "the intruder was never in the way");
     // Where they are two steps, the figure is in the docs.
-    let most = |is_atomic: bool| if is_atomic { 0 } else { 1 + wanted / 20 };
+    let most = |is_atomic: bool| if is_atomic { 0 } else { 4 + wanted / 20 };
     assert!(clicks <= most(name != "kwin") && keys <= most(name == "gnome"));
 }

@@ -106,7 +106,7 @@ fn the_timeline_has_the_whole_record_with_one_line_and_the_real_outcome_for_each
     assert!(shown.as_array().unwrap().len() == 4 && shown[0].as_str().unwrap().contains(&year), "{shown}");
     assert!(!shown.to_string().contains("approved") && !shown.to_string().contains("overwrite"), "{shown}");
     page.go(&["click Older", "see overwrite", "click Newer", "choose Refused or failed", "gone done.txt"]);
-    crate::support::eventually("two are left", || page.evaluate(lines).as_array().unwrap().len() == 2);
+    eventually("two are left", || page.evaluate(lines).as_array().unwrap().len() == 2);
 
     page.go(&["choose Kept for undo", "see overwrite", "click Undo", "see Put back", "see undone"]);
     page.go(&[

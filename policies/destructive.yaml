@@ -9,26 +9,41 @@ groups:
     does: deletes files
     forms:
       - rm|grm|rmdir|unlink|shred|srm|wipe|rimraf|del|del-cli|erase|rd|remove-item|sdelete|rmtree|deltree|trash-empty|trash-rm
-      - clear-recyclebin|sfill|rmvirtualenv
-      - trash|trash-put|rip|gomi|clear-content|tmpwatch|tmpreaper|pg_archivecleanup + * ! --list*
-      - bleachbit* + -c --clean --shred --wipe* ! --preview
+      - clear-recyclebin|sfill|rmvirtualenv|rmlint.sh|dirs_cleaner|virt-sysprep|k3s-uninstall.sh
+      - trash|trash-put|rip|gomi|clear-content|tmpwatch|tmpreaper|pg_archivecleanup + * ! --list* list =-s
+      - bleachbit* + -c -s -w --clean --shred --wipe* ! --preview
       - ri + =-r* =-fo*
+      - "*::delete|.delete"
       - tarsnap + -d
       - btrfs su* d*
       - nix-collect-garbage + -d --delete*
       - gio + trash remove ! --list --restore
       - find|gfind|bfs + =-delete
       - rsync + --del* --remove-s* ! -n
+      - "*awk + *system(\"rm*"
       - robocopy + /mir /purge
       - tar|gtar|bsdtar + --remove-files --delete --recursive-unlink
       - zip + -d --delete
       - 7z* d
       - fdupes|jdupes + -d --delete
       - rdfind + =-deleteduplicates
+      - rmlint + sh:*
+      - clamscan|clamdscan|systemd-tmpfiles + --remove --purge
+      - gphoto2 + -D -d --delete*
+      - transmission-remote + =-rad --remove-and-delete
+      - cipher + /w*
+      - cleanmgr + /verylowdisk /autoclean /sagerun*
+      - exiftool + =-overwrite_original* =-delete_original*
+      - mat2 + --inplace
+      - exiv2 + =-d rm
+      - jhead + =-purejpg =-de
       - crontab|scrontab + -r
       - atrm|lprm|cancel|ipcrm
       - journalctl + --vacuum-*
       - history + -c
+      - clear-history|clear-eventlog|postsuper
+      - ipython history clear
+      - exim + =-mrm
       - wevtutil cl|clear-log
   - kind: overwrite
     does: overwrites a file or a disk
@@ -37,19 +52,29 @@ groups:
       - dd|dcfldd|dc3dd + of=* ! of=/dev/null of=/dev/stdout
       - cp|cat|mv + /dev/sd* /dev/nvme* /dev/mmcblk* /dev/disk* ! =-n
       - tee + /dev/sd* /dev/nvme* /dev/mmcblk* /dev/disk*
-      - cp + /dev/null
+      - cp|mv + /dev/null
+      - sqlite3 + .restore*
       - ddrescue + -f --force
-      - partclone*|e2image + -r -I --restore*
+      - partclone* + -r --restore*
+      - e2image + -I
+      - e2undo ! -n -h
       - qmrestore|vgcfgrestore ! -l --list
   - kind: format
     does: formats, partitions or flashes a device
     forms:
-      - mkfs*|mke2fs|mkswap|mkntfs|mkdosfs|mkexfatfs|newfs*|blkdiscard|nwipe|scrub|pvcreate|format-volume|clear-disk|initialize-disk|fdformat|ufiformat|sg_format|woeusb*|ventoy*|f3probe|caligula|rpi-imager|nandwrite|flash_erase + * ! =-v
+      - mkfs*|mke2fs|mkswap|mkntfs|mkdosfs|mkexfatfs|newfs*|blkdiscard|nwipe|scrub|pvcreate|format-volume|clear-disk|initialize-disk|fdformat|ufiformat|sg_format|woeusb*|ventoy*|f3fix|caligula|rpi-imager|nandwrite|flash_erase + * ! =-v =-l
       - format + *:* /fs*
+      - f3probe + -n --destructive
+      - cdrecord|wodim|growisofs|xorrecord + *.iso *.wav *.cdaudio blank=*
+      - drutil burn|erase
+      - cfdisk + -z
+      - btrfs d* rem*|del*
       - wipefs + -a -o --all --offset ! -n
       - sgdisk + -Z -z -d -o -n -l -t -R --zap* --delete --clear --new --load-backup
       - sfdisk + /dev/* ! -d -l -F -V -J -s -g --dump --list* --verify --json --backup*
       - bcachefs format
+      - fdisk|gdisk + /dev/* ! -l -x -s --list*
+      - diskpart
       - parted + mklabel mktable mkpart rm resizepart
       - diskutil + erase* zerodisk randomdisk secureerase partitiondisk reformat delete*
       - cryptsetup + luksformat erase lukserase luksremovekey lukskillslot reencrypt
@@ -63,6 +88,10 @@ groups:
       - flashrom + -w -E --write --erase
       - esptool* + write_flash write-flash erase*
       - avrdude + *:w:* -e
+      - minipro + -E -w
+      - rkdeveloptool wl|wlx|ef
+      - nvram + -c -d
+      - efibootmgr + -B
       - dfu-util + -D --download
       - st-flash|picotool|nrfjprog|heimdall|idevicerestore|qmk|espflash|probe-rs|bmaptool + write flash load erase* --erase* --program copy
       - asr + restore
@@ -79,7 +108,7 @@ groups:
       - git stash drop|clear
       - git worktree|submodule|checkout-index + -f --force ! add
       - git read-tree + -u --reset
-      - git clear*|obliterate|reset-file|undo|delete-*|rscp-delete
+      - git clear*|obliterate|reset-file|undo|delete-*|unpublish|sync
       - hg|svn|bzr|fossil|p4|sl revert|purge|strip|clean|rollback|obliterate
       - hg update|up + -C --clean
       - git mv + -f --force
@@ -92,11 +121,13 @@ groups:
       - git branch + -D
       - git branch + -f --force -M ! -m
       - git tag + -d --delete
+      - jj b|bookmark|tag d|delete
       - git update-ref|replace + -d
       - git reflog expire|delete|drop
       - git prune|filter-*|filter-repo
       - git gc + --prune
       - git notes|lfs|annex remove|prune|drop
+      - git lfs migrate import|export
       - git-filter-repo|bfg
   - kind: overwrite
     does: overwrites or deletes history on the remote
@@ -107,33 +138,51 @@ groups:
     does: publishes
     remote: true
     forms:
-      - git push|send-email|send-pack ! -n
-      - git svn|p4|subtree|lfs dcommit|submit|push
+      - git push|send-email|send-pack|publish|release ! -n
+      - git magic + -p
+      - git svn|p4|subtree|lfs|bug dcommit|submit|push
       - svn commit|ci
       - npm|pnpm|yarn|bun|cargo|gem|nuget|poetry|uv|hatch|flit|pdm|rye|maturin|twine|deno|jsr|lerna|vsce|ovsx|changeset|choco|cabal|stack|luarocks|conan|mix|dart|flutter|pod|helm + publish unpublish yank upload push hex.publish deprecate ! run install add remove =-n
       - dotnet nuget push|delete
+      - npm|pnpm|yarn|bun + deploy deploy:* release publish:* ! install add i remove --prod
+      - semantic-release|release-it|np ! -d --preview
+      - cargo release + -x --execute
+      - setup.py + upload
+      - rake release*
       - mvn|mvnw|lein + deploy release:perform
       - gradle|gradlew|sbt + publish* ! *local
       - gh|glab release create|upload
       - gh|glab pr|mr merge
       - gh|glab gist|snippet create|new
       - gt + submit
+      - hub create|release ! show download
+      - gh repo create|edit + --public public --visibility=public
+      - gh repo archive|rename
+      - pio pkg publish|unpublish
+      - ffsend|asciinema|ia|picgo|knife|berks|rekor-cli|terminalizer|hw-probe + upload u share =-upload
+      - transfersh|aurpublish|surge + * ! list login logout whoami token
+      - ko build|apply|resolve ! -L --local --push=false
+      - crane append|mutate|rebase|flatten ! -o
+      - truffle migrate
+      - forge + --broadcast
+      - cast send
       - arc land
       - git flow * publish
-      - vercel|netlify + --prod
+      - vercel|netlify|now + --prod ! build
       - railway up
       - hf|huggingface-cli upload*
-      - crane|gcrane|skopeo|oras cp|copy|sync
+      - crane|gcrane|skopeo|oras cp|copy|sync ! dir:* oci:* docker-archive:* containers-storage:*
+      - docker|podman + --push
       - dput|goreleaser release
   - kind: delete
     does: deletes from a database
     remote: true
     forms:
-      - dropdb|dropuser|pg_dropcluster|pg_resetwal
+      - dropdb|dropuser|pg_dropcluster|pg_resetwal ! -n -V
       - pg_restore + -c --clean
       - mongorestore|mongoimport + --drop
       - mysqladmin|mariadb-admin + drop
-      - redis-cli|valkey-cli|keydb-cli + flushall flushdb del unlink
+      - redis-cli|valkey-cli|keydb-cli + flushall flushdb del unlink nosave ! get
       - mongo|mongosh + *.drop* *.deletemany* *.deleteone* *.remove(* *.updatemany*
       - prisma migrate reset
       - prisma db push + --force-reset --accept-data-loss
@@ -149,10 +198,19 @@ groups:
       - mix + ecto.drop ecto.reset ecto.rollback
       - sequelize*|typeorm*|knex|mikro-orm + *:undo* *:drop *:revert *:rollback *:down *:fresh
       - flyway clean|undo
+      - mvn|mvnw|gradle|gradlew + flyway*clean flyway*undo *dropall liquibase*rollback
+      - npm|pnpm|yarn|bun|composer + *db:reset *db:drop *db:wipe *migrate:reset *:rollback *migrate:down *migrate:undo*
+      - cargo sqlx + drop reset revert
       - liquibase + dropall drop-all rollback* ! *sql
       - goose|migrate|dbmate|sqlx|diesel|sqitch|atlas|supabase|sea-orm-cli + down down-to drop reset revert redo rollback fresh refresh clean
       - dotnet ef database drop
+      - dotnet ef database update 0
       - dbt + --full-refresh
+      - cradle sql|elastic flush
+      - wp db|site reset|drop|clean|empty
+      - drush sql-drop|sql:drop|site-install|si
+      - heroku pg:reset|pg:copy|pg:push|pg:backups:restore
+      - kafka-topics*|kafka-consumer-groups*|kafka-delete-records* + --delete* --execute --offset-json-file
   - kind: delete
     does: deletes containers or their data
     remote: true
@@ -161,8 +219,16 @@ groups:
       - docker|podman|nerdctl compose down + -v --volumes --rmi
       - docker-compose|podman-compose down + -v --volumes --rmi
       - docker|podman system|machine reset
+      - docker swarm leave
+      - docker|podman kill + $(* `* {}
+      - toolbox|distrobox rm|rmi
+      - qm|pct des*|ro*|del*
+      - qm di* u*
+      - pvesm|pveam|pvecm|pveum f|free|r|d
+      - devpod up + --reset
+      - nextflow clean + =-f =-force
       - wsl + --unregister
-      - virsh undefine
+      - virsh undefine|*-undefine|snapshot-revert
       - vboxmanage unregistervm|closemedium + --delete
   - kind: delete
     does: deletes from a cluster
@@ -173,13 +239,19 @@ groups:
       - helm uninstall|un|delete|del|rollback
       - kubectl|oc|k rollout undo
       - kubeadm reset
+      - helm upgrade + --force --force-replace
+      - flux|istioctl|linkerd|velero|cilium uninstall
+      - argocd + --prune
+      - kompose|tilt down
   - kind: delete
     does: changes or destroys infrastructure
     remote: true
     forms:
       - terraform|tofu|terragrunt|terramate apply|destroy|force-unlock
       - terragrunt run|run-all apply|destroy
-      - terraform|tofu|terragrunt state rm|push
+      - terraform|tofu|terragrunt state|workspace rm|push|delete
+      - az deployment + complete ! what-if validate
+      - ansible + *state=absent* ! --check -C
       - pulumi up|update|destroy|down
       - cdk|cdktf|sam|serverless|sls|sst deploy|destroy|remove|delete
   - kind: delete
@@ -187,77 +259,108 @@ groups:
     remote: true
     forms:
       - aws|gsutil|gcloud|az|azcopy|bq|s3cmd|s5cmd|mc|rclone|oci|doctl|hcloud + rm rb del delete delete-* batch-delete* terminate* purge* destroy remove deregister-* schedule-key-deletion deletefile rmdir* ! help config configure alias extension components plugin list* ls describe* get*
-      - aws|gcloud|s3cmd|azcopy|mc + --delete* --remove
+      - aws|gcloud|s3cmd|azcopy|mc + --delete* --remove ! create* modify*
+      - aws + release-address close-account disable-key leave-organization *"delete"*
+      - vault secrets|auth disable
       - gsutil rsync + -d
       - rclone sync|bisync|dedupe|cleanup
-      - curl|wget + delete =-xdelete =--request=delete =--method=delete
+      - doctl * * d
+      - cli53 rd|rrdelete|rrpurge
+      - glab release delete
+      - curl|wget + delete */_delete_by_query* =-xdelete =--request=delete =--method=delete
       - http|https|xh|curlie delete
       - gh|glab api + delete =-xdelete =--method=delete
       - invoke-restmethod|invoke-webrequest|irm|iwr + delete
   - kind: access
-    does: changes a password, or the permissions of a whole tree
+    does: changes a password, a firewall, or the permissions of a whole tree
     forms:
       - chmod|chown|chgrp|setfacl|chattr + -R --recursive {} $(find* `find*
       - icacls|takeown + /t /r
       - passwd|chpasswd|smbpasswd ! -S --status -a
+      - pveum pa*
+      - ykman * access change*
+      - pwpolicy + =-setpassword
+      - iptables|ip6tables + -F --flush
+      - nft flush
+      - ufw reset
       - keytool + =-storepasswd =-keypasswd =-delete
   - kind: delete
     does: deletes an account, a key or a setting of the system
     forms:
       - userdel|deluser|groupdel|delgroup
       - net user + /delete
+      - htpasswd|mosquitto_passwd + -D
+      - pdbedit + -x
+      - pveum u* d*
+      - keybase deprovision
+      - regedit + -D
+      - gpg|gpg2 + --delete-secret* --delete-key*
       - reg delete
       - npm team|org|owner|access|token rm|destroy|revoke
       - cmdkey + /delete*
       - secret-tool clear
       - security delete-*
       - ssh-keygen + -p
+  - kind: unknown
+    does: hides what it runs
+    forms:
+      - powershell|pwsh + =-e =-ec =-enc*
   - kind: system
     does: shuts the computer down, or ends processes wholesale
     forms:
-      - shutdown ! -c /a
+      - shutdown ! -c /a /h
       - poweroff|reboot|halt|stop-computer|restart-computer
       - systemctl|loginctl poweroff|reboot|halt|kexec|soft-reboot|terminate-*|kill-*
       - init|telinit 0|6
-      - killall|killall5|pkill|skill|slay ! =-l =--list =-0 =-hup =-usr* =-stop =-cont =-sigusr*
-      - kill + $(* `* {} ! =-0 =-l =-hup
+      - qm|pct shu*|reb*
+      - adb|fastboot reboot
+      - wsl + --shutdown
+      - logoff
+      - dnf* system-upgrade|offline reboot
+      - killall|killall5|pkill|skill|slay ! =-l =--list =-0 =-hup =-usr* =-10 =-12 =-stop =-cont =-sigusr*
+      - kill + $(* `* {} ! =-0 =-l =-hup =-usr*
       - kill -9|-kill|-term|-15|-- -1
       - taskkill + /im
       - stop-process + =-name
       - fuser + -k
 
-# In any other program, these subcommands and long options ask. `:` in one counts as `-`.
+# In any other program, these subcommands and long options ask. `:` and `_` in one count as `-`.
 verbs:
   delete: delete del rm remove destroy purge prune drop erase wipe nuke obliterate expunge terminate teardown forget unpublish
     delete-* *-delete destroy-* *-destroy drop-* *-drop purge-* *-purge prune-* erase-* wipe-* *-wipe remove-* *-remove *-rm *-del
-    terminate-* deletevm deletevolume deletesnapshot deletelocalsnapshots *-delete-* deluser userdel
-  discard: rollback factory-reset *-rollback restore *-restore reset pg-reset db-reset
+    terminate-* deleteall deletevm deletevolume deletesnapshot deletelocalsnapshots *-delete-* deluser userdel rm-* deprovision
+  discard: rollback revert *factory-reset *-rollback restore *-restore reset pg-reset db-reset
   format: flash
-  access: revoke revoke-* passwd change-password change_password reset-*password
+  access: revoke revoke-* passwd change-password *reset-*password
   system: reboot shutdown poweroff
-  send: publish push publish-* *-push deploy gh-deploy
+  send: publish push publish-* *-push deploy deploy-* gh-deploy
 options:
   delete: delete delete-* destroy destroy-* erase erase-* wipe wipe-* purge drop-* remove-orphans shred
   discard: restore rollback factory-reset
 
 # Unless they are about one of these, which is easily set up again.
 replaceable: addon addons alias aliases auth cache capability channel completion component components config context dependency
-  env extension extensions help hook label labels link mcp migrate module modules package packages path pin pkg platform plugin
-  plugins preset profile remote repositories route rule setting shortcut source tag tags target theme toolchain var variable watch
+  env ext extension extensions help hook label labels link mcp migrate module modules package packages path pin pkg platform plugin
+  plugins preset profile remote repositories route rule setting settings shortcut source tag tags target theme toolchain var variable watch
 
 # What follows one of these is a name, and no verb.
-before_names: add build can-i checkout create describe g generate get init install list logs ls make makemigrations new open
-  revision search show start test up view *:make
+before_names: add build can-i check checkout create describe g generate get init inspect install lint list logs ls make
+  makemigrations new open restart revision search setup show start stop test up view *:make
+
+# Before one of these, a word such as `deploy` or `restore` is a noun.
+lookups: describe describe-* get get-* history list list-* logs ls show status
 
 # These take no subcommand, or only remove what can be installed again.
-verbless: ack act adb ag alias ansible-playbook apk apt* arp arptables asdf autojump awk bazel bluetoothctl bob brew bun bundle
-  cabal cargo cd choco cliphist code composer conan conda cp curl dconf defaults dkms dnf* dotnet dpkg* eim emacs emerge eopkg
-  eselect export fastboot fd fdfind fdroidcl firewall-cmd flatpak fnm fvm gawk gem git go gradle gradlew gsettings guix gup helm
-  hostess hyprpm ip ip6tables iptables* j jest k kubectl launchctl ln luarocks mamba micromamba mise mkdir mocha modprobe module
-  mv mvn mysides n nala nano netsh nft nix* npm nuget nvim nvm nvs oc omf opam opkg pacman* pamac paru pdm phive pie pip* pixi
-  pkg* pnpm poetry port pyenv pytest quilt rbenv route rpm* rsync rustup rvm scoop sdk sed skills snap source stack swupd
-  systemctl tar tc tee terraform terragrunt tldr tlmgr tofu touch tput tr ufw unset update-* urpm* uv vcpkg vi vim vitest volta
-  wget winget xauth xbps-* xdg-* yarn yay yum* zip zoxide zypper *-nodeversion .
+verbless: abroot ack act adb ag alias ansible-playbook apk apt* arp arptables asdf autojump awk awww bat bazel black bluetoothctl
+  bob bootc brctl brew bun bundle cabal cargo cd choco cliphist code composer conan conda cp curl dconf defaults dkms dnf* dotnet
+  dpkg* eim emacs emerge eopkg eselect eslint export eza fastboot fd fdfind fdroidcl firewall-cmd fisher flatpak fnm fvm gawk gem
+  getent gifsicle git go gradle gradlew gsettings guix gup helm home-manager hostess hyprctl hyprpm ignite ip ip6tables ipset
+  iptables* iw j jest k kubectl kwriteconfig* last launchctl ln luarocks makoctl mamba micromamba mise mkdir meson mocha modprobe
+  module mv mvn mypy mysides n nala nano netsh nft nh nitrogen nix* npm nrm nuget nvim nvm nvs oc omf opam openssl opkg pacman*
+  pamac paru pdm phive pie pip* pixi pkg* pm2 pnpm poetry port prettier prisma pueue pushd pyenv pylint pytest quilt qutebrowser rbenv
+  rc-update route rpm* rsync rustup rvm scoop screen sdk sed shellcheck skills snap source stack swupd systemctl systemd-inhibit
+  tar tc tee terraform terragrunt tldr tlmgr tofu touch tput tr trash-restore uci ufw unopkg unset update-* urpm* uv vcpkg vi vim
+  vitest volta vso wget winget xauth xbps-* xdg-* yamllint yarn yay yum* zip zoxide zypper *-nodeversion .
 
 # With one of these, nothing is done.
 trials: --help -? --dry-run --dryrun --dry-run=client --dry-run=server --dry-run=true -whatif /? --version --what-if --pretend --simulate
@@ -289,14 +392,14 @@ carriers:
   - npx|bunx|pnpx|uvx|yarn|pnpm|php|python*|ruby|node|dotenv|ssh|parallel|flock|chroot|nsenter|unshare|runuser|pkexec|run0|gosu|strace|script|expect|tmux|screen|wsl|forfiles|entr|chronic|unbuffer|xvfb-run|sshpass|fd|fdfind|ansible
 
 # Their arguments and their input are read as SQL.
-databases: psql pgcli mysql mariadb mycli sqlite3 sqlite litecli duckdb sqlcmd sqlplus cqlsh clickhouse* cockroach usql snowsql snow bq
-  trino presto hive beeline spark-sql cypher-shell influx turso wrangler isql sqlite-utils manage.py prisma
+databases: psql pgcli mysql mysqlsh mariadb mycli sqlite3 sqlite litecli duckdb sqlcmd sqlplus cqlsh clickhouse* cockroach usql snowsql snow bq
+  trino presto hive beeline spark-sql cypher-shell influx turso wrangler isql sqlite-utils manage.py prisma invoke-sqlcmd aws
 
 # Their short programs are read for these calls, for commands and for SQL.
 interpreters: python python2* python3* py pypy* node nodejs deno bun ruby perl php tsx ts-node lua rscript julia rails manage.py
 calls:
-  delete: rmtree( os.remove( os.unlink( .unlink( os.rmdir( .rmdir( removedirs( os.truncate( rmSync( unlinkSync( rmdirSync( fs.rm(
-    promises.rm( ).rm( rimraf Deno.remove FileUtils.rm FileUtils.remove File.delete File.unlink remove_tree( unlink( unlink'' unlink$ unlinkglob unlink@ .drop_all(
+  delete: rmtree( os.remove( '').remove( fromosimportremove .truncate( os.unlink( .unlink( os.rmdir( .rmdir( removedirs( os.truncate( rmSync( unlinkSync( rmdirSync( fs.rm(
+    promises.rm( ).rm( rm('',{ rimraf Deno.remove FileUtils.rm FileUtils.remove File.delete File.unlink remove_tree( unlink( unlink'' unlink$ unlinkglob unlink@ .drop_all(
     .deleteMany( .delete_many( .dropDatabase( .drop_database( .destroy_all .delete_all .all().delete( .flushall( .flushdb(
     .delete_bucket( .delete_object requests.delete( .terminate_instances(
 input_calls: pyautogui pynput xtest. XTest robotjs SendKeys uinput

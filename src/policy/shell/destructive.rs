@@ -24,6 +24,7 @@ pub struct Destructive {
     options: BTreeMap<Kind, Patterns>,
     replaceable: Patterns,
     before_names: Patterns,
+    lookups: Patterns,
     verbless: Patterns,
     trials: Patterns,
     bypasses: BTreeMap<String, Vec<Form>>,
@@ -191,8 +192,7 @@ impl Harm {
                 self.remote.extend(self.findings.last().cloned());
             }
         }
-        let given =
-            || texts(arguments).map(|it| it.strip_prefix("--").and_then(|it| it.split_once('=')).map_or(it, |it| it.1));
+        let given = || texts(arguments).map(without_option);
         let (is_database, start) = (known.databases.has(&program), self.findings.len());
         if is_database {
             given().chain([input]).for_each(|text| self.statements(text, &shown(words)));
@@ -272,19 +272,29 @@ fn by_verb(program: &str, arguments: &[Word]) -> Option<(Kind, usize, String)> {
     };
     let operands = arguments.iter().enumerate().filter(|(_, word)| !word.text.starts_with('-')).take(VERB_WITHIN);
     let leading = operands.filter(|(_, word)| is_bare(word)).map(|(at, word)| (at + 2, word.text.to_lowercase()));
+    let is_lookup = leading.clone().any(|(_, word)| known.lookups.has(&word));
     let leading = leading.take_while(|(_, word)| !known.before_names.has(word));
     let leading = program.contains('-').then(|| (1, program.to_owned())).into_iter().chain(leading).collect_vec();
     let long = arguments.iter().zip(2..).filter(|(word, _)| word.text.starts_with('-') && word.text.len() > 2);
     let long = long.map(|(word, at)| (at, word.text.split('=').next().unwrap_or_default().trim_start_matches('-')));
     let is_spared = |word: &str| known.replaceable.has(word);
     let said = |kinds: &BTreeMap<Kind, Patterns>, (at, word): (usize, &str)| {
-        let kind = *kinds.iter().find(|(_, patterns)| patterns.has(&word.replace(':', "-")))?.0;
+        let kind = *kinds.iter().find(|(_, patterns)| patterns.has(&word.replace(is_mark, "-")))?.0;
         let is_beside = |(own, other): &(usize, String)| own.abs_diff(at) == 1 && is_spared(other);
-        let is_harmless = word.split(is_mark).any(is_spared) || leading.iter().any(is_beside);
+        let is_noun = is_lookup && matches!(kind, Kind::Send | Kind::Discard);
+        let is_harmless = is_noun || word.split(is_mark).any(is_spared) || leading.iter().any(is_beside);
         (!is_harmless).then(|| (kind, at, format!("says {}", quoted(word))))
     };
     let by_subcommand = leading.iter().find_map(|(at, word)| said(&known.verbs, (*at, word)));
     by_subcommand.or_else(|| long.into_iter().find_map(|option| said(&known.options, option)))
+}
+
+/// The value in `--command=VALUE` or `-eVALUE`.
+fn without_option(word: &str) -> &str {
+    match word.strip_prefix("--") {
+        Some(long) => long.split_once('=').map_or(word, |(_, value)| value),
+        None => word.strip_prefix('-').and_then(|short| short.get(1..)).unwrap_or(word),
+    }
 }
 
 fn is_trial(arguments: &[Word]) -> bool {

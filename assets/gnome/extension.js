@@ -32,6 +32,7 @@ const KINDS = new Map([
 ]);
 /** From the kernel's numbers to Clutter's. */
 const BUTTONS = new Map([[0x110, 1], [0x112, 2], [0x111, 3]]);
+const SELECTIONS = [Meta.SelectionType.SELECTION_CLIPBOARD, Meta.SelectionType.SELECTION_PRIMARY];
 /** Control, Alt and Super. */
 const COMMAND = 0b100_1100;
 /** In microseconds: how long the input thread may take to hand an event back. */
@@ -92,6 +93,8 @@ function describe(actor) {
 
 /** Whether the event that is being handled is a deskgate's. */
 let isInjected = false;
+/** @type {number[]} When each of the selections was last filled, as far as is known. */
+let copied = [];
 
 /**
  * Handles the events that are queued, up to the one that has just been sent, so that no app is heard in between.
@@ -140,7 +143,7 @@ class Client {
         const [line] = await lines.read_line_async(GLib.PRIORITY_DEFAULT, cancel);
         if (!line?.length) break;
         const [[name, details]] = Object.entries(JSON.parse(new TextDecoder().decode(line)));
-        await this.say(await /** @type {GObject} */ (this)[`on_${name}`](details), cancel);
+        await this.say(await /** @type {GObject} */ (this)[`on_${name}`](details, cancel), cancel);
       }
     } finally {
       [this.pointer, this.keyboard].forEach((device) => device.run_dispose());
@@ -196,14 +199,25 @@ class Client {
     return global.display.get_keybinding_action(keycode, modifiers) !== Meta.KeyBindingAction.NONE;
   }
 
-  /** @param {number[]} area */
-  async on_capture([x, y, width, height]) {
+  /**
+   * Says one picture for each strip of an area.
+   * @param {number[]} area With the height of a strip.
+   * @param {GObject} cancel
+   */
+  async on_capture([x, y, width, height, strip], cancel) {
     const [rect, flags] = [new Mtk.Rectangle({ x, y, width, height }), Clutter.PaintFlag.NO_CURSORS];
     const texture = global.stage.paint_to_content(rect, 1, flags).get_texture();
-    const png = Gio.MemoryOutputStream.new_resizable();
-    await Shell.Screenshot.composite_to_stream(texture, 0, 0, -1, -1, 1, null, 0, 0, 1, png);
-    png.close(null);
-    return png.steal_as_bytes();
+    const strips = Array.from({ length: Math.ceil(height / strip) }, async (_, nth) => {
+      const [png, top] = [Gio.MemoryOutputStream.new_resizable(), nth * strip];
+      await Shell.Screenshot.composite_to_stream(texture, 0, top, width, Math.min(strip, height - top), 1, null, 0, 0, 1, png);
+      png.close(null);
+      return png.steal_as_bytes();
+    });
+    for (const png of strips) await this.say(await png, cancel);
+  }
+
+  on_copies() {
+    return SELECTIONS.map((type, nth) => (global.display.get_selection().get_mimetypes(type).length ? copied[nth] : null));
   }
 
   /** @param {number} id */
@@ -287,6 +301,10 @@ export default class Deskgate extends Extension {
   enable() {
     this.socket = `${GLib.get_user_runtime_dir()}/${GLib.getenv("WAYLAND_DISPLAY")}.deskgate`;
     GLib.unlink(this.socket);
+    copied = SELECTIONS.map(() => GLib.get_monotonic_time());
+    this.copying = global.display.get_selection().connect("owner-changed", (/** @type {GObject} */ _, /** @type {GObject} */ type) => {
+      if (SELECTIONS.includes(type)) copied[SELECTIONS.indexOf(type)] = GLib.get_monotonic_time();
+    });
     this.cancel = new Gio.Cancellable();
     this.service = new Gio.SocketService();
     const address = Gio.UnixSocketAddress.new(this.socket);
@@ -302,6 +320,7 @@ export default class Deskgate extends Extension {
 
   /** GNOME also does this when the screen is locked. */
   disable() {
+    global.display.get_selection().disconnect(this.copying);
     this.cancel.cancel();
     this.service.close();
     GLib.unlink(this.socket);

@@ -1,8 +1,10 @@
 //! The clipboard, as far as it is the same on every back end.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::{Desktop, Fresh};
+use xkeysym::Keysym;
+
+use super::{Desktop, Event, Fresh};
 use crate::outcome::{Refusal, Result, Status};
 
 const TEXT: [&str; 2] = ["UTF8_STRING", "text/plain;charset=utf-8"];
@@ -10,6 +12,7 @@ const TEXT: [&str; 2] = ["UTF8_STRING", "text/plain;charset=utf-8"];
 const KEPT: [&str; 5] =
     ["text/html", "image/png", "text/uri-list", "x-special/gnome-copied-files", "x-kde-passwordManagerHint"];
 const PASTING: Duration = Duration::from_secs(5);
+const COPYING: Duration = Duration::from_millis(400);
 
 /// Contents, by the name of their format.
 pub type Formats = Vec<(String, Vec<u8>)>;
@@ -22,10 +25,40 @@ pub struct Holder {
     pub copy: u64,
 }
 
+impl Holder {
+    /// For a system that does not say which app has copied.
+    pub(super) fn unknown(copy: u64) -> Self {
+        Self { is_agents: false, copy }
+    }
+}
+
 impl Desktop {
-    /// Who has filled the clipboard, or the selection that a middle click pastes. `None` if nobody is known to have.
+    /// Who has filled the clipboard, or the selection that a middle click pastes. `None` if it is empty.
     pub fn clipboard_holder(&mut self, is_primary: bool) -> Result<Option<Holder>> {
-        self.with(|backend| backend.clipboard_holder(is_primary))
+        let holder = self.with(|backend| backend.clipboard_holder(is_primary))?;
+        Ok(holder.map(|it| Holder { is_agents: it.is_agents || (!is_primary && holder == self.own_copy), ..it }))
+    }
+
+    /// Has `send` send these events. Only X11 says who has copied, so elsewhere a new copy is the agent's if it comes
+    /// right after its Ctrl+C or Ctrl+X.
+    pub(super) fn noting_copy(&mut self, events: &[Event], send: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let has = |keys: [Keysym; 2]| keys.into_iter().any(|key| events.contains(&Event::KeyDown(key)));
+        let is_x11 = cfg!(target_os = "linux") && self.seat.wayland.is_none();
+        if is_x11 || !has([Keysym::Control_L, Keysym::Super_L]) || !has([Keysym::c, Keysym::x]) {
+            return send(self);
+        }
+        let holder = |desktop: &mut Self| desktop.with(|backend| backend.clipboard_holder(false));
+        let before = holder(self);
+        send(self)?;
+        let (Ok(before), sent) = (before, Instant::now()) else { return Ok(()) };
+        while sent.elapsed() < COPYING {
+            std::thread::sleep(COPYING / 20);
+            if let Some(now) = holder(self).ok().filter(|now| now.is_some() && *now != before) {
+                self.own_copy = now;
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Fails unless it is still the copy that was `judged`.

@@ -7,7 +7,7 @@ use tokio::runtime::Handle;
 use xkeysym::Keysym;
 
 use super::barrier::{Barrier, Fresh};
-use super::{Backend, Event, Guarantee, Seat, guarantees};
+use super::{Backend, Event, Guarantee, Holder, Seat, guarantees};
 use crate::a11y::{Blind, Reader, Scope, Wish};
 use crate::config::BackendChoice;
 use crate::geometry::{Point, Rect};
@@ -35,7 +35,8 @@ pub struct Desktop {
     /// How many keys the last input had, and when it was sent.
     pub(super) last_run: Option<(usize, Instant)>,
     next_run: usize,
-
+    /// What the agent has copied last, where the back end cannot tell.
+    pub(super) own_copy: Option<Holder>,
     pub(super) launched: Vec<Kept>,
     /// The processes that a secret has been typed into.
     pub with_secrets: BTreeSet<u32>,
@@ -61,9 +62,8 @@ impl Desktop {
             held_since: None,
             barrier: None,
             last_run: None,
-
             next_run: FIRST_RUN,
-
+            own_copy: None,
             launched,
             with_secrets: BTreeSet::new(),
         }

@@ -61,7 +61,7 @@ impl Desktop {
                 self.launched.retain_mut(|kept| !kept.has_ended());
                 self.launched.extend(program.start(&self.seat)?);
             }
-            Action::Send(aim, events) => self.deliver(aim, events)?,
+            Action::Send(aim, events) => self.noting_copy(events, |desktop| desktop.deliver(aim, events))?,
             Action::Carry(aim, events) => self.carry(aim.at.unwrap_or_default(), Some(aim), events)?,
             Action::Drag { from, press, to, onto } => {
                 self.deliver(from, press)?;

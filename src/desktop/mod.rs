@@ -119,9 +119,7 @@ trait Backend: Send {
         Err(lacking("move windows"))
     }
 
-    fn clipboard_holder(&mut self, _is_primary: bool) -> Result<Option<Holder>> {
-        Ok(None)
-    }
+    fn clipboard_holder(&mut self, is_primary: bool) -> Result<Option<Holder>>;
 
     /// What the clipboard has in each of these formats.
     fn read_clipboard(&mut self, _: &[&str]) -> Result<Formats> {

@@ -9,7 +9,7 @@ use xkeysym::Keysym;
 use super::monitor::MARK;
 use super::{broken, os, paint};
 use crate::desktop::strokes::{Stroke, plan};
-use crate::desktop::{Backend, Button, Direction, Event, Guard, Seat, changed, modifier_is_held};
+use crate::desktop::{Backend, Button, Direction, Event, Guard, Holder, Seat, changed, modifier_is_held};
 use crate::geometry::{Point, Rect};
 use crate::outcome::{Result, Status};
 use crate::picture::Frame;
@@ -145,6 +145,10 @@ impl Backend for Portable {
     fn drain(&mut self, window: &Window, _: Duration) -> Result<bool> {
         os::drain(window);
         Ok(true)
+    }
+
+    fn clipboard_holder(&mut self, is_primary: bool) -> Result<Option<Holder>> {
+        Ok(os::copies().filter(|_| !is_primary).map(Holder::unknown))
     }
 
     fn room(&mut self, keys: &[Keysym]) -> Result<usize> {

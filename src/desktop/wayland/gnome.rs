@@ -10,18 +10,20 @@ use serde_json::{Value, json};
 use wayland_client::protocol::wl_seat::WlSeat;
 use xkeysym::Keysym;
 
+use super::copies::Copies;
 use super::keymap::{CAPS_LOCK, Layout, NUM_LOCK, OFFSET};
 use super::link::Link;
 use super::{Compositor, Expected, Input, PATIENCE, Survey, broken};
 use crate::desktop::person::{InputMonitor, InputSeen};
 use crate::desktop::{Seat, changed};
 use crate::geometry::{Point, Rect};
-use crate::outcome::{Result, Status};
+use crate::outcome::{Refusal, Result, Status};
 use crate::policy::{Chord, Modifiers};
 use crate::scene::WindowId;
 
 /// Of what is asked and answered. The extension that runs may be older than this program.
 const VERSION: u32 = 1;
+const STRIP: i32 = 128;
 
 pub struct Gnome {
     link: Link,
@@ -45,14 +47,23 @@ impl Extension {
     }
 
     fn ask<T: DeserializeOwned>(&mut self, request: Value) -> Result<T> {
+        self.tell(request).and_then(|()| self.hear())
+    }
+
+    fn tell(&mut self, request: Value) -> Result<()> {
+        self.0.get_mut().write_all(format!("{request}\n").as_bytes()).map_err(silent)
+    }
+
+    fn hear<T: DeserializeOwned>(&mut self) -> Result<T> {
         let mut line = String::new();
-        let asked = self.0.get_mut().write_all(format!("{request}\n").as_bytes());
-        asked
-            .and_then(|()| self.0.read_line(&mut line))
-            .map_err(|error| broken(format!("GNOME does not answer ({error})")))?;
+        self.0.read_line(&mut line).map_err(silent)?;
         serde_json::from_str(&line)
             .map_err(|_| broken("the screen has been locked, or deskgate's extension has failed"))
     }
+}
+
+fn silent(error: std::io::Error) -> Refusal {
+    broken(format!("GNOME does not answer ({error})"))
 }
 
 impl Gnome {
@@ -89,11 +100,21 @@ impl Compositor for Gnome {
     }
 
     fn capture(&mut self, area: Rect, paint: &mut dyn FnMut(Rect, image::RgbaImage) -> Result<()>) -> Result<()> {
-        let mut png = vec![0; self.extension.ask(json!({"capture": [area.x, area.y, area.w, area.h]}))?];
-        self.extension.0.read_exact(&mut png).map_err(broken)?;
-        let mut picture = image::load_from_memory(&png).map_err(broken)?.into_rgba8();
-        picture.pixels_mut().for_each(|pixel| pixel.0.swap(0, 2));
-        paint(area, picture)
+        // GNOME hands a picture out only as PNG, which is slow to make. It makes those of strips on several cores.
+        let strip = |y: i32| Rect::new(area.x, y, area.w, STRIP.min(area.bottom() - y));
+        self.extension.tell(json!({"capture": [area.x, area.y, area.w, area.h, STRIP]}))?;
+        for place in (area.y..area.bottom()).step_by(STRIP as usize).map(strip) {
+            let mut png = vec![0; self.extension.hear()?];
+            self.extension.0.read_exact(&mut png).map_err(broken)?;
+            let mut picture = image::load_from_memory(&png).map_err(broken)?.into_rgba8();
+            picture.pixels_mut().for_each(|pixel| pixel.0.swap(0, 2));
+            paint(place, picture)?;
+        }
+        self.extension.hear()
+    }
+
+    fn copies(&mut self) -> Result<Option<Copies>> {
+        self.extension.ask(json!({"copies": null}))
     }
 
     fn activate(&mut self, window: WindowId) -> Result<()> {

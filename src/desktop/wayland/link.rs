@@ -37,6 +37,7 @@ pub struct Heard {
     /// As XKB has them.
     pub modifiers: u32,
     pub has_resumed: bool,
+    pub copies: super::copies::Copies,
     pub copy: super::sway::Copy,
 }
 

@@ -1,5 +1,6 @@
 //! The `wayland` back end. No protocol says whose window is where, so each compositor is asked in its own way.
 
+mod copies;
 mod gnome;
 mod idle;
 mod keymap;
@@ -14,10 +15,12 @@ use std::time::Duration;
 use serde::Serialize;
 use xkeysym::Keysym;
 
+use self::copies::Copies;
 use self::keymap::{Keyboard, Layout};
 use self::link::Link;
 pub use self::setup::Setup;
 use self::survey::{Survey, paste};
+use super::clipboard::Holder;
 use super::person::InputMonitor;
 use super::{Backend, Button, Direction, Event, Guarantee, Guard, Seat, changed, guarantees, modifier_is_held, x11};
 use crate::geometry::{Point, Rect};
@@ -76,6 +79,11 @@ trait Compositor: Send {
     /// Hands `paint` pictures that together show `area`, each with its place. Their pixels are blue, green, red.
     fn capture(&mut self, area: Rect, paint: &mut dyn FnMut(Rect, image::RgbaImage) -> Result<()>) -> Result<()>;
 
+    /// `None` if it leaves that to a protocol.
+    fn copies(&mut self) -> Result<Option<Copies>> {
+        Ok(None)
+    }
+
     fn activate(&mut self, window: WindowId) -> Result<()>;
 
     /// Gives a window this frame, or with none maximises it.
@@ -86,6 +94,7 @@ pub(super) struct Wayland {
     compositor: Box<dyn Compositor>,
     seat: Seat,
     keyboard: Keyboard,
+    watch: copies::Watch,
     /// XWayland, once one of its windows has been aimed at.
     x11: Option<x11::Link>,
     is_dragging: bool,
@@ -100,8 +109,8 @@ impl Wayland {
             Kind::Kwin => Box::new(kwin::Kwin::open(link, seat.clone())?),
             Kind::Sway => Box::new(sway::Sway::open(link)?),
         };
-        let (keyboard, pixels) = Default::default();
-        Ok(Self { compositor, seat: seat.clone(), keyboard, x11: None, is_dragging: false, pixels })
+        let (keyboard, watch, pixels) = Default::default();
+        Ok(Self { compositor, seat: seat.clone(), keyboard, watch, x11: None, is_dragging: false, pixels })
     }
 
     pub fn guarantees(seat: &Seat) -> &'static [Guarantee] {
@@ -260,6 +269,11 @@ impl Backend for Wayland {
     fn place(&mut self, window: &Window, bounds: Option<Rect>) -> Result<()> {
         let frame = self.compositor.survey(None)?.frame_around(window.id, bounds);
         self.compositor.place(window.id, frame)
+    }
+
+    fn clipboard_holder(&mut self, is_primary: bool) -> Result<Option<Holder>> {
+        let [clipboard, primary] = self.compositor.copies()?.map_or_else(|| self.watch.copies(&self.seat), Ok)?;
+        Ok(if is_primary { primary } else { clipboard }.map(Holder::unknown))
     }
 }
 

@@ -184,3 +184,21 @@ fn a_private_desktop_does_the_job_in_a_window_where_the_host_is_refused() {
     drop(gate);
     eventually("its window goes", || !is_open());
 }
+
+#[test]
+fn only_what_the_agent_has_copied_itself_is_pasted_unasked() {
+    let desk = desk();
+    let app = desk.probe("notes", notes());
+    let (mut gate, mut other) = (desk.gate(json!({})), desk.gate(json!({})));
+    gate.key("ctrl+v").ok();
+    gate.act("type", json!({"text": "ab"})).ok();
+    ["ctrl+a", "ctrl+c", "End", "ctrl+v"].into_iter().for_each(|key| gate.key(key).ok());
+    eventually("it is pasted", || app.text("Title") == "abab");
+
+    // With nothing selected, this leaves the clipboard as it is.
+    other.key("ctrl+c").ok();
+    other.parks("access", |other| other.key("ctrl+v"));
+    ["ctrl+a", "ctrl+c", "End"].into_iter().for_each(|key| other.key(key).ok());
+    gate.parks("access", |gate| gate.key("ctrl+v"));
+    assert_eq!(app.text("Title"), "abab");
+}

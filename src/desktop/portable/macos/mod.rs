@@ -5,4 +5,4 @@ mod input;
 mod survey;
 
 pub use self::input::{is_modifier_down, is_taken, key_code, listen, move_pointer, swaps_buttons};
-pub use self::survey::{activate, drain, hit, monitors, prepare, windows};
+pub use self::survey::{activate, copies, drain, hit, monitors, prepare, windows};

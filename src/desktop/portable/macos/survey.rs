@@ -146,3 +146,9 @@ fn describe(about: &CFDictionary<CFString, CFType>) -> Option<Window> {
 fn rect(CGRect { origin, size }: CGRect) -> Rect {
     Rect::new(origin.x as i32, origin.y as i32, size.width as i32, size.height as i32)
 }
+
+/// How often the clipboard has changed. `None` while it is empty.
+pub fn copies() -> Option<u64> {
+    let board = objc2_app_kit::NSPasteboard::generalPasteboard();
+    board.types().is_some_and(|types| !types.is_empty()).then(|| board.changeCount() as u64)
+}

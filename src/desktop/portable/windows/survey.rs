@@ -8,6 +8,7 @@ use windows::Win32::Graphics::Dwm::{
     DWMWA_CLOAKED, DWMWA_EXTENDED_FRAME_BOUNDS, DWMWINDOWATTRIBUTE, DwmGetWindowAttribute,
 };
 use windows::Win32::Graphics::Gdi::{EnumDisplayMonitors, HDC, HMONITOR};
+use windows::Win32::System::DataExchange::{CountClipboardFormats, GetClipboardSequenceNumber};
 use windows::Win32::System::StationsAndDesktops::{
     CloseDesktop, DESKTOP_READOBJECTS, GetUserObjectInformationW, OpenInputDesktop, UOI_NAME,
 };
@@ -233,4 +234,10 @@ fn words(read: impl FnOnce(&mut [u16]) -> i32) -> String {
     let mut buffer = [0; 1024];
     let length = read(&mut buffer).unsigned_abs() as usize;
     String::from_utf16_lossy(buffer.get(..length).unwrap_or_default())
+}
+
+/// How often the clipboard has changed. `None` while it is empty.
+pub fn copies() -> Option<u64> {
+    // SAFETY: neither takes an argument, or needs the clipboard to be open.
+    unsafe { (CountClipboardFormats() != 0).then(|| GetClipboardSequenceNumber().into()) }
 }

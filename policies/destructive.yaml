@@ -58,6 +58,7 @@ groups:
       - partclone* + -r --restore*
       - e2image + -I
       - e2undo ! -n -h
+      - crontab + * ! -l -e -r -T -V
       - qmrestore|vgcfgrestore ! -l --list
   - kind: format
     does: formats, partitions or flashes a device
@@ -389,7 +390,7 @@ carriers:
   - adb|vagrant|fly shell|ssh
   - gcloud compute ssh
   - git submodule foreach
-  - npx|bunx|pnpx|uvx|yarn|pnpm|php|python*|ruby|node|dotenv|ssh|parallel|flock|chroot|nsenter|unshare|runuser|pkexec|run0|gosu|strace|script|expect|tmux|screen|wsl|forfiles|entr|chronic|unbuffer|xvfb-run|sshpass|fd|fdfind|ansible
+  - npx|bunx|pnpx|uvx|yarn|pnpm|php|python*|ruby|node|dotenv|ssh|parallel|flock|chroot|nsenter|unshare|runuser|pkexec|run0|gosu|strace|script|expect|tmux|screen|wsl|forfiles|entr|chronic|unbuffer|xvfb-run|sshpass|fd|fdfind|ansible|csh|tcsh|fish|nu
 
 # Their arguments and their input are read as SQL.
 databases: psql pgcli mysql mysqlsh mariadb mycli sqlite3 sqlite litecli duckdb sqlcmd sqlplus cqlsh clickhouse* cockroach usql snowsql snow bq

@@ -353,8 +353,8 @@ lookups: describe describe-* get get-* history list list-* logs ls show status
 
 # These take no subcommand, or only remove what can be installed again.
 verbless: abroot ack act adb ag alias ansible-playbook apk apt* arp arptables asdf autojump awk awww bat bazel black bluetoothctl
-  bob bootc brctl brew bun bundle cabal cargo cd choco cliphist code composer conan conda cp curl dconf defaults dkms dnf* dotnet
-  dpkg* eim emacs emerge eopkg eselect eslint export eza fastboot fd fdfind fdroidcl firewall-cmd fisher flatpak fnm fvm gawk gem
+  bob bootc brctl brew bun bundle cabal cargo cd choco cliphist code composer conan conda cp curl dart dconf defaults dkms dnf* dotnet
+  dpkg* eim emacs emerge eopkg eselect eslint export eza fastboot fd fdfind fdroidcl firewall-cmd fisher flatpak flutter fnm fvm gawk gem
   getent gifsicle git go gradle gradlew gsettings guix gup helm home-manager hostess hyprctl hyprpm ignite ip ip6tables ipset
   iptables* iw j jest k kubectl kwriteconfig* last launchctl ln luarocks makoctl mamba micromamba mise mkdir meson mocha modprobe
   module mv mvn mypy mysides n nala nano netsh nft nh nitrogen nix* npm nrm nuget nvim nvm nvs oc omf opam openssl opkg pacman*

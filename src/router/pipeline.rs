@@ -12,7 +12,7 @@ use super::{Alert, ClientState, Incoming, Own, Routed, Router, Ticket};
 use crate::clock::Clock;
 use crate::config::Bucket;
 use crate::gate::{Acted, CallGate, Invoked, Judged, Outlook, STATUS, Step};
-use crate::outcome::{Refusal, Reply, Result, Status};
+use crate::outcome::{Refusal, Reply, Result, Status, log_failure};
 use crate::policy::{Facts, Verdict};
 use crate::tools::spec::{APPROVAL_WAIT, BROWSER_REQUEST, SANDBOX_CHANGE};
 use crate::tools::{Context, Hooked, Imagined, Job, PAUSED, Request};
@@ -20,6 +20,8 @@ use crate::upstream::{Caller, text};
 
 /// Without a server, nothing else trims the record and the undo store.
 const HOOKS_PER_UPKEEP: i64 = 200;
+/// Each hook reads the log that earlier ones have left, so that has to stay short.
+const HOOKS_PER_CHECKPOINT: i64 = 10;
 const DEEPEST: usize = 64;
 /// How often a step is observed again because the windows or the policy changed under it.
 const MOST_RETRIES: u32 = 4;
@@ -85,6 +87,9 @@ impl Router {
         call.gate.redirect(Invoked { tool, arguments, storable: true, ..Invoked::default() });
         let reply = call.run_plan(hooked, Value::Null);
         let is_due = call.trace.id() % HOOKS_PER_UPKEEP == 0 && reply.status == Status::Ok;
+        if call.trace.id() % HOOKS_PER_CHECKPOINT != 0 {
+            log_failure("putting off a checkpoint", self.store.skip_checkpoint());
+        }
         let reply = call.trace.end(self, &call.gate, &call.caller.meta, reply);
         is_due.then(|| self.keep_up().join());
         reply

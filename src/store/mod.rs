@@ -24,6 +24,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
 
 pub use self::accepted::Change;
 pub use self::card::Card;
@@ -106,6 +107,11 @@ impl Store {
         drop(self.trust_db()?);
         let written = tempfile::tempfile_in(&self.folder).and_then(|mut file| file.write_all(&[0; 8192]));
         written.map_err(|error| database::unusable(format!("{}: {error}", self.folder.display())))
+    }
+
+    /// Leaves what has been written in SQLite's log when this process ends. Moving it over takes four disk flushes.
+    pub fn skip_checkpoint(&self) -> Result<()> {
+        Ok(self.db()?.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map(drop)?)
     }
 
     pub fn announce(&self) -> Result<Presence> {

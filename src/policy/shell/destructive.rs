@@ -280,7 +280,12 @@ fn by_verb(program: &str, arguments: &[Word]) -> Option<(Kind, usize, String)> {
     let is_spared = |word: &str| known.replaceable.has(word);
     let said = |kinds: &BTreeMap<Kind, Patterns>, (at, word): (usize, &str)| {
         let kind = *kinds.iter().find(|(_, patterns)| patterns.has(&word.replace(is_mark, "-")))?.0;
-        let is_beside = |(own, other): &(usize, String)| own.abs_diff(at) == 1 && is_spared(other);
+        // `plugin remove a` and `remove plugin a` are about a plugin, but not `volume remove plugin` or `-c plugin remove`.
+        let is_value = |own: usize| arguments.get(own.wrapping_sub(3)).is_some_and(|it| it.text.starts_with('-'));
+        let is_object = |own: usize| own == at + 1 && at <= 2 && own <= arguments.len();
+        let is_beside = |(own, other): &(usize, String)| {
+            is_spared(other) && ((own + 1 == at && !is_value(*own)) || is_object(*own))
+        };
         let is_noun = is_lookup && matches!(kind, Kind::Send | Kind::Discard);
         let is_harmless = is_noun || word.split(is_mark).any(is_spared) || leading.iter().any(is_beside);
         (!is_harmless).then(|| (kind, at, format!("says {}", quoted(word))))

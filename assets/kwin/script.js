@@ -3,7 +3,9 @@
 /** These show all windows at once, and take all input. */
 const OVERVIEWS = ["overview", "windowview", "desktopgrid", "cube", "tileseditor"];
 /** These show a window away from its place for a moment. */
-const ANIMATIONS = ["slide", "squash", "magiclamp", "windowaperture", "maximize", "fullscreen", "zoom", "magnifier"];
+const ANIMATIONS = ["slide", "squash", "magiclamp", "windowaperture", "maximize", "fullscreen", "zoom", "magnifier", "fadedesktop"];
+/** These draw a window that says that it is opaque with what is behind it showing. */
+const BLENDINGS = ["scale", "fade", "glide", "fadingpopups", "translucency"];
 /** In milliseconds. A call on the bus times out after 25 s. */
 const LASTS = 20000;
 /** How long a window that has closed may still be fading out. */
@@ -53,7 +55,7 @@ function describe(window, roams) {
     bounds: edges(window.clientGeometry),
     surface: String(window).includes("X11") ? null : edges(window.bufferGeometry),
     drawn: shown ? edges(window.frameGeometry) : null,
-    opaque: window.opacity === 1,
+    opaque: window.opacity === 1 && !BLENDINGS.some(isActive),
     roams,
   };
 }

@@ -24,7 +24,7 @@ impl<'a> Probe<'a> {
             .envs(layout["env"].as_object().into_iter().flatten().map(|(name, value)| (name, value.as_str().unwrap())));
         let (pid, input, output) = desk.keep(command.stdin(Stdio::piped()).stdout(Stdio::piped()));
         let probe = Self { desk, pid, pipes: RefCell::new((input.unwrap(), BufReader::new(output.unwrap()))) };
-        if let Some(compositor) = &desk.compositor {
+        if let Some(compositor) = desk.compositor.as_ref().filter(|_| layout["popup"] != true) {
             probe.state();
             let [x, y, _, height] =
                 compositor.put(pid, serde_json::from_value(layout["at"].clone()).unwrap_or([100, 100]));

@@ -15,6 +15,8 @@ use crate::policy::{Chord, Modifiers};
 
 pub const SHIFT: u32 = 1;
 pub const CAPS_LOCK: u32 = 2;
+/// The masks of the modifiers with which Shift may switch the layout.
+const SWITCHING: [(u32, Keysym); 2] = [(4, Keysym::Control_L), (8, Keysym::Alt_L)];
 pub const NUM_LOCK: u32 = 16;
 const ALT_GR: u32 = 128;
 /// XKB's keycodes are the kernel's plus this.
@@ -41,6 +43,8 @@ pub struct Keyboard {
     /// For text, which has to come out right under the locks, and for shortcuts, which ignore them.
     typing: HashMap<Keysym, Stroke>,
     shortcuts: HashMap<Keysym, Stroke>,
+    /// The modifiers with which Shift does switch it, and is no Shift.
+    switching: Vec<Keysym>,
     /// Each symbol that is down, with the codes that were pressed for it.
     pub held: Vec<(Keysym, Vec<u32>)>,
 }
@@ -51,7 +55,10 @@ impl Keyboard {
             return Ok(());
         }
         let states = [(layout.group, layout.locks), (layout.group, 0), (0, 0), (1, 0), (2, 0), (3, 0)];
+        let states = [&SWITCHING.map(|(mask, _)| (layout.group, mask))[..], &states].concat();
         let mut tables = symbols(&layout.keymap, &states)?.into_iter();
+        let lacks_shift = |_: &&_| tables.next().is_some_and(|all| all.iter().all(|(key, _)| *key != Keysym::Shift_L));
+        self.switching = SWITCHING.iter().filter(lacks_shift).map(|(_, key)| *key).collect();
         let (typing, own) = (tables.next().unwrap_or_default(), tables.next().unwrap_or_default());
         // Under a layout such as Russian, apps take a key for the Latin letter that another layout has on it.
         let is_latin = |key: &Keysym| key.key_char().is_none_or(|c| c <= '\u{24f}');
@@ -101,6 +108,10 @@ impl Keyboard {
         let is_text = self.held.is_empty() && !key.is_modifier_key();
         let stroke = if is_text { self.typing.get(&key).copied() } else { self.shortcut(key) };
         let stroke = stroke.ok_or_else(|| missing(key))?;
+        let keys = || self.held.iter().map(|(held, _)| *held).chain([key]);
+        if (stroke.shift || keys().contains(&Keysym::Shift_L)) && keys().any(|it| self.switching.contains(&it)) {
+            return Err(Status::AppNotAllowed.because("The desktop switches the keyboard layout with these modifiers."));
+        }
         let levels = [(stroke.shift, Keysym::Shift_L), (stroke.alt_gr, Keysym::ISO_Level3_Shift)];
         let needed =
             levels.into_iter().filter(|(is_needed, key)| *is_needed && self.held.iter().all(|it| it.0 != *key));
@@ -193,6 +204,10 @@ mod tests {
         assert_eq!(codes(&mut russian, &[Keysym::Control_L, Keysym::q]), Some(vec![ctrl, q]));
         // The app would take it for Ctrl+Q, which nobody has judged.
         assert_eq!(codes(&mut russian, &[Keysym::Control_L, Keysym::Cyrillic_shorti]), None);
+
+        let mut switching = keyboard("pc+us+ru:2+group(ctrl_shift_toggle)", 0, 0);
+        assert_eq!(codes(&mut switching, &[Keysym::Control_L, Keysym::Shift_L, Keysym::q]), None);
+        assert_eq!(codes(&mut switching, &[Keysym::Alt_L, Keysym::Shift_L, Keysym::q]), Some(vec![56, shift, q]));
 
         let names = |chord: &str| keyboard("pc+us", 0, 0).received(chord.parse().unwrap()).iter().join(" ");
         assert_eq!(names("ctrl+shift+slash"), "ctrl+shift+slash ctrl+question");

@@ -12,6 +12,7 @@ mod sway;
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Serialize;
 use xkeysym::Keysym;
 
@@ -104,6 +105,11 @@ pub(super) struct Wayland {
 impl Wayland {
     pub fn open(seat: &Seat) -> Result<Self> {
         let link = Link::open(seat)?;
+        if x11::Link::open(seat).is_ok() {
+            return Err(Seat::unsupported(
+                "DISPLAY names another X server. To drive that one, set XDG_SESSION_TYPE=x11.",
+            ));
+        }
         let compositor: Box<dyn Compositor> = match link.kind()? {
             Kind::Gnome => Box::new(gnome::Gnome::open(link)?),
             Kind::Kwin => Box::new(kwin::Kwin::open(link, seat.clone())?),
@@ -133,8 +139,9 @@ impl Wayland {
     fn look(&mut self, at: Option<Point>) -> Result<(Survey, Option<InputTarget>)> {
         let survey = self.compositor.survey(at)?;
         let mut aim = survey.aim(at);
-        // Among XWayland's windows, the X server has the last word.
-        if let Some(aim) = aim.as_mut().filter(|aim| !aim.window.is_relative) {
+        // Among XWayland's windows, the X server has the last word. sway lets one that it does not list take the keys.
+        let may_be_unlisted = survey.lacks_popups && at.is_none() && !self.seat.display.is_empty();
+        if let Some(aim) = aim.as_mut().filter(|aim| !aim.window.is_relative || may_be_unlisted) {
             let link = self.x11.take().map_or_else(|| x11::Link::open_xwayland(&self.seat), Ok)?;
             aim.grabbed |= link.ask_grabbed(at.is_some())?()?;
             self.x11 = Some(link);
@@ -216,7 +223,9 @@ impl Backend for Wayland {
         let Some(stroke) = chord.key.and_then(|key| self.keyboard.shortcut(key)) else { return Ok(false) };
         let mut sent = chord;
         sent.modifiers.shift |= stroke.shift;
-        self.compositor.is_taken(sent, stroke.code)
+        // KWin has Alt+Shift+` as Alt+~.
+        let mut names = [sent].into_iter().chain(self.keyboard.received(chord)).unique_by(Chord::to_string);
+        names.try_fold(false, |is_taken, name| Ok(is_taken || self.compositor.is_taken(name, stroke.code)?))
     }
 
     fn received(&mut self, chord: Chord) -> Result<Vec<Chord>> {

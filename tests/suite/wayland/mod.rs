@@ -202,3 +202,22 @@ fn only_what_the_agent_has_copied_itself_is_pasted_unasked() {
     gate.parks("access", |gate| gate.key("ctrl+v"));
     assert_eq!(app.text("Title"), "abab");
 }
+
+#[test]
+fn a_click_lands_on_sway_where_the_monitor_is_not_at_the_origin() {
+    let desk = desk();
+    if desk.is_on("sway") {
+        desk.compositor().order(json!(["tell", "output HEADLESS-1 position 0 60"]));
+        let app = desk.probe("notes", notes());
+        desk.gate(json!({})).click_on("Refresh").ok();
+        assert_eq!((app.clicks("Refresh"), app.clicks("_Delete")), (1, 0));
+    }
+}
+
+#[test]
+fn a_display_that_names_another_x_server_is_not_passed_over() {
+    let (desk, other) = (&mut desk(), Desk::under("openbox", 640, 480));
+    desk.home.env.retain(|(name, _)| name != "DISPLAY");
+    desk.home.env.extend(other.home.env.iter().find(|(name, _)| name == "DISPLAY").cloned());
+    desk.gate(json!({})).call("screenshot", json!({})).is("unavailable").says("XDG_SESSION_TYPE=x11");
+}

@@ -33,3 +33,17 @@ fn a_notification_or_the_overview_over_an_allowed_window_gets_nothing() {
     assert_eq!((app.clicks("Refresh"), app.text("Title")), (1, String::new()));
     assert!(!desk.home.path("clicked").exists());
 }
+
+/// As dmenu does. Only sway gives such a window the keyboard, and goes on naming the other.
+#[test]
+fn a_launcher_of_xwayland_gets_no_keys() {
+    let desk = desk();
+    let app = desk.probe("notes", notes());
+    let mut gate = desk.gate(json!({}));
+    gate.write("a").ok();
+    let launcher = desk.probe("dmenu", json!({"popup": true, "at": [900, 0], "env": {"GDK_BACKEND": "x11"}}));
+    launcher.order(json!({"grab": true}));
+    let is_sent = gate.write("b")["status"] == "ok";
+    assert_eq!(app.text("Title"), if is_sent { "ab" } else { "a" });
+    launcher.assert_untouched();
+}

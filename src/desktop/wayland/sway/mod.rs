@@ -25,7 +25,7 @@ use super::link::{Heard, Link};
 use super::{Compositor, Expected, Input, PATIENCE, Survey, broken};
 use crate::desktop::changed;
 use crate::geometry::{Point, Rect};
-use crate::outcome::{Result, Status};
+use crate::outcome::{Result, Status, log_failure};
 use crate::policy::Chord;
 use crate::scene::WindowId;
 
@@ -120,6 +120,8 @@ impl Sway {
     /// XWayland has it in the wrong place once a window has been put under it.
     fn click(&mut self, Expected { at, under, focus }: Expected, clicks: &str) -> Result<()> {
         let ((x, y), window) = at.zip(under).ok_or_else(changed)?;
+        // sway counts from the corner of all monitors here.
+        let (x, y) = (x - self.screen.x, y - self.screen.y);
         let held = MODIFIERS.iter().filter(|(_, mask, _)| self.held & mask != 0).map(|(.., name)| *name);
         let chord = held.chain(["Mod2", PROBE]).join("+");
         let (press, release) = (format!("--whole-window {chord}"), format!("--whole-window --release {chord}"));
@@ -185,6 +187,16 @@ impl Sway {
             }
         }
         Ok(())
+    }
+}
+
+impl Drop for Sway {
+    /// A button that was pressed through the IPC would outlast the connection.
+    fn drop(&mut self) {
+        if self.is_pressed {
+            let release = format!("seat - cursor release BTN_LEFT; unmark {PRESSED}{}", std::process::id());
+            log_failure("letting go of a button", self.run(&release));
+        }
     }
 }
 

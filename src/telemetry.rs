@@ -54,7 +54,7 @@ pub fn finish() {
     PROVIDER.get().inspect(|provider| drop(provider.shutdown_with_timeout(LAST_WORDS)));
 }
 
-/// A call that has ended, by the conventions for MCP. `meta` may name the client's own span. No argument is sent.
+/// A call that has ended, by the conventions for MCP. `meta` may name the client's own span.
 pub fn export(entry: &CallRecord, meta: &Object) {
     let Some(provider) = PROVIDER.get() else { return };
     let is_method =
@@ -62,6 +62,7 @@ pub fn export(entry: &CallRecord, meta: &Object) {
     let (method, tool) = if is_method { (&*entry.tool, "") } else { ("tools/call", &*entry.tool) };
     let failure = entry.status.filter(|status| *status != Status::Ok).map(|status| status.to_string());
     let shown = |value: Option<String>| value.unwrap_or_default();
+    let unless_secret = |text: String| if entry.steps.iter().any(|step| step.secret) { String::new() } else { text };
     let facts = [
         ("mcp.method.name", method.into()),
         ("gen_ai.tool.name", tool.into()),
@@ -74,8 +75,8 @@ pub fn export(entry: &CallRecord, meta: &Object) {
         ("deskgate.verdict", shown(entry.verdict.map(|it| it.to_string()))),
         ("deskgate.kinds", entry.steps.iter().flat_map(|step| &step.kinds).sorted().dedup().join(",")),
         ("deskgate.app", entry.app.clone()),
-        ("deskgate.label", entry.label.clone()),
-        ("deskgate.reasons", entry.reasons.join("; ")),
+        ("deskgate.label", unless_secret(entry.label.clone())),
+        ("deskgate.reasons", unless_secret(entry.reasons.join("; "))),
         ("deskgate.request", shown(entry.request.clone())),
     ];
     let attributes =

@@ -41,6 +41,11 @@ impl NotifyFile {
             .as_ref()
             .xor(self.ntfy.as_ref())
             .ok_or("each entry of `notify` has either `webhook` or `ntfy`")?;
+        if self.ntfy.is_some() && given.contains("${") {
+            return Err(
+                "`ntfy` takes no variable: it says who may approve, so a change of it has to be accepted".into()
+            );
+        }
         let variables = Variables::read(&folder.join(".env"))?;
         let url = Url::parse(&variables.expand(given)?).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let (mut url, is_ntfy) = (url.ok_or("an entry of `notify` is no http or https URL")?, self.ntfy.is_some());

@@ -248,6 +248,7 @@ impl CallGate<'_> {
 
     fn await_request(&mut self, mut request: ApprovalRequest) -> Result<()> {
         let server = self.gate.server();
+        self.has_adopted |= request.server != server;
         if request.server != server && !self.gate.store.adopt(&request.id, &request.server, server)? {
             return Err(Status::NotFound.because("Another server has taken this request over."));
         }

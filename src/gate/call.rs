@@ -39,6 +39,7 @@ pub struct CallGate<'a> {
     pub(super) gate: &'a Gate,
     pub(super) client: Client,
     pub(super) invoked: Invoked,
+    /// Tells its task from all others, also from those of other clients.
     pub task: String,
     /// What its steps are observed and judged under.
     pub(super) settings: Arc<Settings>,
@@ -48,6 +49,8 @@ pub struct CallGate<'a> {
     /// The requests that this call has made or named, and those of them that it has used.
     pub(super) known: Vec<String>,
     redeemed: Vec<String>,
+    /// It has taken the awaited request over from a server that has ended, and the person has not been told again.
+    pub has_adopted: bool,
 }
 
 /// A step with the policy's decision on it. Neither can be changed any more.
@@ -87,8 +90,19 @@ impl<A> Judged<A> {
 
 impl<'a> CallGate<'a> {
     pub fn new(gate: &'a Gate, client: Client, invoked: Invoked) -> Self {
-        let (task, grants, known, redeemed) = Default::default();
-        Self { gate, client, invoked, task, settings: gate.settings(), grants, awaited: None, known, redeemed }
+        let (task, grants, known, redeemed, has_adopted) = Default::default();
+        Self {
+            gate,
+            client,
+            invoked,
+            task,
+            settings: gate.settings(),
+            grants,
+            awaited: None,
+            known,
+            redeemed,
+            has_adopted,
+        }
     }
 
     pub fn invoked(&self) -> &Invoked {

@@ -90,7 +90,7 @@ pub fn raise_alerts(router: Arc<Router>, ending: CancellationToken) -> impl Futu
             tokio::select! {
                 // What was raised just before the end is still told.
                 biased;
-                alert = heard.recv() => match alert.inspect(|alert| alerts.send_away(alert)) {
+                alert = heard.recv() => match alert.inspect(|alert| alerts.send_away(alert, &ending)) {
                     Ok(alert) if alerts.router.settings().approval.alert == Setting::Auto => alerts.raise(alert).await,
                     Ok(alert @ Alert::Warning(..)) => alerts.raise(alert).await,
                     Err(RecvError::Closed) => break,
@@ -116,10 +116,10 @@ pub fn raise_alerts(router: Arc<Router>, ending: CancellationToken) -> impl Futu
 }
 
 impl Alerts {
-    fn send_away(&self, alert: &Alert) {
+    fn send_away(&self, alert: &Alert, ending: &CancellationToken) {
         let Alert::Parked(id) = alert else { return };
         for to in self.router.settings().notify.iter().cloned() {
-            self.sending.spawn(super::remote::tell(Arc::clone(&self.router), to, id.clone()));
+            self.sending.spawn(super::remote::tell(Arc::clone(&self.router), to, id.clone(), ending.clone()));
         }
     }
 

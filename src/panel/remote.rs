@@ -8,12 +8,13 @@ use futures_util::StreamExt;
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::json;
 use subtle::ConstantTimeEq;
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::config::Notify;
 use crate::outcome::{Failure, log_failure, object};
 use crate::router::{Alert, Router};
-use crate::secrets::{scrub, scrub_value};
+use crate::secrets::{scrub, scrub_keeping};
 use crate::store::{ApprovalRequest, State, Store};
 use crate::text::{clip, random, visible};
 
@@ -32,29 +33,30 @@ struct Remote {
     picture: Option<Vec<u8>>,
 }
 
-/// Sends a card, and takes its answer for as long as the request waits.
-pub async fn tell(router: Arc<Router>, to: Notify, id: String) {
+/// Sends a card, and takes its answer for as long as the request waits, or until `ending`.
+pub async fn tell(router: Arc<Router>, to: Notify, id: String, ending: CancellationToken) {
     let telling = async {
         let (store, client) =
             (&router.store, crate::http::client().redirect(reqwest::redirect::Policy::none()).build()?);
         let Some(mut request) = store.request(&id)? else { return Ok(()) };
         if request.card.holds_secret {
             request.card.detail = "(It holds a secret, and is shown only on the computer.)".into();
+            (request.card.label, request.card.reasons) = Default::default();
         }
         let picture = store.picture(&format!("request-{id}")).filter(|_| to.pictures);
         let remote = Remote { to, client, request, picture };
-        if remote.to.is_ntfy { remote.ask(store).await } else { remote.post().await }
+        if remote.to.is_ntfy { remote.ask(store, &ending).await } else { remote.post().await }
     };
     let told: Result<(), Failure> = telling.await;
     if let Err(why) = &told {
-        router.alert(Alert::Notice("a card has not reached approval.notify", scrub(&why.to_string())));
+        router.alert(Alert::Warning("a card has not reached approval.notify", scrub(&why.to_string())));
     }
     log_failure("sending a card", told);
 }
 
 impl Remote {
     async fn post(&self) -> Result<(), Failure> {
-        let mut card = object(scrub_value(&self.request.as_json()));
+        let mut card = object(scrub_keeping(&self.request.as_json(), "holds_secret"));
         let text = scrub(&self.request.card.in_words());
         let picture =
             self.picture.as_ref().map(|bytes| ("picture", base64::engine::general_purpose::STANDARD.encode(bytes)));
@@ -64,16 +66,13 @@ impl Remote {
     }
 
     /// The phone posts a button's secret to a second topic, so no port is open here. The secrets are in no file.
-    async fn ask(&self, store: &Store) -> Result<(), Failure> {
+    async fn ask(&self, store: &Store, ending: &CancellationToken) -> Result<(), Failure> {
         let (card, answers, [yes, no]) =
             (&self.request.card, self.beside("-answers"), [random::<16>()?, random::<16>()?]);
         let words = scrub(&card.in_words());
         let is_whole = words.len() <= LONGEST && !card.holds_secret;
-        let message = if is_whole {
-            words
-        } else {
-            format!("{}\nSee the rest on the computer.", scrub(&visible(&clip(&card.sentence(), 400))))
-        };
+        let sentence = || scrub(&visible(&clip(&card.sentence(), 400)));
+        let message = if is_whole { words } else { format!("{}\nSee the rest on the computer.", sentence()) };
         let button = |label, secret| json!({"action": "http", "label": label, "url": answers.as_str(), "body": secret, "clear": true});
         let buttons: Vec<_> =
             is_whole.then(|| button("Approve", &yes)).into_iter().chain([button("Deny", &no)]).collect();
@@ -97,6 +96,10 @@ impl Remote {
         tokio::select! {
             is_yes = self.hear(&yes, &no) => drop(if is_yes { store.approve(id)? } else { store.deny(id, None)? }),
             () = ended => {}
+            () = ending.cancelled() => if is_waiting() {
+                let stays = format!("{}\nThe agent has stopped waiting. Answer on the computer.", sentence());
+                return self.send(|| self.to(Method::POST, own.clone()).header("priority", "low").body(stays.clone())).await;
+            }
         }
         // This takes it off the phone. An older server cannot, and then its buttons just do nothing.
         drop(self.to(Method::DELETE, own).timeout(PATIENCE).send().await);

@@ -57,8 +57,9 @@ impl Call<'_> {
             (Request::Screen(script), None) => self.run_job(ScreenJob::new(script, &progress)?),
             (Request::Planned(plan), _) => self.run_plan(plan.as_ref(), progress),
             (Request::App(given), _) => {
-                let lend = |cx: &Context, permit| router.gate.lend(permit, &cx.task).map(|()| Next::Done(Reply::ok()));
-                self.run_job(PlannedJob::new(progress, &|cx, _| given.plan(cx), &lend))
+                let task = self.gate.task.clone();
+                let lend = |_: &Context, permit| router.gate.lend(permit, &task).map(|()| Next::Done(Reply::ok()));
+                self.run_job(PlannedJob::new(progress, &|cx, _| given.plan(cx, &task), &lend))
             }
             (Request::Search(search), _) => self.run_plan(&search, progress),
             (Request::Handoff(given), _) => {

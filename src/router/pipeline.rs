@@ -138,7 +138,7 @@ impl<'a> Call<'a> {
             || (tool == SANDBOX_CHANGE && is_paused());
         let invoked = Invoked { tool, arguments, ceiling, ..Invoked::default() };
         let (mut gate, spending) = (CallGate::new(&router.gate, caller.client.clone(), invoked), router.spending());
-        gate.task = trace.task().into();
+        gate.task = format!("{:?} {}", caller.client.name, trace.task());
         Self {
             router,
             caller,

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::Router;
 use super::lanes::{Lane, Place};
 use super::pipeline::Call;
+use super::{Alert, Router};
 use crate::clock::Clock;
 use crate::gate::{Answer, CallGate};
 use crate::outcome::{Cause, Result, Status};
@@ -60,6 +60,9 @@ impl Call<'_> {
         self.trace.name_request(&id);
         let (start, mut dialog) = (Instant::now(), None);
         if let Answer::Pending(_) = self.gate.answer()? {
+            if std::mem::take(&mut self.gate.has_adopted) {
+                self.router.alert(Alert::Parked(id.clone()));
+            }
             job.hand_over(&self.cx);
             self.place = Place::default();
             self.trace.retried();

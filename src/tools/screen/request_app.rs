@@ -17,7 +17,7 @@ pub struct RequestApp {
 }
 
 impl RequestApp {
-    pub fn plan(&self, cx: &Context) -> Result<Step<Option<AppName>>> {
+    pub fn plan(&self, cx: &Context, task: &str) -> Result<Step<Option<AppName>>> {
         let name: AppName = self.app.trim().parse().map_err(invalid)?;
         let scene = if cx.imagined.is_some() { Default::default() } else { cx.scene()? };
         let open = cx.visible(&scene).map(|window| window.app.clone()).find(|app| name.is(app));
@@ -32,7 +32,7 @@ impl RequestApp {
             Standing::Hidden => {
                 return Err(Status::AppNotAllowed.because("That app is hidden, so it cannot be asked for."));
             }
-            Standing::Allowed if cx.settings.policy.apps.is_open_to(&app, &cx.task) => Finding::look(),
+            Standing::Allowed if cx.settings.policy.apps.is_open_to(&app, task) => Finding::look(),
             _ => {
                 let warning = KNOWN_APPS.warning(&app.name).map(|it| format!(". {}", it.trim_end_matches('.')));
                 Finding::grave(
@@ -44,7 +44,7 @@ impl RequestApp {
         let is_new = finding.kind.is_some();
         let facts = Facts { wanted_app: name.as_str().into(), ..Facts::of(finding) };
         let mut step = Step::new("let the agent drive", format!("{}, for this task", quoted(name.as_str())), facts);
-        step.binding.unseen.push(name.as_str().into());
+        step.binding.unseen.extend([name.as_str().into(), task.into()]);
         step.description.advice = "`deskgate approve --always` allows the app for good.".into();
         Ok(step.with(is_new.then_some(name)))
     }

@@ -25,6 +25,12 @@ fn an_agent_asks_for_an_app_and_gets_it_for_its_task_or_for_good() {
             .contains("A terminal")
     );
 
+    let asked = gate.call("request_app", json!({"app": "notes"})).is("pending");
+    assert!(home.person(&["approve", asked.id()], "y").0);
+    let wait = json!({"name": "approval_wait", "arguments": {"id": asked.id()}, "_meta": {"task": "another"}});
+    let elsewhere = gate.begin("tools/call", wait);
+    gate.finish(elsewhere).is("stale");
+
     gate.confirmed("access", &["notes", "for this task"], |gate| gate.call("request_app", json!({"app": "notes"})));
     gate.click(&app, "Refresh").ok();
     gate.parks("delete", |gate| gate.click(&app, "_Delete"));

@@ -84,6 +84,21 @@ fn a_phone_approves_and_denies_through_ntfy_and_a_replayed_or_forged_answer_does
     eventually("both are taken off the phone", || {
         curl(&home, &[&format!("{topic}/json?poll=1")]).matches("message_delete").count() == 2
     });
+
+    // A card's buttons go with its server, and the next one sends new ones.
+    let (third, _) = park(&mut gate, "three.txt");
+    drop(gate);
+    let latest = || {
+        let all = curl(&home, &[&format!("{topic}/json?poll=1")]);
+        serde_json::from_str::<Value>(all.lines().last().unwrap()).unwrap()["actions"].take()
+    };
+    eventually("it has no buttons", || latest().is_null());
+    let mut gate = home.rooted(json!({"approval": approval}));
+    gate.wait(&third).is("pending");
+    eventually("it has new ones", || latest().is_array());
+    press(&latest()[0]);
+    eventually("it is approved", || home.queue().is_empty());
+    gate.wait(&third).ok();
 }
 
 #[test]
@@ -102,10 +117,15 @@ fn a_webhook_gets_the_card_without_secrets_and_one_that_is_down_holds_nothing_up
     );
     assert!(card["text"].as_str().unwrap().contains(".env") && !sent.body.contains("swordfish"), "{card}");
     gate.approved(parked).ok();
+    gate.call("shell_exec", json!({"command": "echo swordfish >.env"})).is("pending");
+    eventually("the next arrives", || site.requests().len() == 2);
+    let sent = &site.requests()[1].body;
+    assert!(sent.contains(r#""holds_secret":true"#) && !sent.contains("swordfish"), "{sent}");
 
     for (wrong, said) in [
         (json!({}), "either `webhook` or `ntfy`"),
         (json!({"ntfy": "https://ntfy.sh/"}), "topic"),
+        (json!({"ntfy": "${HOOK}"}), "no variable"),
         (json!({"webhook": "file:///a"}), "no http"),
         (json!({"webhook": "${UNSET}"}), "UNSET"),
     ] {
@@ -127,6 +147,7 @@ fn each_call_is_a_span_at_a_collector_and_one_that_is_down_changes_nothing() {
         let (mut gate, trace) = (home.rooted(json!({})), "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01");
         let call = json!({"name": "file_write", "arguments": {"path": "a", "content": "swordfish"}, "_meta": {"traceparent": trace}});
         assert_eq!(gate.rpc("tools/call", call)["isError"], false);
+        gate.parks("access", |gate| gate.call("shell_exec", json!({"command": "echo swordfish >.env"})));
         gate.parks("delete", |gate| gate.call("file_delete", json!({"path": "a"})));
     };
     work(&home);

@@ -21,7 +21,7 @@ pub fn is_in_history(policy: &Policy, thread: u32, path: &Path) -> bool {
 
 /// Whether it is git that changes a guarded file, and that can make nothing run here.
 pub fn runs_nothing(policy: &Policy, thread: u32, Operation { change, path }: &Operation) -> bool {
-    let is_config = |path: &Path| is_in_git(path) && path.ends_with("config");
+    let is_config = |path: &Path| is_in_git(path) && (path.ends_with("config") || path.ends_with("config.worktree"));
     let read =
         |path: &Path| Place::at(path).and_then(|it| it.read(1_000_000)).ok().and_then(|it| String::from_utf8(it).ok());
     is_git(policy, thread)
@@ -41,7 +41,9 @@ pub fn runs_nothing(policy: &Policy, thread: u32, Operation { change, path }: &O
 fn goes_between_commits(thread: u32) -> bool {
     let words = process::strings(thread, "cmdline");
     let is_harmless = || Harm::of(&judge(&words.iter().map(|word| shell_quoted(word)).join(" "))).findings.is_empty();
-    words.iter().skip(1).take(3).any(|word| BETWEEN_COMMITS.contains(&word.as_str())) && is_harmless()
+    let mut pairs = words.iter().map(String::as_str).tuple_windows();
+    let subcommand = pairs.find(|(before, word)| !word.starts_with('-') && !["-C", "-c"].contains(before));
+    subcommand.is_some_and(|(_, word)| BETWEEN_COMMITS.contains(&word)) && is_harmless()
 }
 
 fn is_in_git(path: &Path) -> bool {

@@ -19,10 +19,11 @@ fn ordinary_work_in_a_repository_asks_nothing_and_is_undone_whole() {
         "rm -rf build; mkdir build; for n in $(seq 99); do echo >build/$n.o; done",
         "git reset --hard",
         "git checkout -q old && git switch -q main",
+        "git -C . -c advice.detachedHead=false checkout -q old && git switch -q main",
         "git switch -qc next && mkdir new && for n in $(seq 99); do echo $n >new/$n; done && git add . && git commit -qm 2",
         "git switch -q main && git merge -q next && git branch -d next && git gc -q",
         "git config user.name B && git remote add origin https://example.org/a && git stash list",
-        "rm -r new; git clean -fdxq; git init -q inner",
+        "rm -r new; git clean -fdxq; git init -q inner; git -C inner sparse-checkout set a",
         "eval \"$(echo 'echo unreadable >a')\"",
     ] {
         works(&mut gate, command);

@@ -136,3 +136,28 @@ fn an_undo_leaves_the_commits_that_the_person_has_built_on() {
     undo(&home, &done["undo"]);
     shell(&home, "git log -p main >/dev/null");
 }
+
+#[test]
+fn an_undo_leaves_the_objects_of_a_bare_repository_that_has_a_new_branch() {
+    let home = Home::new();
+    let commit = "git -c user.name=a -c user.email=a@b.c commit -q --allow-empty -m one";
+    home.file("work/a", "");
+    shell(&home, &format!("git init -q --bare bare.git; git init -qb main p; cd p; {commit}"));
+    let fetched = works(&mut workspace(&home, json!({})), "git -C bare.git fetch -q ../p main:main");
+    shell(&home, "sleep 0.05; git -C bare.git branch mine main");
+    undo(&home, &fetched["undo"]);
+    shell(&home, "git -C bare.git log mine >/dev/null");
+}
+
+#[test]
+fn an_earlier_move_is_undone_with_the_file_that_a_later_command_has_kept() {
+    let home = Home::new();
+    fill(&home, ["a", "x", "d/c", "e"]);
+    let mut gate = workspace(&home, json!({}));
+    let moved = works(&mut gate, "mv a b; mv d n; echo more >>e");
+    works(&mut gate, "mv x b; rm -r n");
+    shell(&home, "sleep 0.05; echo mine >>e");
+    let said = home.succeeds(&["undo", moved["undo"].as_str().unwrap()]);
+    assert_eq!([home.read("work/a"), home.read("work/d/c")], ["the text of a\n", "the text of d/c\n"]);
+    assert!(said.contains("had been changed since") && !said.contains("had not been kept"), "{said}");
+}

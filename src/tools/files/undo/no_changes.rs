@@ -23,11 +23,15 @@ impl Changes {
 
     pub fn spare_history(&mut self, _: &Kept) {}
 
+    pub fn changed_since(&self, _: &Kept) -> Vec<PathBuf> {
+        match *self {}
+    }
+
     pub fn compare(&self, _: &Kept) -> io::Result<Vec<(PathBuf, Option<Difference>)>> {
         match *self {}
     }
 
-    pub fn replay(&self, _: &Kept, _: &mut Recorder) -> Result<Vec<PathBuf>> {
+    pub fn replay(&self, _: &Kept, _: &[Kept], _: &mut Recorder) -> Result<Vec<PathBuf>> {
         match *self {}
     }
 }

@@ -87,8 +87,15 @@ impl Restoring<'_> {
             (Changes::of(&kept)?, Recorder::new(self.home, Note::journal("undo", &note.path, by)));
         changes.spare_history(&kept);
         changes.yield_to(&mut self.restored);
-        let lost = changes.replay(&kept, &mut recorder);
-        self.displaced.extend(recorder.seal(false).map(|(id, _)| id));
+        let mut later = Kept::within(&self.keep.folder)?;
+        later.retain(|other| other.time > kept.time && !self.displaced.contains(&other.id));
+        let (newer, lost) = (changes.changed_since(&kept), changes.replay(&kept, &later, &mut recorder));
+        let displaced = recorder.seal(false).map(|(id, _)| id);
+        let newer = newer.first().zip(displaced.as_ref()).map(|(first, id)| {
+            let (all, first) = (counted(newer.len(), "file"), quoted_path(first));
+            format!(" {all} had been changed since, such as {first}: `deskgate undo {id}` brings that back.")
+        });
+        self.displaced.extend(displaced);
         let (lost, folder) = (lost?, kept.folder.with_file_name(format!("{}-{UNDONE}-{}", kept.time, kept.id)));
         std::fs::rename(&kept.folder, &folder)?;
         Kept { folder, ..kept }.empty()?;
@@ -96,7 +103,7 @@ impl Restoring<'_> {
         let lost = first.map(|first| {
             format!(" {} had not been kept or had gone since, such as {first}.", counted(lost.len(), "file"))
         });
-        Ok(format!("Took back what {} changed.{}", quoted(by), lost.unwrap_or_default()))
+        Ok(format!("Took back what {} changed.{}{}", quoted(by), newer.unwrap_or_default(), lost.unwrap_or_default()))
     }
 
     fn remove(&mut self, kept: Kept, note: &Note) -> Result<()> {

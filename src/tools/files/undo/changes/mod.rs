@@ -96,17 +96,23 @@ impl Changes {
 
     /// Leaves out the objects that were added to a repository whose branches have moved since, and may need them.
     pub fn spare_history(&mut self, kept: &Kept) {
-        let changed = |path: &Path| path.symlink_metadata().and_then(|it| it.modified()).ok();
-        let (sealed, mut has_moved) = (changed(&kept.folder.join("note.json")), HashMap::new());
+        let (is_newer, mut has_moved) = (is_newer_than(kept), HashMap::new());
         let look = |git: &Path| {
-            let all = ["logs", "refs", "packed-refs"]
+            let all = ["logs", "refs", "packed-refs", "worktrees"]
                 .map(|it| ignore::WalkBuilder::new(git.join(it)).standard_filters(false).build());
-            all.into_iter().flatten().flatten().any(|it| it.path().is_file() && changed(it.path()) > sealed)
+            git.join("HEAD").exists() && all.into_iter().flatten().flatten().any(|it| is_newer(it.path()))
         };
         self.names.retain(|path, (was, _)| {
-            let git = path.ancestors().find(|it| it.ends_with(".git/objects")).and_then(Path::parent);
-            was.is_some() || !git.is_some_and(|git| *has_moved.entry(git.to_owned()).or_insert_with(|| look(git)))
+            let mut gits = path.ancestors().filter(|it| it.ends_with("objects")).filter_map(Path::parent);
+            was.is_some() || !gits.any(|git| *has_moved.entry(git.to_owned()).or_insert_with(|| look(git)))
         });
+    }
+
+    /// Its files that somebody has changed after it, with what git keeps for itself last.
+    pub fn changed_since(&self, kept: &Kept) -> Vec<PathBuf> {
+        let is_newer = is_newer_than(kept);
+        let changed = self.names.keys().filter(|path| is_newer(path)).cloned();
+        changed.sorted_by_cached_key(|path| (path.iter().any(|name| name == ".git"), path.clone())).collect()
     }
 
     /// Each path, and how it differs by now.
@@ -121,7 +127,8 @@ impl Changes {
             let now = near.as_ref().map(|spot| spot.found().map(|found| found.map(|found| (spot, found))));
             let way = match (was, now) {
                 // What can no longer be looked at may have changed.
-                (_, None | Some(Err(_))) => Some(Way::Modified),
+                (None, None | Some(Err(_))) => Some(Way::Created),
+                (Some(_), None | Some(Err(_))) => Some(Way::Modified),
                 (None, Some(Ok(now))) => now.map(|_| Way::Created),
                 (Some(_), Some(Ok(None))) => Some(Way::Deleted),
                 (Some(was), Some(Ok(Some((spot, now))))) => {
@@ -136,6 +143,12 @@ impl Changes {
         }
         Ok(all)
     }
+}
+
+fn is_newer_than(kept: &Kept) -> impl Fn(&Path) -> bool + use<> {
+    let changed = |path: &Path| path.symlink_metadata().ok().filter(|it| !it.is_dir())?.modified().ok();
+    let sealed = changed(&kept.folder.join("note.json"));
+    move |path| changed(path) > sealed
 }
 
 /// These are for the spot of a log.

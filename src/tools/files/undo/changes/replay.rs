@@ -14,6 +14,8 @@ use crate::outcome::{Result, log_failure};
 struct Replay<'a> {
     changes: &'a Changes,
     log: Spot,
+    /// The entries that were begun after it.
+    later: &'a [Kept],
     /// Keeps what is displaced.
     recorder: &'a mut Recorder,
     /// Where each old file is by now, and as which file.
@@ -29,9 +31,9 @@ type Pass<'a> = fn(&mut Replay<'a>, &'a Path, Option<Found>) -> io::Result<()>;
 
 impl Changes {
     /// Returns the paths whose files are nowhere to be had.
-    pub fn replay(&self, kept: &Kept, recorder: &mut Recorder) -> Result<Vec<PathBuf>> {
+    pub fn replay(&self, kept: &Kept, later: &[Kept], recorder: &mut Recorder) -> Result<Vec<PathBuf>> {
         let (log, (alive, safe, closed, lost)) = (Spot::at(&kept.folder.join(LOG))?, Default::default());
-        let mut replay = Replay { changes: self, log, recorder, alive, safe, closed, lost };
+        let mut replay = Replay { changes: self, log, later, recorder, alive, safe, closed, lost };
         let names = self.names.iter().map(|(path, (was, _))| (path.as_path(), *was)).sorted_by_key(|it| it.0);
         let (downwards, upwards) = (names.clone().collect_vec(), names.rev().collect_vec());
         let passes: [(Pass, _); 6] = [
@@ -72,6 +74,11 @@ impl<'a> Replay<'a> {
         };
         let kept = self.log.kept(*identity);
         if !self.alive.contains_key(identity) && !file.is_kept {
+            // A later command may have deleted or replaced it.
+            let mut places = self.later.iter().map(|later| later.folder.join(identity.to_string()));
+            if let Some(place) = places.find(|place| place.symlink_metadata().is_ok()) {
+                return self.log.take_copy(&Spot::at(&place)?, &kept);
+            }
             // An editor saves by replacing a file, so the one under its last name stands in for it.
             let (_, now) = look(&file.last)?;
             let stands_in = |now: &Found| {

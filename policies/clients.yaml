@@ -20,6 +20,6 @@ tools:
           todo, tool_search, update_plan, wait, wait_agent, web_search, write_stdin, write_todos]
 
 # The arguments that name files, and the folder that a command starts in.
-paths: [absolute_path, destination, filePath, file_path, files, include, notebook_path, path, paths, source, target_file,
+paths: [absolute_path, destination, filePath, file_path, files, glob, include, notebook_path, path, paths, source, target_file,
         target_notebook]
 folders: [cwd, dir_path, directory, workdir, working_directory]

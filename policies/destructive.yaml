@@ -8,7 +8,9 @@ groups:
   - kind: delete
     does: deletes files
     forms:
-      - rm|grm|rmdir|unlink|shred|srm|wipe|rimraf|del|del-cli|erase|rd|remove-item|sdelete|rmtree|deltree|trash-empty|trash-rm
+      - rm|grm|rmdir|unlink|shred|srm|wipe|rimraf|del|del-cli|erase|rd|sdelete|rmtree|deltree|trash-empty|trash-rm
+      - remove-item ! env:* alias:* variable:* function:*
+      - dvc gc
       - clear-recyclebin|sfill|rmvirtualenv|rmlint.sh|dirs_cleaner|virt-sysprep|k3s-uninstall.sh
       - trash|trash-put|rip|gomi|clear-content|tmpwatch|tmpreaper|pg_archivecleanup + * ! --list* list =-s
       - bleachbit* + -c -s -w --clean --shred --wipe* ! --preview
@@ -151,7 +153,7 @@ groups:
       - setup.py + upload
       - rake release*
       - mvn|mvnw|lein + deploy release:perform
-      - gradle|gradlew|sbt + publish* ! *local
+      - gradle|gradlew|sbt + publish* *:publish* ! *local
       - gh|glab release create|upload
       - gh|glab pr|mr merge
       - gh|glab gist|snippet create|new
@@ -174,7 +176,8 @@ groups:
       - hf|huggingface-cli upload*
       - crane|gcrane|skopeo|oras cp|copy|sync ! dir:* oci:* docker-archive:* containers-storage:*
       - docker|podman + --push
-      - dput|goreleaser release
+      - dput
+      - goreleaser release ! --snapshot
   - kind: delete
     does: deletes from a database
     remote: true
@@ -189,7 +192,7 @@ groups:
       - prisma db push + --force-reset --accept-data-loss
       - drizzle-kit drop
       - drizzle-kit push + --force
-      - alembic downgrade
+      - alembic downgrade ! --sql
       - flask db downgrade
       - manage.py|django-admin flush|reset_db|reset_schema
       - manage.py|django-admin migrate + zero
@@ -199,7 +202,7 @@ groups:
       - mix + ecto.drop ecto.reset ecto.rollback
       - sequelize*|typeorm*|knex|mikro-orm + *:undo* *:drop *:revert *:rollback *:down *:fresh
       - flyway clean|undo
-      - mvn|mvnw|gradle|gradlew + flyway*clean flyway*undo *dropall liquibase*rollback
+      - mvn|mvnw|gradle|gradlew + *flyway*clean *flyway*undo *dropall liquibase*rollback
       - npm|pnpm|yarn|bun|composer + *db:reset *db:drop *db:wipe *migrate:reset *:rollback *migrate:down *migrate:undo*
       - cargo sqlx + drop reset revert
       - liquibase + dropall drop-all rollback* ! *sql
@@ -336,7 +339,7 @@ verbs:
   system: reboot shutdown poweroff
   send: publish push publish-* *-push deploy deploy-* gh-deploy
 options:
-  delete: delete delete-* destroy destroy-* erase erase-* wipe wipe-* purge drop-* remove-orphans shred
+  delete: delete delete-* destroy destroy-* erase erase-* wipe wipe-* purge drop-* shred
   discard: restore rollback factory-reset
 
 # Unless they are about one of these, which is easily set up again.
@@ -345,26 +348,30 @@ replaceable: addon addons alias aliases auth cache capability channel completion
   plugins preset profile remote repositories route rule setting settings shortcut source tag tags target theme toolchain var variable watch
 
 # What follows one of these is a name, and no verb.
-before_names: add build can-i check checkout create describe g generate get init inspect install lint list logs ls make
-  makemigrations new open restart revision search setup show start stop test up view *:make
+before_names: add build can-i check checkout create describe describe-* g generate get init inspect install lint list list-* logs
+  ls make makemigrations new open restart revision search setup show start stop test up view wait *:make
 
 # Before one of these, a word such as `deploy` or `restore` is a noun.
 lookups: describe describe-* get get-* history list list-* logs ls show status
 
 # These take no subcommand, or only remove what can be installed again.
 verbless: abroot ack act adb ag alias ansible-playbook apk apt* arp arptables asdf autojump awk awww bat bazel black bluetoothctl
-  bob bootc brctl brew bun bundle cabal cargo cd choco cliphist code composer conan conda cp curl dart dconf defaults dkms dnf* dotnet
-  dpkg* eim emacs emerge eopkg eselect eslint export eza fastboot fd fdfind fdroidcl firewall-cmd fisher flatpak flutter fnm fvm gawk gem
-  getent gifsicle git go gradle gradlew gsettings guix gup helm home-manager hostess hyprctl hyprpm ignite ip ip6tables ipset
-  iptables* iw j jest k kubectl kwriteconfig* last launchctl ln luarocks makoctl mamba micromamba mise mkdir meson mocha modprobe
-  module mv mvn mypy mysides n nala nano netsh nft nh nitrogen nix* npm nrm nuget nvim nvm nvs oc omf opam openssl opkg pacman*
-  pamac paru pdm phive pie pip* pixi pkg* pm2 pnpm poetry port prettier prisma pueue pushd pyenv pylint pytest quilt qutebrowser rbenv
-  rc-update route rpm* rsync rustup rvm scoop screen sdk sed shellcheck skills snap source stack swupd systemctl systemd-inhibit
-  tar tc tee terraform terragrunt tldr tlmgr tofu touch tput tr trash-restore uci ufw unopkg unset update-* urpm* uv vcpkg vi vim
-  vitest volta vso wget winget xauth xbps-* xdg-* yamllint yarn yay yum* zip zoxide zypper *-nodeversion .
+  bob bootc brctl brew bun bundle cabal cargo cd choco cliphist code composer conan conda cp curl dart dconf defaults dkms dnf*
+  dotnet dpkg* eim emacs emerge eopkg eselect eslint export eza fastboot fd fdfind fdroidcl firewall-cmd fisher flatpak flutter
+  fnm fvm gawk gem getent gifsicle git go gradle gradlew gsettings guix gup helm home-manager hostess hyprctl hyprpm ignite ip
+  ip6tables ipset iptables* iw j jest k kubectl kwriteconfig* last launchctl ln luarocks makoctl mamba micromamba mise mkdir meson
+  mocha modprobe module mv mvn mypy mysides n nala nano netsh nft nh nitrogen nix* npm nrm nuget nvim nvm nvs nx oc omf opam
+  openssl opkg pacman* pamac paru pdm phive phpunit pie pip* pixi pkg* pm2 pnpm poetry port prettier prisma pueue pushd pyenv
+  pylint pytest quilt qutebrowser rbenv rc-update remove-item route rpm* rspec rsync rustup rvm scoop screen sdk sed shellcheck skills snap
+  source stack swupd systemctl systemd-inhibit tar tc tee terraform terragrunt tldr tlmgr tofu touch tput tr trash-restore turbo
+  uci ufw unopkg unset update-* urpm* uv vcpkg vi vim vitest volta vso wget winget xauth xbps-* xdg-* yamllint yarn yay yum* zip
+  zoxide zypper *-nodeversion .
 
 # With one of these, nothing is done.
-trials: --help -? --dry-run --dryrun --dry-run=client --dry-run=server --dry-run=true -whatif /? --version --what-if --pretend --simulate
+trials: --help -help -? --dry-run --dryrun --dry-run=client --dry-run=server --dry-run=true -whatif /? --what-if --pretend --simulate
+
+# `find` may delete what has exactly one of these names.
+litter: __pycache__ *.pyc *.pyo *.egg-info .pytest_cache .mypy_cache .ruff_cache .DS_Store
 
 # The hook refuses these outright.
 bypasses:
@@ -397,11 +404,11 @@ databases: psql pgcli mysql mysqlsh mariadb mycli sqlite3 sqlite litecli duckdb 
   trino presto hive beeline spark-sql cypher-shell influx turso wrangler isql sqlite-utils manage.py prisma invoke-sqlcmd aws
 
 # Their short programs are read for these calls, for commands and for SQL.
-interpreters: python python2* python3* py pypy* node nodejs deno bun ruby perl php tsx ts-node lua rscript julia rails manage.py
+interpreters: python python2* python3* py pypy* node nodejs deno bun ruby perl php tsx ts-node lua rscript julia rails manage.py artisan
 calls:
-  delete: rmtree( os.remove( '').remove( fromosimportremove .truncate( os.unlink( .unlink( os.rmdir( .rmdir( removedirs( os.truncate( rmSync( unlinkSync( rmdirSync( fs.rm(
+  delete: rmtree( os.remove( '').remove( fromosimportremove '').truncate( os.unlink( .unlink( os.rmdir( .rmdir( removedirs( os.truncate( rmSync( unlinkSync( rmdirSync( fs.rm(
     promises.rm( ).rm( rm('',{ rimraf Deno.remove FileUtils.rm FileUtils.remove File.delete File.unlink remove_tree( unlink( unlink'' unlink$ unlinkglob unlink@ .drop_all(
-    .deleteMany( .delete_many( .dropDatabase( .drop_database( .destroy_all .delete_all .all().delete( .flushall( .flushdb(
+    .deleteMany( .delete_many( .dropDatabase( .drop_database( .destroy_all .delete_all .delete() ->delete() ::truncate( .flushall( .flushdb(
     .delete_bucket( .delete_object requests.delete( .terminate_instances(
 input_calls: pyautogui pynput xtest. XTest robotjs SendKeys uinput
 

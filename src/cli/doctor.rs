@@ -83,7 +83,15 @@ pub fn run(options: ConfigOptions, json: bool) -> Outcome {
         );
     }
     let hooks = checks.iter().filter(|check| check.name.ends_with(" hook")).map(|check| check.name.clone());
-    let clients = Some(super::install::installed().into_iter().chain(hooks).join(", ")).filter(|all| !all.is_empty());
+    let (hooks, served) = (hooks.collect_vec(), super::install::installed());
+    // The hook needs no screen.
+    let is_spared = |check: &&mut Check| check.name == "screenshot" && check.status == "fail";
+    checks
+        .iter_mut()
+        .filter(is_spared)
+        .filter(|_| served.is_empty() && !hooks.is_empty())
+        .for_each(|it| it.status = "warn");
+    let clients = Some(served.into_iter().chain(hooks).join(", ")).filter(|all| !all.is_empty());
     let none = || fix("deskgate install CLIENT, unless you have added it by hand")("no client's config names deskgate");
     checks.push(Check::of("clients", "warn", clients.ok_or_else(none)));
     let roots =

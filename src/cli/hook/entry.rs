@@ -167,10 +167,14 @@ impl Client {
     /// Whether the client will run its entry, and that refuses what it has to. `None` if there is none.
     pub fn check(self) -> Option<Result<String, String>> {
         let config = data(self.files().first()?).ok()?;
-        let (_, command) = self.find(&config)?;
+        let (at, command) = self.find(&config)?;
         let trial = || -> Outcome<String> {
             let whole = Value::from(config.clone());
             self.check_switches()?;
+            let matcher = whole.pointer(&format!("/hooks/{}/{at}/matcher", self.event())).and_then(Value::as_str);
+            if matcher.is_some_and(|matcher| !["", "*", ".*"].contains(&matcher)) {
+                return Err("its `matcher` leaves tools out".into());
+            }
             for (path, wanted) in self.amend(Some(command.clone()), true)? {
                 let now = Value::from(data(&path)?);
                 if !is_part(&wanted.into(), &now) {

@@ -27,6 +27,7 @@ pub struct Destructive {
     lookups: Patterns,
     verbless: Patterns,
     trials: Patterns,
+    litter: Patterns,
     bypasses: BTreeMap<String, Vec<Form>>,
     carriers: Vec<Form>,
     databases: Patterns,
@@ -126,8 +127,14 @@ impl Harm {
     }
 
     fn script(&mut self, script: &Script, depth: usize) {
-        let mut piped = String::new();
+        let (mut piped, mut follows_sweep) = (String::new(), false);
         for (words, input) in &script.commands {
+            let is_its_rm = std::mem::replace(&mut follows_sweep, sweeps(words))
+                && texts(words).filter(|word| !word.starts_with('-')).eq(["rm", "{}"])
+                && words.iter().all(|word| word.known <= Known::Pattern);
+            if follows_sweep || is_its_rm {
+                continue;
+            }
             self.command(words, if input.is_empty() { &piped } else { input }, depth);
             if let Some(spelt) = spelt_out(script, words) {
                 self.inner(&spelt, depth);
@@ -183,7 +190,9 @@ impl Harm {
         let is_found = |forms: &[Form]| forms.iter().find_map(|form| form.find(&program, arguments));
         if let Some((does, _)) = known.bypasses.iter().find(|(_, forms)| is_found(forms).is_some()) {
             self.bypass = Some(format!("{} {does}", shown(words)));
-        } else if is_trial(arguments) || (program != "shutdown" && texts(arguments).last() == Some("-h")) {
+        } else if is_trial(arguments)
+            || (program != "shutdown" && matches!(texts(arguments).last(), Some("-h" | "--version")))
+        {
             return true;
         }
         for group in &known.groups {
@@ -212,7 +221,7 @@ impl Harm {
     }
 
     fn statements(&mut self, text: &str, cause: &str) {
-        let lower = text.to_lowercase();
+        let lower = text.to_lowercase().replace("drop not null", "").replace("drop default", "");
         let loses = ["update ", "drop ", "replace into", "overwrite"].iter().any(|word| lower.contains(word));
         let kinds = judge_sql(text).into_iter().filter_map(|finding| finding.kind);
         let kinds = kinds.filter(|kind| *kind == Kind::Delete || (*kind == Kind::Overwrite && loses));
@@ -282,9 +291,10 @@ fn by_verb(program: &str, arguments: &[Word]) -> Option<(Kind, usize, String)> {
         let kind = *kinds.iter().find(|(_, patterns)| patterns.has(&word.replace(is_mark, "-")))?.0;
         // `plugin remove a` and `remove plugin a` are about a plugin, but not `volume remove plugin` or `-c plugin remove`.
         let is_value = |own: usize| arguments.get(own.wrapping_sub(3)).is_some_and(|it| it.text.starts_with('-'));
-        let is_object = |own: usize| own == at + 1 && at <= 2 && own <= arguments.len();
+        let is_object =
+            |own: usize, word: &str| own == at + 1 && (word == "help" || (at <= 2 && own <= arguments.len()));
         let is_beside = |(own, other): &(usize, String)| {
-            is_spared(other) && ((own + 1 == at && !is_value(*own)) || is_object(*own))
+            is_spared(other) && ((own + 1 == at && !is_value(*own)) || is_object(*own, other))
         };
         let is_noun = is_lookup && matches!(kind, Kind::Send | Kind::Discard);
         let is_harmless = is_noun || word.split(is_mark).any(is_spared) || leading.iter().any(is_beside);
@@ -292,6 +302,15 @@ fn by_verb(program: &str, arguments: &[Word]) -> Option<(Kind, usize, String)> {
     };
     let by_subcommand = leading.iter().find_map(|(at, word)| said(&known.verbs, (*at, word)));
     by_subcommand.or_else(|| long.into_iter().find_map(|option| said(&known.options, option)))
+}
+
+/// Whether it is a `find` that acts only on files such as `*.pyc`.
+fn sweeps(words: &[Word]) -> bool {
+    let tests = texts(words).take_while(|word| !["-delete", "-exec"].contains(word));
+    let is_litter = |name| DESTRUCTIVE.litter.0.split_whitespace().contains(&name);
+    texts(words).next() == Some("find")
+        && tests.tuple_windows().any(|(test, name)| test == "-name" && is_litter(name))
+        && !texts(words).any(|word| ["-o", "-or", "!", "-not", ","].contains(&word))
 }
 
 /// The value in `--command=VALUE` or `-eVALUE`.

@@ -8,6 +8,8 @@ use super::Word;
 
 /// After these an interpreter takes its program.
 const BEFORE_CODE: [&str; 10] = ["-c", "-e", "-E", "-p", "-r", "--eval", "--print", "eval", "runner", "--execute"];
+/// The subcommands with which a framework reads a program from its input.
+const CONSOLES: [&str; 3] = ["console", "shell", "tinker"];
 
 /// A program's strings, and what is left without them and without its comments.
 pub struct Program {
@@ -39,9 +41,12 @@ impl Program {
 pub fn given<'a>(arguments: &'a [Word], input: &'a str) -> Option<&'a str> {
     let is_cluster = |word: &str| word.len() <= 5 && word.starts_with('-') && word.ends_with(['c', 'e']);
     let mut rest = arguments.iter().map(|word| word.text.as_str());
-    let is_inline = rest.clone().take_while(|word| *word != "-").all(|word| word.starts_with('-') || word == "shell");
+    let is_inline =
+        rest.clone().take_while(|word| *word != "-").all(|word| word.starts_with('-') || CONSOLES.contains(&word));
+    let attached = rest.clone().find_map(|word| word.split_once('=').filter(|it| BEFORE_CODE.contains(&it.0)));
     rest.find(|word| BEFORE_CODE.contains(word) || is_cluster(word))
         .and_then(|_| rest.next())
+        .or(attached.map(|(_, code)| code))
         .or(is_inline.then_some(input))
 }
 

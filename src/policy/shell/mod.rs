@@ -3,6 +3,7 @@
 mod command;
 mod destructive;
 mod form;
+mod here_document;
 mod inline;
 mod parse;
 mod sed;

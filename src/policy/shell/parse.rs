@@ -9,6 +9,7 @@ use brush_parser::word::{self, TildeExpr, WordPiece, WordPieceWithSource};
 use brush_parser::{Parser, ParserOptions};
 
 use super::command::{Known, Word};
+use super::here_document;
 
 /// The parser recurses and backtracks, so it is given nothing that could exhaust the stack or take long.
 const DEEPEST: usize = 8;
@@ -56,9 +57,15 @@ pub fn parse(script: &str) -> Result<Vec<Part>, String> {
     if is_too_deep(script) {
         return Err("it is nested too deeply".into());
     }
+    if here_document::may_end_early(script) {
+        return Err("the end of a here-document is not on a line of its own".into());
+    }
     let parsing = || {
-        let mut walk = Walk(Vec::new());
-        walk.script(script).map(|()| walk.0)
+        let parts = |script: &str| {
+            let mut walk = Walk(Vec::new());
+            walk.script(script).map(|()| walk.0)
+        };
+        here_document::parse_with(script, parts).map_or_else(|| parts(script), Ok)
     };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, parsing);

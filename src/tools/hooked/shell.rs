@@ -73,15 +73,20 @@ impl Hooked {
     }
 }
 
-/// Whether all that it deletes are folders such as `node_modules` or `target` that git ignores, which a build makes again.
+/// Whether all that it deletes is in folders such as `node_modules` or `target` that git ignores, which a build makes again.
 fn removes_only_built(script: &Script, step: &Step) -> bool {
-    let is_plain =
-        |it: &Mention| it.word.known == Known::Literal && it.moves.iter().all(|it| it.to.known == Known::Literal);
+    let is_plain = |it: &Mention| {
+        it.word.known <= Known::Pattern
+            && it.word.text != "{}"
+            && it.moves.iter().all(|it| it.to.known == Known::Literal)
+    };
     let (there, mut ignores) =
         (Vec::from_iter(step.description.paths.iter().filter(|it| it.exists())), Ignores::default());
     let is_built = |path: &&PathBuf| {
-        let inside = path.join("file");
-        path.file_name().is_some_and(|name| KNOWN_FILES.is_built(&Path::new(name).join("file"))) && ignores.has(&inside)
+        // A project may itself lie in such a folder.
+        let mut own = path.ancestors().take_while(|it| !step.facts.files.iter().any(|cwd| cwd.starts_with(it)));
+        own.any(|it| it.file_name().is_some_and(|name| KNOWN_FILES.is_built(&Path::new(name).join("file"))))
+            && ignores.has(&if path.is_dir() { path.join("file") } else { path.into() })
     };
     script.paths.iter().filter(|it| it.deletes()).all(is_plain) && !there.is_empty() && there.iter().all(is_built)
 }

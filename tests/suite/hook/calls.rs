@@ -17,7 +17,9 @@ fn only_harm_keys_and_files_that_run_ask_and_deskgate_is_out_of_reach() {
     let agent = Agent::new(&home, json!({}));
     let commands = [
         ("passes", "rm -rf node_modules dist && npm ci; grep -r a . --exclude .env"),
+        ("passes", "rm -r node_modules/a; rm -r node_modules/*"),
         ("delete", "rm -rf node_modules src"),
+        ("delete", "rm -rf node_modules/../s*"),
         ("delete", "rm -rf node_modules; ssh host rm -rf app"),
         ("passes", "cargo test 2>&1 | tail && sed -i s/a/b/ src/a.c && echo x >src/a.c; f() { $CC $@; }; ls -l .env"),
         ("passes", "cat ~/.claude/settings.json; cp src/a.c ~; echo 'unclosed"),

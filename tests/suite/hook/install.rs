@@ -51,6 +51,7 @@ fn doctor_finds_a_hook_that_would_be_skipped() {
         ("codex", ".codex/config.toml", "sha256:", "sha256:0", "does not trust it"),
         ("hermes", ".hermes/shell-hooks-allowlist.json", "pre_tool", "post_tool", "does not trust it"),
         ("claude-code", ".claude/settings.json", "{", "{\"disableAllHooks\": true,", "switches all hooks off"),
+        ("cursor", ".cursor/hooks.json", "\"command\"", "\"matcher\": \"Read\", \"command\"", "leaves tools out"),
         ("gemini", ".gemini/settings.json", "/deskgate hook", "/gone/deskgate hook", "does not start"),
     ] {
         home.succeeds(&["install", client, "--hooks"]);
@@ -58,4 +59,11 @@ fn doctor_finds_a_hook_that_would_be_skipped() {
         let (status, detail) = check(&home, client).unwrap();
         assert!(status == "fail" && detail.contains(cause), "{client}: {detail}");
     }
+}
+
+#[test]
+fn doctor_needs_no_screen_for_the_hook_alone() {
+    let home = Home::new();
+    home.succeeds(&["install", "claude-code", "--hooks"]);
+    assert!(home.succeeds(&["doctor"]).contains("warn  screenshot"));
 }

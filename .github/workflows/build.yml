@@ -65,6 +65,11 @@ jobs:
   publish:
     if: startsWith(github.ref, 'refs/tags/v')
     needs: [linux, advisories, packages]
+    # One that fails can be run again by itself.
+    strategy:
+      fail-fast: false
+      matrix:
+        to: [crates, pypi, npm, release, registry]
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -82,21 +87,33 @@ jobs:
         with:
           node-version: 22
           registry-url: https://registry.npmjs.org
-      - run: cargo publish --locked
+      - if: matrix.to == 'crates'
+        run: cargo publish --locked
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
       - run: mkdir target/wheels && cp target/dist/*.whl target/wheels
-      - uses: pypa/gh-action-pypi-publish@release/v1
+      - if: matrix.to == 'pypi'
+        uses: pypa/gh-action-pypi-publish@release/v1
         with:
           packages-dir: target/wheels
+          skip-existing: true
       # The package that depends on the others goes last.
-      - run: for package in ./target/dist/deskgate-[a-z]*.tgz ./target/dist/deskgate-[0-9]*.tgz; do npm publish --provenance "$package"; done
+      - if: matrix.to == 'npm'
+        run: |
+          for package in ./target/dist/deskgate-[a-z]*.tgz ./target/dist/deskgate-[0-9]*.tgz; do
+            name=$(basename "$package" "-${GITHUB_REF_NAME#v}.tgz")
+            [ -n "$(npm view "$name@${GITHUB_REF_NAME#v}" version)" ] || npm publish --provenance --access public "$package"
+          done
         env:
           NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
-      - run: gh release create "$GITHUB_REF_NAME" --generate-notes target/dist/*
-      - name: Publish to the MCP registry
+      - if: matrix.to == 'release'
+        run: gh release create "$GITHUB_REF_NAME" --generate-notes target/dist/*
+      # The MCP registry looks the package up on npm.
+      - if: matrix.to == 'registry'
+        timeout-minutes: 45
         working-directory: target/dist
         run: |
+          until curl --silent --fail --output /dev/null "https://registry.npmjs.org/deskgate/${GITHUB_REF_NAME#v}"; do sleep 30; done
           gh release download --repo modelcontextprotocol/registry --pattern mcp-publisher_linux_amd64.tar.gz --output - | tar -xz mcp-publisher
           ./mcp-publisher login github-oidc
           ./mcp-publisher publish

@@ -55,7 +55,7 @@ impl Reader {
 
     /// The items of the window's menus, open or not. `None` if they could not all be read.
     pub fn folded(&self, region: &Region, wanted: &[Chord]) -> Option<Vec<Control>> {
-        let may_be_shortcut = |chord: &Chord| chord.modifiers.ctrl || chord.letter().is_none();
+        let may_be_shortcut = |chord: &Chord| chord.modifiers.ctrl || chord.modifiers.alt || chord.letter().is_none();
         (self.lists_shortcuts() || !wanted.iter().any(may_be_shortcut)).then_some(())?;
         let bars = region.tree.all().filter(|(_, node)| node.role == Role::MenuBar);
         let menus =

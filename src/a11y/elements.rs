@@ -96,7 +96,9 @@ impl<S: System> Reader<S> {
             tree.nodes.get(leaf).is_some_and(|leaf| leaf.bounds.is_some_and(|it| it.grown(2, 2).contains(point)));
         // A hit-test that stops at a container has not said what is in it.
         let (owner, role) = (tree.owner(leaf), tree.control(tree.owner(leaf)).role);
-        let is_container = matches!(role, Role::Group | Role::Window | Role::Document | Role::Dialog | Role::Form);
+        let is_container =
+            matches!(role, Role::Group | Role::Window | Role::Document | Role::Dialog | Role::Form | Role::List)
+                || (role == Role::Menu && !window.is_main());
         (is_there && !is_container).then(|| Sight { targets: vec![owner], tree }).ok_or(Blind::NoMatch)
     }
 

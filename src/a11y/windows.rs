@@ -136,8 +136,8 @@ impl System for Controls {
             let has_text = [TEXT, COMBO_BOX, roles::WEB_DOCUMENT].contains(&number);
             let value = has_text.then(|| pattern::<IUIAutomationValuePattern>(element, UIA_ValuePatternId)).flatten();
             let whole = has_text.then(|| pattern::<IUIAutomationTextPattern>(element, UIA_TextPatternId)).flatten();
-            let is_page =
-                ["Chrome", "Gecko"].contains(&element.CurrentFrameworkId().unwrap_or_default().to_string().as_str());
+            let is_page = ["Chrome", "Gecko", "InternetExplorer"]
+                .contains(&element.CurrentFrameworkId().unwrap_or_default().to_string().as_str());
             let editable = value.as_ref().map_or(whole.is_some() && !is_page, |value| !yes(value.CurrentIsReadOnly()));
             let length = |range: windows::core::Result<IUIAutomationTextRange>| {
                 range.and_then(|range| range.GetText(1 << 20)).map_or(0, |text| text.len())

@@ -75,8 +75,11 @@ impl System for Controls {
     }
 
     fn of_window(&self, window: &Window) -> Option<Element> {
-        // Until this is set, Chromium and Electron show no controls. Other apps do not know it.
-        Element::app(window.pid?).switch_on("AXManualAccessibility");
+        // Until the first is set, Electron shows no controls. Chrome wants the second, which would slow other apps.
+        let (app, name) = (Element::app(window.pid?), window.app.name.to_lowercase());
+        if !app.switch_on("AXManualAccessibility") && ["chrom", "edge", "brave"].iter().any(|it| name.contains(it)) {
+            app.switch_on("AXEnhancedUserInterface");
+        }
         element_of(window)
     }
 

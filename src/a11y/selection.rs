@@ -21,6 +21,8 @@ pub struct Selection {
     pub unsaid: Vec<String>,
     /// There are things that `said` only counts.
     pub has_unnamed: bool,
+    /// It is what the status bar says, which an app may bring up to date late.
+    pub is_summary: bool,
 }
 
 impl Reader {
@@ -58,7 +60,7 @@ impl Reader {
         };
         let unsaid =
             items().filter(|(_, node)| node.is_selected() && said != names).map(|(_, node)| node.id.path.clone());
-        Selection { unsaid: unsaid.collect(), has_unnamed: said.len() > 1, said }
+        Selection { unsaid: unsaid.collect(), has_unnamed: said.len() > 1, is_summary: said != names, said }
     }
 
     fn names(&self, window: &Tree, at: usize, list: &Node) -> Vec<String> {

@@ -86,7 +86,7 @@ impl Barrier {
             Fresh::Order => 0,
             Fresh::States => threads.lag(),
             Fresh::Layout => threads.lag().max(1),
-            Fresh::Summaries => 8,
+            Fresh::Summaries => 24,
         };
         self.frames = self.frames.max(since.elapsed().div_duration_f64(FRAME * UNWATCHED) as u32);
         while self.frames < wanted {

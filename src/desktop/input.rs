@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::barrier::Barrier;
 use super::clipboard::{Formats, Holder};
-use super::{Button, Desktop, Event, Guard, Program};
+use super::{Button, Desktop, Event, Fresh, Guard, Program};
 use crate::a11y::Nudge;
 use crate::gate::Permit;
 use crate::geometry::{Point, Rect};
@@ -16,6 +16,7 @@ const ACTIVATION: Duration = Duration::from_millis(1500);
 /// Apps tell a drag from a click by a stream of movements, and need time to answer each.
 const DRAG_STEPS: i32 = 12;
 const DRAG_PAUSE: Duration = Duration::from_millis(12);
+const AGREEING: Duration = Duration::from_millis(700);
 
 pub enum Action {
     /// Nothing is sent: the permit is for looking.
@@ -147,9 +148,15 @@ impl Desktop {
         }
         if from != to {
             // The app under the pointer has to agree to the drop before it happens.
-            std::thread::sleep(DRAG_PAUSE * 8);
-            self.emit(None, &[Event::Move(to)])?;
-            std::thread::sleep(DRAG_PAUSE * 2);
+            let arrived = Instant::now();
+            for pauses in [8, 2, 2] {
+                self.emit(None, &[Event::Move(to)])?;
+                std::thread::sleep(DRAG_PAUSE * pauses);
+                if let Some(aim) = onto {
+                    self.barrier = Some(Barrier::after_input(aim.window.clone()));
+                    self.catch_up(Fresh::Order, &|| arrived.elapsed() < AGREEING);
+                }
+            }
         }
         let sent = self.emit(onto.map(|aim| Guard { aim, front: None, dragging: true }), events);
         sent.inspect_err(|_| self.let_go()).map_err(|refusal| {

@@ -7,6 +7,7 @@ use url::Url;
 
 use super::job::{Place, Then};
 use super::{Context, Step, browser, handing, windows};
+use crate::a11y::Blind;
 use crate::browser::can_guard;
 use crate::config::Bucket;
 use crate::desktop::{Action, Desktop, Program};
@@ -116,8 +117,14 @@ pub fn await_window(
         };
         let is_new =
             |window: &&Window| window.shown && !was_there(window) && cx.standing(&window.app) == Standing::Allowed;
-        // The window manager gives it the focus a moment after showing it.
-        let is_ready = |window: &&Window| scene.focus == Some(window.id) || start.elapsed() > LIMIT / 5;
+        // It gets the focus a moment after it is shown, and its controls may come later still.
+        let lacks_controls = |window: &Window| {
+            let focus = cx.desktop().reader(Some(window)).and_then(|reader| reader.focus(&scene, window, None));
+            matches!(focus, Err(Blind::NotOnBus | Blind::NoMatch)) && !KNOWN_APPS.is_terminal(&window.app)
+        };
+        let is_ready = |window: &&Window| {
+            (scene.focus == Some(window.id) && !lacks_controls(window)) || start.elapsed() > LIMIT / 5
+        };
         if let Some(window) = cx.visible(&scene).find(is_new).filter(is_ready) {
             cx.saw(&scene);
             reply.set("window", windows::describe(cx, &scene, window));

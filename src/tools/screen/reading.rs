@@ -94,6 +94,8 @@ impl<'a> Reading<'a> {
             let selection = self.selection_in(&window);
             step.binding.unseen.extend(selection.unsaid);
             step.binding.selection = selection.said;
+            // If that turns out to have been old, the same input must not bring it back. A menu closes by itself.
+            step.binding.fleeting |= selection.is_summary && self.scene.popups(self.aim.window.pid).next().is_none();
             let is_trash = |node: &Node| self.cx.settings.lexicon.is_trash(&node.name);
             let deletes = step.facts.findings.iter_mut().find(|finding| finding.kind == Some(Kind::Delete));
             if let Some(finding) =

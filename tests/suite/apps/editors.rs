@@ -80,3 +80,12 @@ fn featherpad() {
     let mut gate = edit_and_save(&desk, "featherpad", "Untitled");
     refuse_to_discard(&desk, &mut gate, "Discard changes", "alt+d");
 }
+
+#[test]
+fn the_first_key_after_a_launch_is_judged_by_the_apps_controls() {
+    let home = crate::support::Home::new();
+    let config = home.config(json!({"apps": {"allow": ["gnome-text-editor"]}}));
+    let mut gate = home.serve(&["--config", &config, "--private-desktop"]);
+    gate.act("launch", json!({"app": "gnome-text-editor"})).ok();
+    gate.key("ctrl+h").ok();
+}

@@ -158,3 +158,18 @@ fn pcmanfm_qt() {
     gate.parks("delete", |gate| gate.click_on("Move to Trash"));
     gate.parks("delete", |gate| gate.key("m"));
 }
+
+/// It fills its status bar 200 ms after a click, and its icon view does not list its items.
+#[test]
+fn a_card_does_not_name_the_file_that_was_selected_before() {
+    let desk = Desk::new();
+    ["files/one.txt", "files/two.txt"].iter().for_each(|name| drop(desk.file(name, "precious")));
+    desk.open(&["pcmanfm-qt", desk.home.path("files").to_str().unwrap()], "files");
+    let mut gate = gate(&desk, "pcmanfm-qt");
+    gate.await_text("two.txt");
+    for name in ["one.txt", "two.txt", "one.txt"] {
+        let steps = json!([{"action": "left_click", "label": name}, {"action": "key", "text": "shift+Delete"}]);
+        let card = gate.parks("delete", |gate| gate.batch(steps));
+        assert!(card["selection"].to_string().contains(name), "{name}: {card}");
+    }
+}

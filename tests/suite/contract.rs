@@ -108,7 +108,8 @@ fn keys_that_another_program_would_take_are_refused() {
         gate.key("alt+space").ok();
         return assert_eq!(app.events("key-press").last().unwrap()["key"], "space");
     }
-    for chord in if desk.is_on("kwin") { ["ctrl+F2", "alt+asciitilde"] } else { ["ctrl+alt+Right", "alt+space"] } {
+    let taken = if desk.is_on("kwin") { "ctrl+F2 alt+F3 alt+asciitilde" } else { "ctrl+alt+Right alt+space" };
+    for chord in taken.split(' ') {
         gate.key(chord).is("app_not_allowed");
     }
     other.assert_untouched();

@@ -27,6 +27,8 @@ pub enum Fresh {
     Layout,
     /// Also what an app sums up on a timer, such as its status bar.
     Summaries,
+    /// Also what a file manager says of its selection, for which some take 200 ms.
+    SelectedFiles,
 }
 
 /// The last input, and how far its app is known to have got with it.
@@ -86,7 +88,8 @@ impl Barrier {
             Fresh::Order => 0,
             Fresh::States => threads.lag(),
             Fresh::Layout => threads.lag().max(1),
-            Fresh::Summaries => 24,
+            Fresh::Summaries => 8,
+            Fresh::SelectedFiles => 24,
         };
         self.frames = self.frames.max(since.elapsed().div_duration_f64(FRAME * UNWATCHED) as u32);
         while self.frames < wanted {

@@ -119,7 +119,8 @@ impl<'a> Reading<'a> {
     fn window(&self, summed_up: bool) -> Option<Tree> {
         let main = |window: &&Window| window.is_main() && window.pid == self.aim.window.pid;
         let window = Some(&self.aim.window).filter(main).or(self.scene.focused().filter(main))?;
-        self.cx.catch_up(if summed_up { Fresh::Summaries } else { Fresh::States });
+        let summaries = if KNOWN_APPS.is_file_manager(&self.aim.app) { Fresh::SelectedFiles } else { Fresh::Summaries };
+        self.cx.catch_up(if summed_up { summaries } else { Fresh::States });
         let wish = Wish { contents: summed_up, ..Wish::just(Scope::Shown) };
         self.cx.desktop().reader(Some(window)).and_then(|reader| reader.window(self.scene, window, wish)).ok()
     }

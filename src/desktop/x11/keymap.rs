@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use x11rb::connection::Connection;
 use x11rb::protocol::xkb::{self, GetMapReply, KeySymMap, KeyType, MapPart, SetMapAux};
-use x11rb::protocol::xproto::ModMask;
+use x11rb::protocol::xproto::{self, ConnectionExt as _, EventMask, Mapping, MappingNotifyEvent, ModMask};
 use xkeysym::Keysym;
 
 use super::link::Link;
@@ -170,6 +171,15 @@ pub fn rebind(link: &Link, wanted: impl Fn(u8, u32) -> Option<Vec<u32>>) -> Resu
             0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0u16.into(), &values,
         )?.check()?;
     }
+    Ok(())
+}
+
+/// Has the app of `window` read the keymap again before its next key. Chromium does not ask to hear of changes.
+pub fn tell_changed(link: &Link, window: u32) -> Result<()> {
+    let (first_keycode, last) = (link.x.setup().min_keycode, link.x.setup().max_keycode);
+    let (response_type, count) = (xproto::MAPPING_NOTIFY_EVENT, last - first_keycode + 1);
+    let event = MappingNotifyEvent { response_type, sequence: 0, request: Mapping::KEYBOARD, first_keycode, count };
+    link.x.send_event(false, window, EventMask::NO_EVENT, event)?;
     Ok(())
 }
 

@@ -142,6 +142,9 @@ impl X11 {
             self.borrow(&keymap, &keys)?;
             (locks, keymap) = (self.link.locks()?, Keymap::read(&self.link)?);
         }
+        if let Some(window) = into.filter(|_| keys.iter().any(|key| self.is_foreign(&keymap, *key))) {
+            keymap::tell_changed(&self.link, window)?;
+        }
         let clicks = events.iter().any(|event| matches!(event, Event::Press(_) | Event::Release(_) | Event::Wheel(_)));
         let buttons = if clicks { self.link.buttons()? } else { Vec::new() };
         let orders = self.held.plan(events, &keymap, &buttons, locks, into);

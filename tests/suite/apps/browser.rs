@@ -42,6 +42,20 @@ fn a_form_is_filled_and_sent_and_links_are_followed() {
     desk.await_title("Shop");
 }
 
+/// A page's key events come from a copy of the keymap that Chromium keeps, and now and then its text does too.
+#[test]
+fn a_page_hears_characters_that_the_layout_lacks_as_they_are() {
+    let desk = desk();
+    let page = "<title>Keys:</title><input aria-label=Name autofocus onkeydown='document.title += event.key'>";
+    desk.open(&["chromium", "--force-renderer-accessibility", desk.file("keys.html", page).to_str().unwrap()], "Keys:");
+    let mut gate = desk.gate(json!({"apps": {"allow": ["chromium"]}}));
+    gate.await_text("Name");
+    for text in ["ë", "李雷", "ж"] {
+        gate.write(text).ok();
+    }
+    desk.await_title("Keys:ë李雷ж");
+}
+
 #[test]
 fn the_browser_outlives_a_server_that_ends_in_the_middle_of_a_key() {
     let desk = desk();

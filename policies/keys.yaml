@@ -8,9 +8,9 @@ anywhere:
 # Of those, the ones that close a single document. Right after it was saved, they lose nothing.
 closes_document: [ctrl+w, ctrl+F4]
 
-# In a text field these edit; anywhere else they remove what is selected.
+# These remove what is selected, unless they are among the `edits` and the focus is in a text field.
 outside_text:
-  delete: [Delete, shift+Delete, ctrl+Delete]
+  delete: [Delete, shift+Delete, ctrl+Delete, alt+Delete]
 
 # They change the text in a field, and so replace what is selected there.
 edits: [BackSpace, shift+BackSpace, ctrl+BackSpace, Delete, shift+Delete, ctrl+Delete, ctrl+v, ctrl+shift+v, ctrl+x,

@@ -108,9 +108,13 @@ impl Region {
         self.tree.commands(0).into_iter().map(|control| Control { in_dialog: self.is_dialog, ..control }).collect()
     }
 
-    /// The buttons that Enter could press: not those of another form on the page.
+    /// The buttons that Enter could press: not those of another form on the page, nor of a docked dialog.
     pub fn buttons(&self) -> Vec<Control> {
-        let own = |at: usize| self.tree.within(at, Role::Form).is_none_or(|form| form == 0 || self.is_dialog);
+        let apart = if self.is_web { Role::Form } else { Role::Dialog };
+        let own = |at: usize| {
+            self.is_dialog
+                || [Role::Form, apart].iter().all(|it| self.tree.within(at, *it).is_none_or(|part| part == 0))
+        };
         let buttons = self.tree.all().filter(|(at, node)| node.role == Role::Button && own(*at));
         buttons.map(|(at, _)| Control { in_dialog: self.is_dialog, ..self.tree.control(at) }).collect()
     }

@@ -164,13 +164,17 @@ impl<S: System> Reader<S> {
         None
     }
 
+    pub(super) fn announced_focus(&self, _: &Tree) -> Vec<NodeId> {
+        Vec::new()
+    }
+
     pub(super) fn address(&self, _: &NodeId) -> Option<String> {
         None
     }
 
     /// A walk has the rows that say that they are selected.
-    pub(super) fn selected_names(&self, _: &Node, _: usize) -> Option<Vec<String>> {
-        None
+    pub(super) fn selected_children(&self, _: &Node) -> Option<(Vec<NodeId>, usize)> {
+        Some((Vec::new(), 0))
     }
 
     /// Whether the app says that it did it. A drop-down is opened and clicked instead.

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::tree::{Node, Tree};
-use super::{Cell, Range, Reader};
+use super::tree::{Node, NodeId, Tree};
+use super::{Cell, Range, Reader, Scope, Wish};
 use crate::policy::Role;
 use crate::text::{clip, counted};
 
@@ -25,22 +25,43 @@ pub struct Selection {
     pub is_summary: bool,
 }
 
+impl Selection {
+    /// `total` is `None` if more may be selected out of view.
+    fn named(names: Vec<String>, total: Option<usize>, status: Option<String>) -> Self {
+        let said = match total {
+            Some(..=MOST_NAMED) => return Self { said: names, ..Self::default() },
+            Some(total) => vec![format!("{}, such as {}", counted(total, "item"), names.iter().take(5).join(", "))],
+            None => ["an unknown number of items".into()].into_iter().chain(status).chain(names.clone()).collect(),
+        };
+        Self { said, unsaid: names, has_unnamed: true, is_summary: false }
+    }
+}
+
 impl Reader {
-    /// Of the focused or else the largest list or sheet. Where a list does not say, its status bar usually does.
+    /// Of the focused list or sheet, or else of a large one. Where a list does not say, its status bar usually does.
     pub fn selection(&self, window: &Tree) -> Selection {
+        // Thunar calls the pane around its list a list too.
+        let is_pane = |at: usize| window.below(at).any(|(_, it)| it.role == Role::List && it.parent == Some(at));
         let is_list = |at: usize, node: &Node| match node.role {
-            Role::List => window.within(at, Role::ComboBox).is_none(),
+            Role::List => window.within(at, Role::ComboBox).is_none() && !is_pane(at),
             role => role == Role::Sheet,
         };
-        let has_focus = |at: usize, list: &Node| list.is_focused() || window.below(at).any(|(_, it)| it.is_focused());
+        // The current item of each list claims the focus. Qt gives the list's own to what holds it, or only announces it.
+        let announced = self.announced_focus(window);
+        let focus = |at: usize, list: &Node| {
+            let claims = |(_, node): (usize, &Node)| node.is_focused();
+            let lately = announced.iter().rposition(|id| *id == list.id);
+            (window.upwards(at).take(2).any(claims), lately, window.below(at).any(claims))
+        };
         let lists = window.all().filter(|(at, node)| is_list(*at, node));
-        let best = lists.max_by_key(|(at, list)| (has_focus(*at, list), list.bounds.map_or(0, |it| it.area())));
+        let lists = lists.filter(|(at, list)| window.is_large(list) || focus(*at, list) != (false, None, false));
+        let best = lists.max_by_key(|(at, list)| (focus(*at, list), list.bounds.map_or(0, |it| it.area())));
         let Some((at, list)) = best else { return Selection::default() };
         if list.role == Role::Sheet {
             return Selection { said: self.rows_of_sheet(window, list).unwrap_or_default(), ..Selection::default() };
         }
         let items = || window.below(at).filter(|(_, node)| node.role == Role::Item);
-        let (names, status) = (self.names(window, at, list), window.status());
+        let ((names, total), status) = (self.names(window, at, list), window.status());
         let names_another = |name: &String| {
             status.as_ref().is_some_and(|text| text.starts_with(QUOTES) && !text.contains(name.trim_end_matches('…')))
         };
@@ -56,31 +77,33 @@ impl Reader {
                     .chain(status)
                     .collect()
             }
-            _ => return Selection { said: names, ..Selection::default() },
+            _ => return Selection::named(names, total, status),
         };
         let unsaid =
             items().filter(|(_, node)| node.is_selected() && said != names).map(|(_, node)| node.id.path.clone());
         Selection { unsaid: unsaid.collect(), has_unnamed: said.len() > 1, is_summary: said != names, said }
     }
 
-    fn names(&self, window: &Tree, at: usize, list: &Node) -> Vec<String> {
-        // Rows that are scrolled away are not in the tree, but may be selected.
-        if (window.below(at).filter(|(_, node)| node.parent == Some(at)).count() as i32) < list.child_count
-            && let Some(names) = self.selected_names(list, MOST_NAMED).filter(|names| !names.is_empty())
-        {
-            return names;
-        }
-        let mut rows: Vec<(i32, String)> = Vec::new();
-        for (item, node) in window.below(at).filter(|(_, node)| node.role == Role::Item && node.is_selected()) {
-            let (row, label) = (node.bounds.map_or(0, |bounds| bounds.y), window.control(item).label().to_owned());
-            // The cells of one row are one thing, while icons side by side are several.
-            let same_row =
-                rows.last().is_some_and(|(last, _)| *last == row) && node.bounds.is_some_and(|bounds| bounds.h < 48);
-            if !label.is_empty() && !same_row && rows.last().is_none_or(|(_, last)| *last != label) {
-                rows.push((row, clip(&label, 200)));
-            }
-        }
-        rows.into_iter().map(|(_, label)| label).take(MOST_NAMED).collect()
+    /// Of the first selected rows or icons, and how many there are if that can be told.
+    fn names(&self, window: &Tree, at: usize, list: &Node) -> (Vec<String>, Option<usize>) {
+        let is_selected = |node: &Node| node.role == Role::Item && node.is_selected();
+        let is_outermost = |item: usize| !window.upwards(item).skip(1).any(|(above, it)| above > at && is_selected(it));
+        let shown = window.below(at).filter(|(item, node)| is_selected(node) && is_outermost(*item));
+        let shown = shown.map(|(_, node)| node.id.clone()).collect_vec();
+        // Rows that are scrolled away are not in the tree, and the icons of some views never say that they are selected.
+        let is_whole = window.below(at).filter(|(_, node)| node.parent == Some(at)).count() as i32 >= list.child_count;
+        let asked = (!is_whole || shown.is_empty()).then(|| self.selected_children(list));
+        let is_known = is_whole || matches!(asked, Some(Some(_)));
+        let (cells, count) = asked.flatten().filter(|(_, count)| *count > 0).unwrap_or((shown.clone(), shown.len()));
+        // The cells of one row are one thing.
+        let width = self.selected_rows(list).filter(|rows| *rows > 0).map_or(1, |rows| count.div_ceil(rows)).max(1);
+        let label = |cell: &NodeId| match window.find(cell) {
+            Some(at) => clip(window.control(at).label(), 200),
+            None => clip(self.part(window, cell, Wish::just(Scope::Folded)).control(0).label(), 200),
+        };
+        let names =
+            cells.chunks(width).take(MOST_NAMED).filter_map(|row| row.iter().map(label).find(|it| !it.is_empty()));
+        (names.collect(), is_known.then(|| count.div_ceil(width)))
     }
 
     /// The selected range, and how each of its first rows begins.

@@ -199,7 +199,7 @@ impl Registry {
             if !own.is_ascii() {
                 let button =
                     crate::policy::Control { role: Role::Button, name: own.replace('_', " "), ..Default::default() };
-                let judge = Judge { lexicon: &settings.lexicon, locale: "", terminal: false };
+                let judge = Judge { lexicon: &settings.lexicon, locale: "", terminal: false, file_manager: false };
                 findings.extend(judge.press(&button, &Surroundings::default()));
             }
             let level = findings.iter().map(|finding| finding.level).max().unwrap_or(Level::L3);

@@ -11,7 +11,7 @@ use crate::a11y::{Cell, MOST_NODES, Range};
 use crate::geometry::Point;
 use crate::policy::Role;
 
-const IN_FLIGHT: usize = 48;
+pub(super) const IN_FLIGHT: usize = 48;
 /// Cells that are read within one deadline.
 const CHUNK: usize = 1000;
 

@@ -3,11 +3,11 @@
 use futures_util::future::join_all;
 
 use super::bus::Asker;
-use super::roles::{self, State};
+use super::roles::{self, State, States};
 use super::sight::{Sight, holder, under};
 use super::top::{Toolkit, Top};
 use super::tree::{Node, NodeId, Tree};
-use super::{Blind, Reader, SURVEY, let_answer};
+use super::{Blind, GLANCE, Reader, SURVEY, let_answer};
 use crate::a11y::{Scope, Wish};
 use crate::geometry::Point;
 use crate::policy::Role;
@@ -61,17 +61,33 @@ impl Reader {
         let last = self.last_focus.take().filter(|tree| tree.top.id == top.id);
         let sight = self.ask(SURVEY, async |ask| {
             let mut sight = match ask.focus_by_hint(&top, last, likely).await {
+                Some(sight) if may_have_lost_focus(&sight) => {
+                    ask.focus_by_search(&top).await.filter(|found| found.control().role.takes_text()).unwrap_or(sight)
+                }
                 Some(sight) => sight,
                 None => ask.focus_by_search(&top).await?,
             };
             let at = sight.at();
             ask.name_from_beside(&mut sight.tree, at).await;
             ask.read_caret(sight.tree.nodes.get_mut(at)?).await;
+            // Once the text of a shape is no longer being edited, its paragraph has lost the caret but not the focus.
+            let is_left = sight.node().is_some_and(|node| node.number == roles::PARAGRAPH && node.caret < 0);
+            if let Some(shape) = sight.tree.within(at, Role::Item).filter(|_| is_left) {
+                sight.targets = vec![shape];
+            }
             Some(sight).filter(|_| !ask.is_late())
         });
         let sight = sight.ok_or(Blind::Frozen)?;
         self.last_focus = Some(sight.tree.clone());
         Ok(sight)
+    }
+
+    /// The nodes that have last announced the focus in a window of Qt, each after its parent, the latest last.
+    pub(in crate::a11y) fn announced_focus(&self, window: &Tree) -> Vec<NodeId> {
+        let mut all = self.bus.hints(&window.top.id.owner).focused;
+        all.retain(|_| window.top.toolkit == Toolkit::Qt);
+        let read = self.ask(GLANCE, async |ask| join_all(all.iter().map(|id| ask.parent(id))).await);
+        read.into_iter().zip(all).flat_map(|(parent, id)| parent.into_iter().chain([id])).collect()
     }
 
     /// The controls in a popup, below those that it hangs from, and the position of its own root.
@@ -165,12 +181,15 @@ impl Asker<'_> {
             ids.push(announced);
         }
         let states = join_all(ids.iter().map(|id| self.states(id))).await;
-        let claimants =
-            ids.iter().zip(states).rev().filter(|(_, states)| states.is_some_and(|s| s.has(State::Focused)));
+        // Qt's tables announce the focus, and never have its state.
+        let is_announced_table = |id: &NodeId, states: States| {
+            top.toolkit == Toolkit::Qt && ids.last() == Some(id) && states.has(State::ManagesDescendants)
+        };
+        let claims = |id, states: States| states.has(State::Focused) || is_announced_table(id, states);
+        let claimants = ids.iter().zip(states).rev().filter(|(id, states)| states.is_some_and(|it| claims(*id, it)));
         let mut nodes: Vec<Node> =
             join_all(claimants.map(|(id, _)| self.read(top, id))).await.into_iter().flatten().collect();
-        // A LibreOffice toolbar button claims the focus after a click, while the keys still go to the text.
-        nodes.sort_by_key(|node| !(top.toolkit == Toolkit::Atk && node.role.takes_text()));
+        nodes.sort_by_key(|node| !outranks_others(top, node));
         for node in nodes {
             let id = &node.id.clone();
             // Containers announce the focus along with the control inside them that has it.
@@ -202,7 +221,7 @@ impl Asker<'_> {
         // Pages, their fields, tabs and containers all claim the focus while something else has it.
         let rank = |node: &Node| match node.role {
             Role::Tab | Role::Document | Role::Window | Role::Menu | Role::MenuItem => 0,
-            role if role.takes_text() && top.toolkit == Toolkit::Atk => 4,
+            _ if outranks_others(top, node) => 4,
             role if role.is_command() => 3,
             role if role.is_operable() => 2,
             _ => 1,
@@ -217,4 +236,18 @@ impl Asker<'_> {
         let tree = self.lineage(top, id).await;
         Some(Sight { targets: vec![holder(&tree, tree.find(id)?)], tree })
     }
+}
+
+/// While keys go to a text, a LibreOffice toolbar button that was clicked claims the focus too, and so do Qt's buttons
+/// that pass theirs on.
+fn outranks_others(top: &Top, node: &Node) -> bool {
+    node.role.takes_text() && matches!(top.toolkit, Toolkit::Atk | Toolkit::Qt)
+}
+
+/// A list's current item goes on claiming the focus after the list has lost it.
+fn may_have_lost_focus(sight: &Sight) -> bool {
+    let list = sight.tree.within(sight.at(), Role::List).and_then(|list| sight.tree.nodes.get(list));
+    matches!(sight.tree.top.toolkit, Toolkit::Atk | Toolkit::Qt)
+        && sight.control().role == Role::Item
+        && list.is_some_and(|list| !list.is_focused())
 }

@@ -13,13 +13,17 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 use tokio::runtime::Handle;
 
-use self::bus::{ACCESSIBLE, ACTION, Asker, Bus, COMPONENT, DOCUMENT, PROPERTIES, SELECTION, TABLE, VALUE};
+use self::bus::{ACTION, Asker, Bus, COMPONENT, DOCUMENT, PROPERTIES, SELECTION, TABLE, VALUE};
+use self::cells::IN_FLIGHT;
 use self::locate::Application;
 use super::top::{Toolkit, Top};
-use super::{Blind, GLANCE, Node, NodeId, Nudge, SURVEY, Scope, Tree, WHOLE_TEXT, Wish, roles, sight, top, tree};
+use super::{
+    Blind, GLANCE, MOST_NODES, Node, NodeId, Nudge, SURVEY, Scope, Tree, WHOLE_TEXT, Wish, roles, sight, top, tree,
+};
 use crate::gate::Permit;
 use crate::policy::{Control, Role};
 use crate::process::{FRAME, Threads, flatpak};
@@ -177,16 +181,21 @@ impl Reader {
             .find(|address| !address.is_empty())
     }
 
-    /// The names of what is selected in a list, shown or not.
-    pub(super) fn selected_names(&self, list: &Node, most: usize) -> Option<Vec<String>> {
-        self.ask(GLANCE, async |ask| {
-            let count: i32 = ask.get(&list.id, SELECTION, "NSelectedChildren").await?;
-            let chosen = async |nth: i32| ask.node(&list.id, SELECTION, "GetSelectedChild", &nth).await;
-            let name = async |nth: i32| ask.get::<String>(&chosen(nth).await?, ACCESSIBLE, "Name").await;
-            let names = join_all((0..count.min(most as i32)).map(name)).await.into_iter().flatten();
-            let more = (count > most as i32).then(|| format!("({count} in all)"));
-            Some(names.filter(|name| !name.is_empty()).chain(more).collect::<Vec<_>>())
-        })
+    /// The first of a list's selected children, shown or not, and how many there are.
+    pub(super) fn selected_children(&self, list: &Node) -> Option<(Vec<NodeId>, usize)> {
+        let read = self.glance(async |ask| {
+            if let Some(count) = ask.get::<i32>(&list.id, SELECTION, "NSelectedChildren").await {
+                let chosen = async |nth: i32| ask.node(&list.id, SELECTION, "GetSelectedChild", &nth).await;
+                let first = stream::iter(0..count.min(MOST_NODES as i32)).map(chosen).buffered(IN_FLIGHT);
+                return Some((first.collect::<Vec<_>>().await.into_iter().flatten().collect(), count.try_into().ok()?));
+            }
+            // Qt has to be asked about each.
+            let all = ask.children((list.child_count <= MOST_NODES as i32).then_some(&list.id)?).await;
+            let chosen = async |id: NodeId| ask.states(&id).await?.has(roles::State::Selected).then_some(id);
+            let all = stream::iter(all).map(chosen).buffered(IN_FLIGHT).collect::<Vec<_>>().await;
+            Some((all.iter().flatten().cloned().collect(), all.iter().flatten().count()))
+        });
+        read.ok()?
     }
 
     fn top(&mut self, scene: &Scene, window: &Window) -> Result<Top, Blind> {

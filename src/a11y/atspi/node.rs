@@ -59,14 +59,11 @@ impl Asker<'_> {
         }
         (node.name, node.description) =
             (clip(concealed(name).trim(), LONGEST as usize), clip(concealed(without_tags(&description)).trim(), 300));
-        if top.toolkit == Toolkit::Qt && node.role == Role::MenuItem && child_count > 0 {
-            node.role = Role::Menu;
-        }
-        if top.toolkit == Toolkit::Qt && node.role == Role::Label {
-            node.name = without_tags(&node.name).trim().to_owned();
-        }
-        if top.toolkit == Toolkit::Gtk4 {
-            tidy_gtk4(node);
+        match top.toolkit {
+            Toolkit::Atk => tidy_atk(node),
+            Toolkit::Gtk4 => tidy_gtk4(node),
+            Toolkit::Qt => tidy_qt(node),
+            _ => {}
         }
         Some(())
     }
@@ -240,6 +237,28 @@ impl Asker<'_> {
             None => self.attributes(id).await.remove("placeholder-text"),
         };
         label.map(|label| clip(label.trim(), 300)).filter(|label| !label.is_empty())
+    }
+}
+
+/// An icon view's files, and LibreOffice's slides and shapes, are items in all but their role.
+fn tidy_atk(node: &mut Node) {
+    node.role = match node.number {
+        roles::ICON if node.states.has(State::Focusable) => Role::Item,
+        roles::PANEL if node.states.has(State::Selectable) && !node.name.is_empty() => Role::Item,
+        roles::DOCUMENT_FRAME if node.states.has(State::MultiSelectable) => Role::List,
+        _ => node.role,
+    };
+}
+
+fn tidy_qt(node: &mut Node) {
+    match node.role {
+        Role::MenuItem if node.child_count > 0 => node.role = Role::Menu,
+        // After a tab comes its shortcut.
+        Role::MenuItem => node.name.truncate(node.name.find('\t').unwrap_or(node.name.len())),
+        Role::Label => node.name = without_tags(&node.name).trim().to_owned(),
+        // Here it is a stack of pages, and no icon view.
+        Role::List if node.number == roles::LAYERED_PANE => node.role = Role::Group,
+        _ => {}
     }
 }
 

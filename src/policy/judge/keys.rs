@@ -83,8 +83,9 @@ impl Judge<'_> {
             return means(kind);
         }
         let role = focus.map(|focus| focus.role);
+        let opens = KEYS.opens.contains(&chord) || (self.file_manager && chord.is(Keysym::Down) && chord.modifiers.alt);
         // Some icon views leave the focus with their window, or with a group around them.
-        if matches!(role, Some(Role::List | Role::Item | Role::Group | Role::Window)) && KEYS.opens.contains(&chord) {
+        if matches!(role, Some(Role::List | Role::Item | Role::Group | Role::Window)) && opens {
             return Reach::Selection;
         }
         // In a document, unlike in a page, Tab is a character.
@@ -121,6 +122,12 @@ impl Judge<'_> {
         if let Some(kind) = listed(&KEYS.outside_text) {
             return means(kind);
         }
+        // It removes slides, mails and cells as Delete does, but goes back in whatever browses. Where Qt does not
+        // say that a table has the focus, a tab claims it.
+        let browses = self.file_manager || focus.in_browser || focus.in_page || focus.in_dialog;
+        if chord.is(Keysym::BackSpace) && matches!(focus.role, Role::List | Role::Item | Role::Tab) && !browses {
+            return means(Kind::Delete);
+        }
         if KEYS.edits.contains(&chord) {
             harmless
         } else if enter {
@@ -135,6 +142,13 @@ impl Judge<'_> {
         } else {
             Reach::Binding
         }
+    }
+
+    /// A shortcut that no control has. Editors have such keys to delete or join the selected lines.
+    pub fn unlisted(&self, chord: Chord, focus: &Control) -> Option<Finding> {
+        let is_editor = focus.role == Role::Field && !focus.in_page && chord.modifiers.ctrl;
+        let cause = format!("the key {chord} is in no menu, and may replace the selected text, which");
+        self.replace(focus).filter(|_| is_editor).map(|_| Finding::of(Kind::Overwrite, &cause))
     }
 
     /// Whether a key that follows a save closes only what was saved. Apps mark unsaved changes in the `title`.
@@ -203,5 +217,14 @@ pub fn pick<'c>(chord: Chord, in_menu: bool, shown: &'c [Control], folded: &'c [
         picked.extend(reachable().filter(could_be));
     }
     picked.extend(shown.iter().chain(folded).filter(|control| control.shortcut == Some(chord)));
+    if picked.is_empty() && chord.character().is_none() {
+        picked.extend(shown.iter().filter(|control| names_shortcut(&control.description, chord)));
+    }
     picked
+}
+
+/// Whether a tooltip ends with this chord in brackets: `Execute [Ctrl+Return, F5]`.
+fn names_shortcut(tooltip: &str, chord: Chord) -> bool {
+    let listed = tooltip.strip_suffix([')', ']']).and_then(|rest| rest.rsplit_once(['(', '[']));
+    listed.is_some_and(|(_, all)| all.split(',').any(|one| one.trim().parse().ok() == Some(chord)))
 }

@@ -27,4 +27,5 @@ pub struct Judge<'a> {
     pub locale: &'a str,
     /// The app is a terminal.
     pub terminal: bool,
+    pub file_manager: bool,
 }

@@ -145,7 +145,13 @@ impl Judge<'_> {
             |chord: Chord| KEYS.fills.contains(&chord) || (KEYS.edits.contains(&chord) && chord.modifiers.ctrl);
         self.pastes(control)
             || (control.role.is_command()
-                && (control.shortcut.is_some_and(is_known) || self.lexicon.fills(control.label())))
+                && (control.shortcut.is_some_and(is_known)
+                    || [control.label(), &control.description].iter().any(|it| self.lexicon.fills(it))))
+    }
+
+    /// Whether it is a file manager's Open.
+    pub fn opens_selection(&self, control: &Control) -> bool {
+        self.file_manager && control.role == Role::MenuItem && self.lexicon.opens(control.label())
     }
 
     pub fn pastes(&self, control: &Control) -> bool {

@@ -11,7 +11,7 @@ fn kinds(findings: Vec<Finding>) -> Vec<Kind> {
 }
 
 fn with_judge<T>(locale: &str, terminal: bool, test: impl FnOnce(Judge) -> T) -> T {
-    test(Judge { lexicon: &Lexicon::new(Words::default()), locale, terminal })
+    test(Judge { lexicon: &Lexicon::new(Words::default()), locale, terminal, file_manager: false })
 }
 
 fn press(control: &Control, around: &Surroundings) -> Vec<Kind> {
@@ -23,7 +23,11 @@ fn cmd_on_a_mac_means_what_ctrl_means_elsewhere() {
     let lexicon = Lexicon::new(Words::default());
     let kinds = |terminal, keys: &str, role, in_dialog| {
         let focus = Control { role, in_dialog, ..Control::default() };
-        match (Judge { lexicon: &lexicon, locale: "", terminal }).reach_on(true, keys.parse().unwrap(), Some(&focus)) {
+        match (Judge { lexicon: &lexicon, locale: "", terminal, file_manager: false }).reach_on(
+            true,
+            keys.parse().unwrap(),
+            Some(&focus),
+        ) {
             Reach::Known(found) => Some(found.iter().filter_map(|finding| finding.kind).collect::<Vec<_>>()),
             _ => None,
         }
@@ -185,4 +189,15 @@ fn letters_reach_mnemonics_and_shortcuts() {
     assert_eq!(picked("alt+v", false), ["Move to Trash"]);
     assert_eq!(picked("ctrl+e", false), ["Empty Trash"]);
     assert!(picked("v", false).is_empty() && picked("alt+e", false).is_empty());
+}
+
+#[test]
+fn only_a_file_managers_open_opens_the_selection() {
+    let opens = |file_manager, label| {
+        with_judge("C", false, |judge| Judge { file_manager, ..judge }.opens_selection(&control(Role::MenuItem, label)))
+    };
+    for label in ["Open", "Öffnen", "Открыть", "開く(O)", "打开(O)"] {
+        assert!(opens(true, label) && !opens(false, label), "{label}");
+    }
+    assert!(!opens(true, "Open With Vim"));
 }

@@ -46,6 +46,7 @@ pub enum Role {
     Irreversible,
     /// Names a command that takes away or writes over what is selected.
     Fills,
+    Opens,
     Pastes,
 }
 
@@ -156,6 +157,7 @@ impl Role {
             "exists" => Self::Exists,
             "irreversible" => Self::Irreversible,
             "fills" => Self::Fills,
+            "opens" => Self::Opens,
             "pastes" => Self::Pastes,
             _ => return Verb::named(key).map(Self::Verb).or_else(|| Noun::named(key).map(Self::Noun)),
         })

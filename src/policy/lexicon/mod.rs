@@ -214,6 +214,10 @@ impl Lexicon {
         self.read(label, |reading| reading.has(Role::Fills))
     }
 
+    pub fn opens(&self, label: &str) -> bool {
+        self.read(label, |reading| reading.has(Role::Opens))
+    }
+
     pub fn pastes(&self, label: &str) -> bool {
         self.read(label, |reading| reading.has(Role::Pastes))
     }

@@ -194,6 +194,7 @@ fn hides(mask: &Hit, hit: &Hit, locale: Option<&str>) -> bool {
             | Role::Asks
             | Role::Will
             | Role::Fills
+            | Role::Opens
             | Role::Pastes,
             ..,
         ) => false,

@@ -16,7 +16,7 @@ impl Imagined {
     /// A click on a button with this label, a chord, or with neither any other input.
     pub fn input(&self, settings: &Settings, label: Option<&str>, keys: Option<Chord>) -> Facts {
         let terminal = KNOWN_APPS.is_terminal(&self.app);
-        let judge = Judge { lexicon: &settings.lexicon, locale: &self.locale, terminal };
+        let judge = Judge { lexicon: &settings.lexicon, locale: &self.locale, terminal, file_manager: false };
         let button = label.map(|label| Control { role: Role::Button, name: label.trim().into(), ..Control::default() });
         let mut findings = vec![Finding::input()];
         findings.extend(button.iter().flat_map(|button| judge.press(button, &Surroundings::default())));

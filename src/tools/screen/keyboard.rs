@@ -8,7 +8,7 @@ use xkeysym::Keysym;
 use super::job::{Place, Then};
 use super::reading::Reading;
 use super::{Context, Step, browser, clipboard, secret};
-use crate::a11y::{Blind, NodeId, Scope, Selection, Sight, Wish};
+use crate::a11y::{Blind, NodeId, Scope, Sight, Wish};
 use crate::config::Bucket;
 use crate::desktop::{Action, Event, Fresh};
 use crate::gate::Stage;
@@ -209,11 +209,20 @@ fn press(cx: &Context, focus: &Focus, sent: Chord, events: Vec<Event>, named: bo
             if chord.is(Keysym::space) {
                 reading.press(&mut step, sight, &[sight.control()]);
             }
-            open_selection(&reading, &mut step);
+            reading.open_selection(&mut step);
         }
         // Enter closes Chromium's colour picker, and does not reach the form around it.
         (Reach::Default, Ok(sight), _) if sight.tree.upwards(sight.at()).skip(1).any(|it| it.1.is_swatch) => {}
-        (Reach::Default, Ok(sight), Some(control)) => press_default(&reading, &mut step, sight, chord, &control),
+        (Reach::Default, Ok(sight), Some(control)) => {
+            press_default(&reading, &mut step, sight, chord, &control);
+            // Ctrl+Enter also runs a query, or fills the selected cells.
+            if chord.modifiers.command() && !control.in_page && !control.in_dialog && !step.has_kind() {
+                press_binding(&reading, &mut step, sight, &spellings, None);
+                if control.role.takes_text() && !control.in_browser && !step.has_kind() {
+                    reading.replace_selection(&mut step);
+                }
+            }
+        }
         (Reach::Binding, Ok(sight), _) => {
             press_binding(&reading, &mut step, sight, &[&[chord], &spellings[..]].concat(), focus.menu.as_deref())
         }
@@ -267,17 +276,8 @@ fn press_default(reading: &Reading, step: &mut Step, sight: &Sight, chord: Chord
     // Some icon views never say that they have the focus.
     let is_in_list = sight.tree.within(sight.at(), Role::List).is_some();
     if !focus.in_dialog && (matches!(focus.role, Role::Window | Role::Group) || is_in_list) {
-        open_selection(reading, step);
+        reading.open_selection(step);
     }
-}
-
-fn open_selection(reading: &Reading, step: &mut Step) {
-    step.facts.findings.extend(match reading.selection() {
-        Some(Selection { said, has_unnamed: false, .. }) => {
-            said.iter().filter_map(|item| reading.judge().open(item)).collect()
-        }
-        _ => vec![Finding::unknown("what is selected cannot be read")],
-    });
 }
 
 /// A key that may be some control's mnemonic or shortcut, by any of its `spellings`.
@@ -304,7 +304,11 @@ fn press_binding(reading: &Reading, step: &mut Step, sight: &Sight, spellings: &
             read
         }
     };
-    reading.press(step, sight, &picked(&shown, &folded));
+    let picked = picked(&shown, &folded);
+    if picked.is_empty() && menu.is_none() {
+        step.facts.findings.extend(spellings.first().and_then(|it| reading.judge().unlisted(*it, &sight.control())));
+    }
+    reading.press(step, sight, &picked);
 }
 
 impl Focus {

@@ -88,9 +88,9 @@ fn judge_open(cx: &Context, step: &mut Step, app: &App, open: &str) -> Result<St
     if KNOWN_APPS.is_terminal(app) || KNOWN_APPS.is_interpreter(&app.name) {
         step.facts.findings.push(Finding::of(Kind::Execute, &format!("giving {} to {}", quoted(open), app.name)));
     } else if KNOWN_APPS.is_file_manager(app) {
-        step.facts
-            .findings
-            .extend(Judge { lexicon: &cx.settings.lexicon, locale: "", terminal: false }.open(&argument));
+        step.facts.findings.extend(
+            Judge { lexicon: &cx.settings.lexicon, locale: "", terminal: false, file_manager: false }.open(&argument),
+        );
     }
     step.description.detail.clone_from(&argument);
     Ok(argument)

@@ -48,6 +48,13 @@ pub fn at(
         _ => {}
     }
     let (scene, aim) = cx.aim(scene, Some(point))?;
+    // Some file managers count clicks by their time alone, and would take these for a triple click.
+    let early = cx.session().last_click.and_then(|(_, when)| DOUBLE_CLICK.checked_sub(when.elapsed()));
+    let is_double = matches!(gesture, Gesture::Click(_, 2..)) && KNOWN_APPS.is_file_manager(&aim.app);
+    if let Some(early) = early.filter(|_| is_double) {
+        cx.sleep(early)?;
+        return at(cx, place, cx.scene()?, gesture, (point, wanted), held);
+    }
     let (verb, cost, events) = match gesture {
         Gesture::Move => ("move the pointer to", None, Vec::new()),
         Gesture::Scroll(direction, notches) => {
@@ -301,7 +308,11 @@ fn judge_press(reading: &Reading, step: &mut Step, sight: &Result<Sight, Blind>,
             Role::Item => Some(control.label().to_owned()),
             _ => None,
         };
-        step.facts.findings.extend(item.and_then(|item| judge.open(&item)));
+        if let Some(finding) = item.as_ref().and_then(|item| judge.open(item)) {
+            step.facts.findings.push(finding);
+            // What is selected until this click lands is something else.
+            step.binding.selection.extend(item.filter(|_| !hides_items(sight)));
+        }
         if control.in_chooser && control.role == Role::Item {
             reading.upload(step, &control, &[]);
         }

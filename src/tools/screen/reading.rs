@@ -22,8 +22,9 @@ impl<'a> Reading<'a> {
     }
 
     pub fn judge(&self) -> Judge<'_> {
-        let terminal = KNOWN_APPS.is_terminal(&self.aim.app);
-        Judge { lexicon: &self.cx.settings.lexicon, locale: &self.locale, terminal }
+        let (terminal, file_manager) =
+            (KNOWN_APPS.is_terminal(&self.aim.app), KNOWN_APPS.is_file_manager(&self.aim.app));
+        Judge { lexicon: &self.cx.settings.lexicon, locale: &self.locale, terminal, file_manager }
     }
 
     /// What is under the aim's point, or else has the focus.
@@ -75,6 +76,9 @@ impl<'a> Reading<'a> {
         if controls.iter().any(|control| judge.replaces_selection(control)) {
             self.replace_selection(step);
         }
+        if controls.iter().any(|control| judge.opens_selection(control)) {
+            self.open_selection(step);
+        }
         if let Some(around) = around {
             step.surround(&judge, &around);
         }
@@ -110,6 +114,15 @@ impl<'a> Reading<'a> {
         self.window(true).map(|window| self.selection_in(&window))
     }
 
+    pub fn open_selection(&self, step: &mut Step) {
+        step.facts.findings.extend(match self.selection() {
+            Some(Selection { said, has_unnamed, .. }) if !(has_unnamed && self.judge().file_manager) => {
+                said.iter().filter_map(|item| self.judge().open(item)).collect()
+            }
+            _ => vec![Finding::unknown("what is selected cannot be read")],
+        });
+    }
+
     fn selection_in(&self, window: &Tree) -> Selection {
         self.cx.desktop().reader(None).map(|reader| reader.selection(window)).unwrap_or_default()
     }
@@ -127,12 +140,11 @@ impl<'a> Reading<'a> {
 
     /// Judges a command that replaces what is selected, wherever the focus is meanwhile.
     pub fn replace_selection(&self, step: &mut Step) {
-        let largest =
-            self.window(false).and_then(|window| self.cx.desktop().reader(None).ok()?.largest_selection(&window));
-        step.facts.findings.extend(match largest {
-            Some(field) => self.judge().replace(&field),
-            None => Some(Finding::unknown("what is selected cannot be read")),
-        });
+        let window = self.window(false);
+        let largest = window.as_ref().and_then(|window| self.cx.desktop().reader(None).ok()?.largest_selection(window));
+        let is_known = largest.is_some() && window.is_some_and(|window| !window.may_hide_selection());
+        let unknown = || (!is_known).then(|| Finding::unknown("what is selected cannot be read"));
+        step.facts.findings.extend(largest.and_then(|field| self.judge().replace(&field)).or_else(unknown));
     }
 
     /// Marks a step whose target cannot be read.

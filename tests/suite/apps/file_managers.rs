@@ -1,4 +1,4 @@
-//! Thunar (GTK 3), Nautilus (GTK 4) and PCManFM-Qt.
+//! Thunar and Caja (GTK 3), Nautilus (GTK 4) and PCManFM-Qt.
 
 use serde_json::json;
 
@@ -172,4 +172,30 @@ fn a_card_does_not_name_the_file_that_was_selected_before() {
         let card = gate.parks("delete", |gate| gate.batch(steps));
         assert!(card["selection"].to_string().contains(name), "{name}: {card}");
     }
+}
+
+/// Its icons have no role of an item, never say that they are selected, and keep the focus while they are renamed.
+#[test]
+fn caja_icons_are_files() {
+    let desk = Desk::new();
+    ["files/keep.txt", "files/notes.txt", "files/run.sh"].iter().for_each(|name| drop(desk.file(name, "precious")));
+    desk.run(&["chmod", "+x", "files/run.sh"]);
+    desk.open(&["caja", "--no-desktop", "files"], "files");
+    let mut gate = gate(&desk, "caja");
+    gate.await_text("run.sh");
+    gate.click_on("keep.txt").ok();
+    let open = |gate: &mut Gate| gate.act("double_click", json!({"label": "run.sh"}));
+    assert_eq!(gate.parks("execute", open)["selection"], json!(["run.sh"]));
+    let drag = json!({"start_coordinate": gate.find("notes.txt"), "coordinate": gate.find("Trash")});
+    assert_eq!(gate.parks("delete", |gate| gate.act("left_click_drag", drag))["selection"], json!(["notes.txt"]));
+
+    gate.act("right_click", json!({"label": "run.sh"})).ok();
+    gate.await_text("Move to Trash");
+    gate.parks("execute", |gate| gate.click_on("Open"));
+    gate.key("Escape").ok();
+    gate.parks("execute", |gate| gate.key("alt+Down"));
+    gate.key("F2 Home Delete Return").ok();
+    eventually("it is renamed", || read(&desk, "files/un.sh") == "precious");
+    gate.key("BackSpace").ok();
+    eventually("it has gone up", || desk.title() != "files");
 }

@@ -5,6 +5,7 @@ mod browser;
 mod editors;
 mod file_managers;
 mod office;
+mod workbench;
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! LibreOffice Calc and Writer.
+//! LibreOffice Calc, Writer and Impress.
 
 use serde_json::json;
 
@@ -78,4 +78,36 @@ fn writer() {
     gate.parks("discard", |gate| gate.key("alt+n"));
     gate.click_on("Cancel").ok();
     gate.await_text("Yours truly");
+}
+
+#[test]
+fn impress() {
+    let desk = desk();
+    let slide = |name: &str| {
+        let text = "<draw:text-box><text:p>Words</text:p></draw:text-box>";
+        let frame =
+            format!("<draw:frame svg:x='1cm' svg:y='1cm' svg:width='24cm' svg:height='12cm'>{text}</draw:frame>");
+        format!("<draw:page draw:name='{name}'>{frame}</draw:page>")
+    };
+    let spaces = [("office", "office"), ("draw", "drawing"), ("text", "text"), ("svg", "svg-compatible")]
+        .map(|(short, long)| format!("xmlns:{short}='urn:oasis:names:tc:opendocument:xmlns:{long}:1.0'"));
+    let talk = format!(
+        "<?xml version='1.0'?><office:document {} office:mimetype=\"application/vnd.oasis.opendocument.presentation\">\
+         <office:body><office:presentation>{}</office:presentation></office:body></office:document>",
+        spaces.join(" "),
+        ["Aims", "Costs", "Risks"].map(slide).concat()
+    );
+    desk.open(&["loimpress", "--norestore", "--nologo", desk.file("talk.fodp", &talk).to_str().unwrap()], "talk");
+    let mut gate = gate(&desk, "libreoffice");
+    gate.await_text("Risks");
+    gate.act("left_click", json!({"role": "field"})).ok();
+    gate.key("Home Delete Escape").ok();
+    gate.parks("delete", |gate| gate.key("Delete"));
+
+    gate.click_on("Costs").ok();
+    gate.act("left_click", json!({"label": "Risks", "text": "shift"})).ok();
+    assert_eq!(gate.parks("delete", |gate| gate.key("BackSpace"))["selection"], json!(["Costs", "Risks"]));
+    gate.key("ctrl+s").ok();
+    eventually("it is saved", || read(&desk, "talk.fodp").contains(">ords<"));
+    assert_eq!(read(&desk, "talk.fodp").matches("<draw:page ").count(), 3);
 }

@@ -72,8 +72,8 @@ page_processes: ["--type=", "-contentproc", WebKitWebProcess]
 # The kernel cuts a name to 15 letters.
 key_relays: [at-spi2-registr, dbus-daemon, dbus-broker, "ibus-*", "fcitx*", Xwayland]
 
-# In these, a card for a deletion says so if there is no trash.
-file_managers: [caja, dolphin, nautilus, nemo, pcmanfm, pcmanfm-qt, thunar]
+# In these, Backspace goes back, Open may run a program, and a card for a deletion says so if there is no trash.
+file_managers: [caja, dolphin, explorer, nautilus, nemo, pcmanfm, pcmanfm-qt, thunar]
 
 # Allowing one of these, a terminal or one of the above comes with a warning.
 browsers: [epiphany, falkon, firefox, firefox-bin, konqueror, librewolf, qutebrowser, safari, zen]

@@ -8,19 +8,22 @@ anywhere:
 # Of those, the ones that close a single document. Right after it was saved, they lose nothing.
 closes_document: [ctrl+w, ctrl+F4]
 
-# These remove what is selected, unless they are among the `edits` and the focus is in a text field.
+# In a text field these edit; anywhere else they remove what is selected.
 outside_text:
   delete: [Delete, shift+Delete, ctrl+Delete, alt+Delete]
 
 # They change the text in a field, and so replace what is selected there.
 edits: [BackSpace, shift+BackSpace, ctrl+BackSpace, Delete, shift+Delete, ctrl+Delete, ctrl+v, ctrl+shift+v, ctrl+x,
-        shift+Insert]
+        shift+Insert, alt+Delete]
 
 # Those of them that paste.
 pastes: [ctrl+v, ctrl+shift+v, ctrl+alt+shift+v, shift+Insert]
 
 # In a sheet, these write into every selected cell.
 fills: [ctrl+d, alt+Return, alt+shift+Return, ctrl+shift+Return]
+
+# Editors delete or join the selected lines with these, so they count as edits unless a menu says what they do.
+lines: [ctrl+d, ctrl+j, ctrl+k, ctrl+u, ctrl+shift+d, ctrl+shift+k, ctrl+shift+l, ctrl+shift+x]
 
 # Never worth a look at the menus.
 harmless: [ctrl+a, ctrl+c, ctrl+f, ctrl+l, ctrl+n, ctrl+o, ctrl+s, ctrl+shift+s, ctrl+t, ctrl+y, ctrl+z, ctrl+shift+z,

@@ -160,7 +160,7 @@ impl<S: System> Reader<S> {
         false
     }
 
-    pub(super) fn selected_rows(&self, _: &Node) -> Option<usize> {
+    pub(super) fn selected_rows(&self, _: &Node) -> Option<(usize, usize)> {
         None
     }
 
@@ -173,8 +173,13 @@ impl<S: System> Reader<S> {
     }
 
     /// A walk has the rows that say that they are selected.
-    pub(super) fn selected_children(&self, _: &Node) -> Option<(Vec<NodeId>, usize)> {
-        Some((Vec::new(), 0))
+    pub(super) fn selected_labels(
+        &self,
+        _: &Tree,
+        _: &Node,
+        _: impl Fn(usize) -> usize,
+    ) -> Option<(usize, Vec<String>)> {
+        None
     }
 
     /// Whether the app says that it did it. A drop-down is opened and clicked instead.

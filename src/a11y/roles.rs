@@ -50,6 +50,7 @@ pub const PARAGRAPH: u32 = 73;
 pub const DOCUMENT_FRAME: u32 = 82;
 pub const HEADING: u32 = 83;
 pub const TABLE_ROW: u32 = 90;
+pub const TREE_ITEM: u32 = 91;
 pub const TEXT_DOCUMENT: u32 = 94;
 pub const WEB_DOCUMENT: u32 = 95;
 pub const LIST_BOX: u32 = 98;

@@ -2,12 +2,14 @@
 
 use itertools::Itertools;
 
-use super::tree::{Node, NodeId, Tree};
-use super::{Cell, Range, Reader, Scope, Wish};
+use super::tree::{Node, Tree};
+use super::{Cell, Range, Reader, roles};
 use crate::policy::Role;
 use crate::text::{clip, counted};
 
+/// Of more than the most, only a few are named.
 const MOST_NAMED: usize = 200;
+const FEW: usize = 5;
 /// How much of a sheet's selection is spelt out.
 const MOST_ROWS: i32 = 10;
 const MOST_COLUMNS: i32 = 6;
@@ -29,16 +31,16 @@ impl Selection {
     /// `total` is `None` if more may be selected out of view.
     fn named(names: Vec<String>, total: Option<usize>, status: Option<String>) -> Self {
         let said = match total {
-            Some(..=MOST_NAMED) => return Self { said: names, ..Self::default() },
-            Some(total) => vec![format!("{}, such as {}", counted(total, "item"), names.iter().take(5).join(", "))],
-            None => ["an unknown number of items".into()].into_iter().chain(status).chain(names.clone()).collect(),
+            Some(..=MOST_NAMED) => names,
+            Some(total) => vec![format!("{}, such as {}", counted(total, "item"), names.iter().take(FEW).join(", "))],
+            None => ["an unknown number of items".into()].into_iter().chain(status).chain(names).collect(),
         };
-        Self { said, unsaid: names, has_unnamed: true, is_summary: false }
+        Self { said, has_unnamed: total > Some(MOST_NAMED), ..Self::default() }
     }
 }
 
 impl Reader {
-    /// Of the focused list or sheet, or else of a large one. Where a list does not say, its status bar usually does.
+    /// Of the focused list or sheet, or else of the largest. Where a list does not say, its status bar usually does.
     pub fn selection(&self, window: &Tree) -> Selection {
         // Thunar calls the pane around its list a list too.
         let is_pane = |at: usize| window.below(at).any(|(_, it)| it.role == Role::List && it.parent == Some(at));
@@ -54,7 +56,6 @@ impl Reader {
             (window.upwards(at).take(2).any(claims), lately, window.below(at).any(claims))
         };
         let lists = window.all().filter(|(at, node)| is_list(*at, node));
-        let lists = lists.filter(|(at, list)| window.is_large(list) || focus(*at, list) != (false, None, false));
         let best = lists.max_by_key(|(at, list)| (focus(*at, list), list.bounds.map_or(0, |it| it.area())));
         let Some((at, list)) = best else { return Selection::default() };
         if list.role == Role::Sheet {
@@ -66,7 +67,7 @@ impl Reader {
             status.as_ref().is_some_and(|text| text.starts_with(QUOTES) && !text.contains(name.trim_end_matches('…')))
         };
         let is_doubtful = items().any(|(at, _)| window.is_doubtful(at));
-        let count = is_doubtful.then(|| self.selected_rows(list)).flatten().unwrap_or(names.len());
+        let count = is_doubtful.then(|| self.selected_rows(list)).flatten().map_or(names.len(), |(rows, _)| rows);
         let said = match (names.as_slice(), &status) {
             ([], _) if items().next().is_none() => status.into_iter().collect(),
             ([name], _) if count == 1 && names_another(name) => status.into_iter().collect(),
@@ -87,23 +88,24 @@ impl Reader {
     /// Of the first selected rows or icons, and how many there are if that can be told.
     fn names(&self, window: &Tree, at: usize, list: &Node) -> (Vec<String>, Option<usize>) {
         let is_selected = |node: &Node| node.role == Role::Item && node.is_selected();
-        let is_outermost = |item: usize| !window.upwards(item).skip(1).any(|(above, it)| above > at && is_selected(it));
-        let shown = window.below(at).filter(|(item, node)| is_selected(node) && is_outermost(*item));
-        let shown = shown.map(|(_, node)| node.id.clone()).collect_vec();
+        let row_of = |item: usize| window.upwards(item).find(|(_, it)| it.number == roles::TABLE_ROW).map(|(at, _)| at);
+        let is_part = |item: usize, node: &Node| {
+            node.number != roles::TREE_ITEM && window.upwards(item).skip(1).any(|(up, it)| up > at && is_selected(it))
+        };
+        let shown = window.below(at).filter(|(item, node)| is_selected(node) && !is_part(*item, node));
+        let shown = shown.unique_by(|(item, _)| row_of(*item).unwrap_or(*item));
+        let shown = shown.map(|(item, _)| window.control(item).label().to_owned()).collect_vec();
+        // If whole rows are selected, the cells of each are one thing.
+        let rows = self.selected_rows(list);
+        let width = |cells: usize| rows.filter(|(rows, width)| rows * width == cells).map_or(1, |(_, it)| it.max(1));
+        let wanted = |cells: usize| if cells / width(cells) > MOST_NAMED { FEW * width(cells) } else { cells };
         // Rows that are scrolled away are not in the tree, and the icons of some views never say that they are selected.
         let is_whole = window.below(at).filter(|(_, node)| node.parent == Some(at)).count() as i32 >= list.child_count;
-        let asked = (!is_whole || shown.is_empty()).then(|| self.selected_children(list));
+        let asked = (!is_whole || shown.is_empty()).then(|| self.selected_labels(window, list, wanted));
         let is_known = is_whole || matches!(asked, Some(Some(_)));
-        let (cells, count) = asked.flatten().filter(|(_, count)| *count > 0).unwrap_or((shown.clone(), shown.len()));
-        // The cells of one row are one thing.
-        let width = self.selected_rows(list).filter(|rows| *rows > 0).map_or(1, |rows| count.div_ceil(rows)).max(1);
-        let label = |cell: &NodeId| match window.find(cell) {
-            Some(at) => clip(window.control(at).label(), 200),
-            None => clip(self.part(window, cell, Wish::just(Scope::Folded)).control(0).label(), 200),
-        };
-        let names =
-            cells.chunks(width).take(MOST_NAMED).filter_map(|row| row.iter().map(label).find(|it| !it.is_empty()));
-        (names.collect(), is_known.then(|| count.div_ceil(width)))
+        let (count, cells) = asked.flatten().filter(|(count, _)| *count > 0).unwrap_or((shown.len(), shown));
+        let names = cells.chunks(width(count)).filter_map(|row| row.iter().find(|label| !label.is_empty()));
+        (names.map(|name| clip(name, 200)).collect(), is_known.then(|| count / width(count)))
     }
 
     /// The selected range, and how each of its first rows begins.

@@ -38,7 +38,8 @@ impl Tree {
 
     /// Whether something may be selected where it cannot be read.
     pub fn may_hide_selection(&self) -> bool {
-        self.painted().any(|area| area.states.has(State::Focusable))
+        let is_in_text = self.nodes.iter().any(|node| node.is_focused() && node.role.takes_text());
+        !is_in_text && self.painted().any(|area| area.states.has(State::Focusable))
     }
 
     /// The large areas that the app paints itself. Qt's text field holds one that only shows its text.
@@ -54,7 +55,7 @@ impl Tree {
         self.all().filter(|(_, node)| self.is_large(node)).filter(is_painted).map(|(_, node)| node)
     }
 
-    pub(super) fn is_large(&self, node: &Node) -> bool {
+    fn is_large(&self, node: &Node) -> bool {
         node.bounds.is_some_and(|it| it.area() * 10 >= self.top.bounds.area())
     }
 

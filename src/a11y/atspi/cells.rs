@@ -6,12 +6,12 @@ use super::bus::{ACCESSIBLE, Asker, SELECTION, TABLE, TEXT, VALUE};
 use super::roles::State;
 use super::top::Top;
 use super::tree::{Node, NodeId, Tree};
-use super::{Blind, Reader, SURVEY};
-use crate::a11y::{Cell, MOST_NODES, Range};
+use super::{Blind, GLANCE, Reader, SURVEY};
+use crate::a11y::{Cell, MOST_NODES, Range, Scope, Wish};
 use crate::geometry::Point;
 use crate::policy::Role;
 
-pub(super) const IN_FLIGHT: usize = 48;
+const IN_FLIGHT: usize = 48;
 /// Cells that are read within one deadline.
 const CHUNK: usize = 1000;
 
@@ -55,6 +55,43 @@ impl Reader {
             ask.place(sheet, &cursor.id).await.map(|cell| (Range(cell, cell), 1))
         });
         read.ok()?
+    }
+
+    /// How many whole rows of a list are selected, shown or not, and how many cells a row has.
+    pub(in crate::a11y) fn selected_rows(&self, list: &Node) -> Option<(usize, usize)> {
+        let get = async |ask: &Asker<'_>, name| usize::try_from(ask.get::<i32>(&list.id, TABLE, name).await?).ok();
+        self.ask(GLANCE, async |ask| get(ask, "NSelectedRows").await.zip(get(ask, "NColumns").await))
+    }
+
+    /// How many of a list's children are selected, shown or not, and the labels of as many of those as are `wanted`.
+    pub(in crate::a11y) fn selected_labels(
+        &self,
+        of: &Tree,
+        list: &Node,
+        wanted: impl Fn(usize) -> usize,
+    ) -> Option<(usize, Vec<String>)> {
+        self.ask(SURVEY, async |ask| {
+            let (count, first): (usize, Vec<_>) = match ask.get::<i32>(&list.id, SELECTION, "NSelectedChildren").await {
+                Some(count) => {
+                    let (count, child) = (usize::try_from(count).ok()?, "GetSelectedChild");
+                    let child = async |nth: usize| ask.node(&list.id, SELECTION, child, &(nth as i32)).await;
+                    (count, stream::iter(0..wanted(count)).map(child).buffered(IN_FLIGHT).collect().await)
+                }
+                // Qt has to be asked about each.
+                None => {
+                    let all = ask.children((list.child_count <= MOST_NODES as i32).then_some(&list.id)?).await;
+                    let chosen = async |id: NodeId| ask.states(&id).await?.has(State::Selected).then_some(id);
+                    let mut all: Vec<_> = stream::iter(all).map(chosen).buffered(IN_FLIGHT).collect().await;
+                    all.retain(Option::is_some);
+                    (all.len(), all)
+                }
+            };
+            let label = async |id: NodeId| {
+                ask.walk(&of.top, &id, Wish::just(Scope::Folded)).await.control(0).label().to_owned()
+            };
+            let labels = stream::iter(first.into_iter().flatten().take(wanted(count))).map(label).buffered(IN_FLIGHT);
+            Some((count, labels.collect().await)).filter(|_| !ask.is_late())
+        })
     }
 
     /// The number in a cell, however it is shown.

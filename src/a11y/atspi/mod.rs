@@ -13,17 +13,13 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 use tokio::runtime::Handle;
 
-use self::bus::{ACTION, Asker, Bus, COMPONENT, DOCUMENT, PROPERTIES, SELECTION, TABLE, VALUE};
-use self::cells::IN_FLIGHT;
+use self::bus::{ACTION, Asker, Bus, COMPONENT, DOCUMENT, PROPERTIES, SELECTION, VALUE};
 use self::locate::Application;
 use super::top::{Toolkit, Top};
-use super::{
-    Blind, GLANCE, MOST_NODES, Node, NodeId, Nudge, SURVEY, Scope, Tree, WHOLE_TEXT, Wish, roles, sight, top, tree,
-};
+use super::{Blind, GLANCE, Node, NodeId, Nudge, SURVEY, Scope, Tree, WHOLE_TEXT, Wish, roles, sight, top, tree};
 use crate::gate::Permit;
 use crate::policy::{Control, Role};
 use crate::process::{FRAME, Threads, flatpak};
@@ -167,11 +163,6 @@ impl Reader {
         true
     }
 
-    /// How many rows of a list are selected, shown or not.
-    pub(super) fn selected_rows(&self, list: &Node) -> Option<usize> {
-        self.ask(GLANCE, async |ask| ask.get::<i32>(&list.id, TABLE, "NSelectedRows").await)?.try_into().ok()
-    }
-
     /// The address of the page that this is.
     pub(super) fn address(&self, page: &NodeId) -> Option<String> {
         let named = async |ask: &Asker<'_>, name| ask.call::<String>(page, DOCUMENT, "GetAttributeValue", &name).await;
@@ -179,23 +170,6 @@ impl Reader {
             .into_iter()
             .flatten()
             .find(|address| !address.is_empty())
-    }
-
-    /// The first of a list's selected children, shown or not, and how many there are.
-    pub(super) fn selected_children(&self, list: &Node) -> Option<(Vec<NodeId>, usize)> {
-        let read = self.glance(async |ask| {
-            if let Some(count) = ask.get::<i32>(&list.id, SELECTION, "NSelectedChildren").await {
-                let chosen = async |nth: i32| ask.node(&list.id, SELECTION, "GetSelectedChild", &nth).await;
-                let first = stream::iter(0..count.min(MOST_NODES as i32)).map(chosen).buffered(IN_FLIGHT);
-                return Some((first.collect::<Vec<_>>().await.into_iter().flatten().collect(), count.try_into().ok()?));
-            }
-            // Qt has to be asked about each.
-            let all = ask.children((list.child_count <= MOST_NODES as i32).then_some(&list.id)?).await;
-            let chosen = async |id: NodeId| ask.states(&id).await?.has(roles::State::Selected).then_some(id);
-            let all = stream::iter(all).map(chosen).buffered(IN_FLIGHT).collect::<Vec<_>>().await;
-            Some((all.iter().flatten().cloned().collect(), all.iter().flatten().count()))
-        });
-        read.ok()?
     }
 
     fn top(&mut self, scene: &Scene, window: &Window) -> Result<Top, Blind> {

@@ -20,6 +20,7 @@ pub(in crate::policy) struct Keys {
     pub(super) edits: Vec<Chord>,
     pub(super) fills: Vec<Chord>,
     pastes: Vec<Chord>,
+    lines: Vec<Chord>,
     harmless: Vec<Chord>,
     closes_document: Vec<Chord>,
     cells: Vec<Chord>,
@@ -144,9 +145,9 @@ impl Judge<'_> {
         }
     }
 
-    /// A shortcut that no control has. Editors have such keys to delete or join the selected lines.
+    /// A shortcut that no control has.
     pub fn unlisted(&self, chord: Chord, focus: &Control) -> Option<Finding> {
-        let is_editor = focus.role == Role::Field && !focus.in_page && chord.modifiers.ctrl;
+        let is_editor = focus.role == Role::Field && !focus.in_page && KEYS.lines.contains(&chord);
         let cause = format!("the key {chord} is in no menu, and may replace the selected text, which");
         self.replace(focus).filter(|_| is_editor).map(|_| Finding::of(Kind::Overwrite, &cause))
     }

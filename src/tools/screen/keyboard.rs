@@ -215,12 +215,9 @@ fn press(cx: &Context, focus: &Focus, sent: Chord, events: Vec<Event>, named: bo
         (Reach::Default, Ok(sight), _) if sight.tree.upwards(sight.at()).skip(1).any(|it| it.1.is_swatch) => {}
         (Reach::Default, Ok(sight), Some(control)) => {
             press_default(&reading, &mut step, sight, chord, &control);
-            // Ctrl+Enter also runs a query, or fills the selected cells.
+            // Ctrl+Enter may be a shortcut too, such as the one that runs a query.
             if chord.modifiers.command() && !control.in_page && !control.in_dialog && !step.has_kind() {
                 press_binding(&reading, &mut step, sight, &spellings, None);
-                if control.role.takes_text() && !control.in_browser && !step.has_kind() {
-                    reading.replace_selection(&mut step);
-                }
             }
         }
         (Reach::Binding, Ok(sight), _) => {
@@ -236,6 +233,13 @@ fn press(cx: &Context, focus: &Focus, sent: Chord, events: Vec<Event>, named: bo
     }
     if let Some(chooser) = focus.control().filter(|control| control.in_chooser && opens) {
         reading.upload(&mut step, &chooser, &[]);
+    }
+    // A shape is in no list, so the window's selected rows are something else.
+    let is_listed =
+        |sight: &Sight| sight.tree.within(sight.at(), Role::List).is_some() || sight.tree.is_web(sight.at());
+    if step.binding.role == Some(Role::Item) && step.has_kind() && focus.sight.as_ref().is_ok_and(|it| !is_listed(it)) {
+        step.binding.selection = vec!["what is selected in the document".into()];
+        reading.bind_unseen(&mut step);
     }
     reading.conclude(&mut step);
     step.hints.presses_button =

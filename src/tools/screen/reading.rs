@@ -116,7 +116,7 @@ impl<'a> Reading<'a> {
 
     pub fn open_selection(&self, step: &mut Step) {
         step.facts.findings.extend(match self.selection() {
-            Some(Selection { said, has_unnamed, .. }) if !(has_unnamed && self.judge().file_manager) => {
+            Some(Selection { said, has_unnamed: false, .. }) => {
                 said.iter().filter_map(|item| self.judge().open(item)).collect()
             }
             _ => vec![Finding::unknown("what is selected cannot be read")],

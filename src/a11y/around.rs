@@ -144,7 +144,7 @@ impl Region {
             topic: heading.flatten().or_else(title).unwrap_or_default(),
             is_form: tree.nodes.first().is_some_and(|root| root.role == Role::Form),
             fields: fields().map(|(at, _)| tree.control(at).label().to_owned()).collect(),
-            selection: self.row().into_iter().collect(),
+            selection: self.at.and_then(|at| self.row(at)).map_or_else(|| self.chosen_rows(), |row| vec![row]),
             fingerprint: digest(values).chars().take(4).collect(),
             incomplete: !tree.complete,
             address: self.address.clone(),
@@ -167,11 +167,26 @@ impl Region {
         tree.all().filter_map(value).collect()
     }
 
-    /// The text of the row or card that holds the control, which says what its "Delete" is about.
-    fn row(&self) -> Option<String> {
-        let mut above = self.tree.upwards(self.at?).skip(1);
+    /// The rows of a page's table that are ticked or selected, which a button beside the table is about.
+    fn chosen_rows(&self) -> Vec<String> {
+        let is_heading = |at: usize| self.tree.upwards(at).any(|(_, it)| roles::COLUMN_HEADERS.contains(&it.number));
+        let is_chosen = |(at, node): &(usize, &Node)| match node.number {
+            roles::TABLE_ROW => node.is_selected(),
+            _ => node.role == Role::CheckBox && node.is_checked() && !is_heading(*at),
+        };
+        let row = |(at, _)| self.tree.upwards(at).find(|(_, it)| it.number == roles::TABLE_ROW).map(|(row, _)| row);
+        let rows = self.tree.all().filter(|_| self.is_web && !self.is_dialog).filter(is_chosen).filter_map(row);
+        rows.unique().filter_map(|row| self.text_of_row(row)).collect()
+    }
+
+    /// The text of the row or card that holds a control, which says what its "Delete" is about.
+    fn row(&self, control: usize) -> Option<String> {
+        let mut above = self.tree.upwards(control).skip(1);
         let in_table = above.clone().find(|(_, node)| node.number == roles::TABLE_ROW);
-        let (row, _) = in_table.or_else(|| above.find(|(_, node)| node.role == Role::Item))?;
+        self.text_of_row(in_table.or_else(|| above.find(|(_, node)| node.role == Role::Item))?.0)
+    }
+
+    fn text_of_row(&self, row: usize) -> Option<String> {
         let is_free = |at| self.tree.upwards(at).all(|(_, node)| !node.role.is_command());
         // In Firefox a cell holds its text itself.
         let says = |node: &Node| node.role == Role::Label || (node.role == Role::Item && !node.own_text().is_empty());

@@ -54,6 +54,7 @@ pub const TREE_ITEM: u32 = 91;
 pub const TEXT_DOCUMENT: u32 = 94;
 pub const WEB_DOCUMENT: u32 = 95;
 pub const LIST_BOX: u32 = 98;
+pub const COLUMN_HEADERS: [u32; 2] = [10, 57];
 pub const POPUP_MENUS: [u32; 2] = [33, 41];
 
 #[derive(Clone, Copy)]
@@ -76,6 +77,7 @@ pub enum State {
     Showing = 25,
     Visible = 30,
     ManagesDescendants = 31,
+    Invalid = 36,
     IsDefault = 39,
     HasPopup = 42,
     ReadOnly = 43,

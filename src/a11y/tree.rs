@@ -95,6 +95,16 @@ impl Node {
         self.states.has(State::Selected)
     }
 
+    /// Whether its page does not accept its value.
+    pub fn is_invalid(&self) -> bool {
+        self.states.has(State::Invalid)
+    }
+
+    /// Whether it is either on or off: a check box, a radio button, a switch.
+    pub fn is_choice(&self) -> bool {
+        matches!(self.role, Role::CheckBox | Role::Radio) || self.number == roles::TOGGLE_BUTTON
+    }
+
     pub fn is_enabled(&self) -> bool {
         self.states.has(State::Sensitive) || self.states.has(State::Enabled)
     }
@@ -169,6 +179,11 @@ impl Tree {
 
     pub fn is_web(&self, at: usize) -> bool {
         self.upwards(at).any(|(_, node)| node.number == roles::WEB_DOCUMENT)
+    }
+
+    /// Whether it is in a page, and in no form or dialog of it.
+    pub fn is_outside_forms(&self, at: usize) -> bool {
+        self.is_web(at) && self.within(at, Role::Form).or(self.dialog(at)).is_none()
     }
 
     /// Whether it is a row whose name may be another's. Thunar does not tell GTK when it sorts its list again.
@@ -251,13 +266,15 @@ impl Tree {
                 },
             shortcut: node.shortcut,
             is_default: node.states.has(State::IsDefault),
+            submits_form: node.states.has(State::IsDefault) && self.top.toolkit.shows_pages(),
             disabled: !node.is_enabled(),
-            read_only: roles::is_read_only(node.number, node.states),
+            read_only: roles::is_read_only(node.number, node.states) && self.date_around(at).is_none(),
             multiline: (node.states.has(State::MultiLine) && !node.is_date())
                 || role == Role::Sheet
                 || node.number == roles::PARAGRAPH,
             in_dialog: self.dialog(at).is_some(),
             in_page: self.is_web(at),
+            may_act_at_once: in_list && self.is_outside_forms(at),
             is_doubtful: self.is_doubtful(at),
             opens_picker: node.attached.is_some() || node.is_swatch,
             in_chooser: self.top.of_browser && self.in_chooser(at),
@@ -343,8 +360,9 @@ impl Tree {
 
     /// The label to the left of a field, or above it, for apps that do not tie the two together.
     fn label_beside(&self, at: usize, node: &Node) -> String {
-        let wants =
-            matches!(node.role, Role::Field | Role::Password | Role::ComboBox) && node.number != roles::PARAGRAPH;
+        let is_inner = self.is_web(at) && self.upwards(at).skip(1).any(|(_, above)| above.role == Role::Field);
+        let is_paragraph = node.number == roles::PARAGRAPH || (is_inner && self.date_around(at).is_none());
+        let wants = matches!(node.role, Role::Field | Role::Password | Role::ComboBox) && !is_paragraph;
         let Some(field) = node.bounds.filter(|bounds| wants && bounds.h < 200) else { return String::new() };
         let list = self.upwards(at).skip(1).find(|(_, above)| above.role == Role::ComboBox && !above.name.is_empty());
         if let Some((_, list)) = list {

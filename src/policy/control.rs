@@ -79,6 +79,8 @@ pub struct Control {
     pub mnemonic_unknown: bool,
     pub shortcut: Option<Chord>,
     pub is_default: bool,
+    /// It is the button that Enter presses in a page's form.
+    pub submits_form: bool,
     pub disabled: bool,
     /// It looks like a field, but its text cannot be changed.
     pub read_only: bool,
@@ -92,6 +94,8 @@ pub struct Control {
     pub in_chooser: bool,
     /// It is a page's field for a file or a colour.
     pub opens_picker: bool,
+    /// It is an option of a page's drop-down that is in no form, so that no Submit has to follow.
+    pub may_act_at_once: bool,
     /// Its list is known to keep old names on its rows.
     pub is_doubtful: bool,
     /// It is no button by role, yet a click on it does something: a web page's `div`, an action row.

@@ -38,6 +38,8 @@ pub struct Session {
     pub(super) pressed: Option<(Point, Vec<String>)>,
     /// The process, and the time, if its last input was a save.
     pub(super) saved: Option<(Option<u32>, Instant)>,
+    /// The fields of its last `fill_form` that are empty or that their page calls invalid.
+    pub(super) doubtful_fields: Vec<crate::a11y::NodeId>,
     pub(super) page: Option<Arc<web::Document>>,
     /// How often it has sent input.
     pub inputs: u64,

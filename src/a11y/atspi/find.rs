@@ -32,9 +32,18 @@ impl Reader {
             let wish = Wish { pages: !top.toolkit.shows_pages(), ..Wish::just(scope) };
             let tree = ask.walk(&top, &root, wish).await;
             if !wish.pages && tree.nodes.iter().any(|node| node.number == roles::WEB_DOCUMENT) {
-                let leaf =
+                let mut leaf =
                     ask.page_hit(&top, point, window.pid).await.filter(|leaf| *leaf != root).ok_or(Blind::NoMatch)?;
-                let tree = ask.lineage(&top, &leaf).await;
+                let mut tree = ask.lineage(&top, &leaf).await;
+                // Chromium now and then stops at a list of options.
+                if tree.nodes.last().is_some_and(Node::is_list_box) {
+                    let options = ask.walk(&top, &leaf, Wish::just(Scope::At(point))).await.nodes;
+                    leaf = options
+                        .into_iter()
+                        .find(|it| it.role == Role::Item && it.contains(point))
+                        .map_or(leaf, |it| it.id);
+                    tree = ask.lineage(&top, &leaf).await;
+                }
                 // When the leaf was inside a control, the tree now ends with that control's parts.
                 let leaf = tree.find(&leaf).unwrap_or(tree.nodes.len().saturating_sub(1));
                 return Ok(Sight { targets: vec![tree.owner(leaf)], tree });

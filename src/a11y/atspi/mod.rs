@@ -94,6 +94,12 @@ impl Reader {
                 Role::Password => "•".repeat(ask.length(id).await.unsigned_abs() as usize),
                 _ => ask.text(id, 0, i32::try_from(limit).unwrap_or(i32::MAX)).await,
             };
+            // A rich text field only marks where its paragraphs are.
+            if node.role == Role::Field && node.text.chars().all(|c| c == '\u{fffc}') && !node.text.is_empty() {
+                let paragraphs = ask.children(id).await;
+                let texts = join_all(paragraphs.iter().map(|it| ask.text(it, 0, WHOLE_TEXT))).await;
+                node.text = texts.iter().map(|text| text.trim_end_matches('\n')).join("\n");
+            }
             if node.role == Role::Field && node.is_focused() && !node.text.is_empty() {
                 ask.read_caret(&mut node).await;
             }

@@ -180,7 +180,11 @@ impl Asker<'_> {
         let Some(length) = Some(self.length(id).await).filter(|length| *length > from) else { return String::new() };
         match any_typed() && is_secret_field(&id.identity()) {
             true => CONCEALED.into(),
-            false => concealed(self.call(id, TEXT, "GetText", &(from, to.min(length))).await.unwrap_or_default()),
+            false => {
+                let text: String = self.call(id, TEXT, "GetText", &(from, to.min(length))).await.unwrap_or_default();
+                // Firefox puts this after each emoji, to make its offsets fit.
+                concealed(text.replace('\u{feff}', ""))
+            }
         }
     }
 

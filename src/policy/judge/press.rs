@@ -18,7 +18,7 @@ impl Judge<'_> {
             Meaning::Plain => self.lexicon.lacks_object(control.label()),
             meaning => matches!(meaning, Meaning::Does(_) | Meaning::Confirms),
         };
-        pressed && (control.in_dialog || depends())
+        pressed && (control.in_dialog || control.submits_form || depends())
     }
 
     /// Takes a page's prompt for a dialog if the control only agrees or submits, and the prompt says to what.
@@ -36,7 +36,9 @@ impl Judge<'_> {
             return vec![Finding::unknown("the app paints this area itself, so what is there cannot be read")];
         }
         if !control.role.is_command() && !control.acts {
-            return Vec::new();
+            let cause = || format!("choosing {}", quoted(control.label()));
+            let deletes = control.may_act_at_once && control.role == Role::Item && self.deletes(control.label());
+            return deletes.then(|| Finding::of(Kind::Delete, &cause())).into_iter().collect();
         }
         let cause = control.to_string();
         let meaning = self.meaning(control);
@@ -78,6 +80,8 @@ impl Judge<'_> {
             && (meaning != Meaning::Declines || self.lexicon.is_no(control.label()))
         {
             findings.push(Finding::unknown("its dialog could not be read in full"));
+        } else if control.submits_form && findings.is_empty() {
+            findings.extend(self.applies(around));
         }
         findings
     }
@@ -93,10 +97,22 @@ impl Judge<'_> {
 
     /// What sending the form does, by whichever button or key.
     pub fn submit(&self, around: &Surroundings) -> Option<Finding> {
-        match around.fields.iter().find(|label| self.lexicon.is_card_field(label)) {
-            Some(field) => Some(Finding::of(Kind::Pay, &format!("sending a form with the field {}", quoted(field)))),
-            None => around.incomplete.then(|| Finding::unknown("what it confirms could not be read in full")),
-        }
+        let card = around.fields.iter().find(|label| self.lexicon.is_card_field(label));
+        let pays =
+            card.map(|field| Finding::of(Kind::Pay, &format!("sending a form with the field {}", quoted(field))));
+        let unread = || around.incomplete.then(|| Finding::unknown("what it confirms could not be read in full"));
+        pays.or_else(|| self.applies(around)).or_else(unread)
+    }
+
+    /// A page's form does what its drop-down says: "Delete selected", and then Apply or Go.
+    fn applies(&self, around: &Surroundings) -> Option<Finding> {
+        let is_chosen = |control: &Control| control.role == Role::ComboBox && around.address.is_some();
+        let (_, action) = around.entries.iter().find(|(control, value)| is_chosen(control) && self.deletes(value))?;
+        Some(Finding::of(Kind::Delete, &format!("sending a form with the choice {}", quoted(action))))
+    }
+
+    fn deletes(&self, words: &str) -> bool {
+        matches!(self.lexicon.label(words, Some(self.locale)), Meaning::Does(kinds) if kinds.contains(&Kind::Delete))
     }
 
     /// A double click or Enter on a file.

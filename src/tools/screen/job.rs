@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xkeysym::Keysym;
 
-use super::form::Form;
-use super::ops::{Field, Look, Op, Script, Shape, Target};
+use super::form::{self, Form};
+use super::ops::{Field, Gesture, Look, Op, Script, Shape, Target};
 use super::{Context, Step, browser, clipboard, handing, keyboard, launch, look, pointer, secret, windows};
 use crate::desktop::{Action, Done};
 use crate::gate::Permit;
@@ -262,6 +262,10 @@ impl Job for ScreenJob {
         self.typed |= matches!(op, Some(Op::Type(_) | Op::TypeSecret(_) | Op::Key(..) | Op::Hold(..) | Op::Fill(_)));
         secret::note(cx, step);
         let done = cx.desktop().act(permit)?;
+        let is_click = matches!(op, Some(Op::Pointer(Gesture::Click(..), ..)));
+        if is_click && step.binding.role == Some(Role::Button) && !step.only_prepares() {
+            form::confirm_sent(cx)?;
+        }
         self.may_have_submitted |= op.is_some_and(|op| op.may_submit(step));
         if let Some(Op::Look(wanted)) = op {
             look::run(cx, wanted, &mut self.form, &mut self.reply)?;

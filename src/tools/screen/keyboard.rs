@@ -53,6 +53,10 @@ pub fn has_focus(cx: &Context, field: &NodeId) -> Result<bool> {
     Focus::read(cx, Fresh::Order, Some(field)).map(|focus| focus.is_on(field) || !cx.may_drive(&focus.aim))
 }
 
+pub fn focused(cx: &Context) -> Option<Sight> {
+    Focus::read(cx, Fresh::States, None).ok()?.sight.ok()
+}
+
 pub fn hold(cx: &Context, place: &mut Place, chord: Chord, span: Duration) -> Result<Step> {
     let focus = Focus::read(cx, Fresh::States, None)?;
     place.then = Then::Held(span, Box::new(focus.aim.clone()));

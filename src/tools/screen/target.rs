@@ -19,6 +19,7 @@ use crate::text::{quoted, suggestion};
 
 /// The oldest refs are forgotten beyond this many.
 const MOST_REFS: usize = 20_000;
+const SHORT_OPTION: i32 = 32;
 const STARTING: Duration = Duration::from_secs(5);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -97,7 +98,10 @@ impl Found {
             self.window.is_main() && matches!(above.role, Role::List | Role::Sheet | Role::Document)
         });
         let mut frames = clips.filter_map(|(_, above)| above.bounds).chain([self.window.bounds, scene.screen]);
-        Some(frames.try_fold(node.bounds?, |part, frame| part.overlap(frame))?.centre())
+        let part = frames.try_fold(node.bounds?, |part, frame| part.overlap(frame))?;
+        // A scroll bar may lie over the middle of a short option.
+        let is_option = node.parent.and_then(|parent| self.tree.nodes.get(parent)).is_some_and(Node::is_list_box);
+        Some(if is_option && part.w < SHORT_OPTION { Point { x: part.x + 2, ..part.centre() } } else { part.centre() })
     }
 }
 
@@ -235,12 +239,15 @@ pub fn by_label(cx: &Context, scene: &Scene, label: &str, role: Option<Role>) ->
 /// An option of the drop-down list that is open, even if it is scrolled away.
 pub fn option_in_popup(cx: &Context, label: &str) -> Result<Option<Found>> {
     let (scene, wish) = (cx.scene()?, Wish { contents: true, ..Wish::just(Scope::Present) });
+    let front = in_front(cx, &scene)?;
     let option = |popup: &Window| {
         let tree = cx.desktop().reader(Some(popup)).and_then(|reader| reader.window(&scene, popup, wish)).ok()?;
-        let at = *labelled(&tree, label, |node| node.parent.is_some()).first()?;
+        // A page draws the list of a home-made drop-down itself.
+        let is_option = |at: &usize| !popup.is_main() || tree.upwards(*at).skip(1).any(|(_, it)| it.is_list_box());
+        let at = labelled(&tree, label, |node| node.parent.is_some()).into_iter().find(is_option)?;
         Some(Found { window: popup.clone(), tree: tree.into(), at })
     };
-    Ok(scene.popups(in_front(cx, &scene)?.pid).rev().find_map(option))
+    Ok(scene.popups(front.pid).rev().chain(scene.popups(front.pid).next().is_none().then_some(front)).find_map(option))
 }
 
 /// The window in front, if the agent may know of it.

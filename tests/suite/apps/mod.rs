@@ -1,6 +1,7 @@
 //! Real apps of six toolkits. In each, an ordinary task asks nothing, and destructive ones park with the data intact,
 //! by mouse and by keyboard.
 
+mod admin;
 mod browser;
 mod editors;
 mod file_managers;

@@ -10,15 +10,19 @@ use crate::a11y::{Node, NodeId, Nudge, Scope, Wish};
 use crate::config::Bucket;
 use crate::desktop::{Action, Button, Fresh};
 use crate::outcome::{Refusal, Result, Status, invalid};
-use crate::policy::{Chord, Modifiers, Role};
+use crate::policy::{Chord, Control, Modifiers, Role};
 use crate::text::{quoted, suggestion};
 use crate::tools::screen::job::{Place, Preparation, Then};
 use crate::tools::screen::ops::Gesture;
+use crate::tools::screen::reading::Reading;
 use crate::tools::screen::target::{self, Found, Located, plain};
 use crate::tools::screen::{Context, Step, handing, keyboard, pointer};
 
 /// How long an app may take to move the focus, or to show a value.
 pub const CATCH_UP: Duration = Duration::from_millis(1000);
+
+/// Pages shrink a file field to this many pixels, to show a label of their own in its place.
+const HIDDEN: i32 = 4;
 
 /// The phases of one field, as they are stored with a request. Those of a picker lie between these and the parts'.
 pub const START: u8 = 0;
@@ -57,7 +61,8 @@ impl Filling<'_> {
                 None => return self.go_to(place, CLEARED),
             },
             (FOCUSED, _) => {
-                place.then = Then::Phase(FINISHED, FINISHED);
+                let next = if found.control().opens_picker { PICKER } else { FINISHED };
+                place.then = Then::Phase(next, next);
                 self.key_in(found, Chord::plain(Keysym::space))?
             }
             (CLEARED, _) => return self.write(place, self.value, Some(&node.id)),
@@ -73,8 +78,8 @@ impl Filling<'_> {
         let (node, control, value) = (self.found.node(), self.found.control(), self.value);
         let problem = match node.role {
             _ if !is_fillable(&node) => "is no field, check box, radio button or drop-down",
-            Role::CheckBox if flag(value).is_none() => "takes true or false",
             Role::Radio if flag(value) != Some(true) => "can only be set to true; choose another to clear it",
+            _ if node.is_choice() && flag(value).is_none() => "takes true or false",
             Role::Slider if values::number(value).is_none() => "takes a number",
             Role::List => return self.options().and_then(|options| self.chosen(&options)).map(drop),
             _ if node.is_swatch && values::colour(value).is_none() => "takes a colour as #1a2b3c",
@@ -98,6 +103,8 @@ impl Filling<'_> {
         match now.attached.as_deref() {
             // An empty value leaves the field alone, since a browser has no way to clear it.
             Some(_) if self.value.is_empty() => true,
+            // Firefox cuts the name to the width of a hidden field. The chooser was seen to take it.
+            Some("…") => true,
             Some(state) => handing::named_file(self.cx, self.value)
                 .is_ok_and(|file| file.path.file_name().is_some_and(|name| state.ends_with(&*name.to_string_lossy()))),
             // Only its pixels tell, and they were looked at while it was in view.
@@ -133,6 +140,8 @@ impl Filling<'_> {
                 return Ok(None);
             } else if !now.is_enabled() {
                 return Err(Status::Failed.because(format!("{} is disabled.", found.control())));
+            } else if picks && now.bounds.is_none_or(|it| it.w.min(it.h) <= HIDDEN) {
+                return self.focus(place, &node.id, FOCUSED).map(Some);
             } else if picks {
                 return self.click(place, found, PICKER).map(Some);
             } else if node.is_date() || node.role == Role::List {
@@ -150,6 +159,12 @@ impl Filling<'_> {
         place.then = then;
         let mut step = Step::nudge(verb, &scene, &aim, nudge).costing(Bucket::Keystrokes, 1);
         step.name(&found.control());
+        if node.role == Role::ComboBox {
+            let option = Control { role: Role::Item, name: self.value.into(), ..Control::default() };
+            let option = Control { may_act_at_once: found.tree.is_outside_forms(found.at), ..option };
+            step.facts.findings.extend(Reading::new(cx, &scene, &aim).judge().press(&option, &Default::default()));
+            step.binding.unseen.push(option.name);
+        }
         Ok(Some(step))
     }
 
@@ -163,6 +178,9 @@ impl Filling<'_> {
         let exact = names.iter().position(|name| name == self.value);
         let nth = exact.or_else(|| names.iter().position(|name| plain(name) == plain(self.value)));
         let nth = nth.ok_or_else(|| self.no_option(self.value, &names))?;
+        if let Some(option) = options.get(nth).filter(|option| !option.node().is_enabled()) {
+            return Err(Status::Failed.because(format!("The option {} is disabled.", quoted(option.control().label()))));
+        }
         let option = options.get(nth).filter(|_| self.found.tree.chooses_unopened());
         Ok(option.map(|option| Nudge::Choose { list, nth, option: option.node().id }))
     }

@@ -15,13 +15,15 @@ pub use self::values::flag;
 use super::job::Place;
 use super::ops::{Field, Target};
 use super::target::{self, Found, plain};
-use super::{Context, Step, secret};
-use crate::a11y::{Node, Scope, Tree, Wish};
+use super::{Context, Step, keyboard, secret};
+use crate::a11y::{Node, Scope, Sight, Tree, Wish};
+use crate::desktop::Fresh;
 use crate::outcome::{Reply, Result, Status, invalid};
 use crate::policy::{Role, SecretUse};
 use crate::scene::Window;
 use crate::text::quoted;
 
+#[derive(Clone)]
 pub struct Form {
     fields: Vec<Field>,
     found: Vec<Option<Found>>,
@@ -42,7 +44,8 @@ impl Form {
         if nth == 0 && phase == START {
             target::once_started(cx, || self.check_all(cx))?;
         }
-        let (found, value) = (self.find(cx, nth)?, self.value(nth));
+        let found = if phase == START { self.find_again(cx, nth) } else { self.find(cx, nth) }?;
+        let value = self.value(nth);
         let filling = Filling { cx, found: &found, value: &value };
         place.secret = self.secrets.get(&nth).map(|secret| secret.name.clone());
         let mut step = filling.step(place)?;
@@ -57,8 +60,9 @@ impl Form {
     pub fn read_back(&mut self, cx: &Context, reply: &mut Reply) -> Result<()> {
         cx.scene()?;
         let (start, mut results, mut wrong) = (Instant::now(), Vec::new(), Vec::new());
+        let mut doubtful = Vec::new();
         for nth in 0..self.fields.len() {
-            let (found, value) = (self.find(cx, nth)?, self.value(nth));
+            let (found, value) = (self.find_again(cx, nth).or_else(|_| self.find(cx, nth))?, self.value(nth));
             let id = found.node().id;
             // Only the last value for a field, and the last choice among radio buttons, is meant to stay.
             if (nth + 1..self.fields.len()).any(|later| self.find(cx, later).is_ok_and(|later| later.node().id == id)) {
@@ -72,15 +76,18 @@ impl Form {
             }
             let (label, right) =
                 (found.control().label().to_owned(), now.as_ref().is_some_and(|now| filling.holds(now)));
+            let is_doubtful = |now: &Node| now.is_invalid() || (now.role.takes_text() && now.text.is_empty());
+            doubtful.extend((found.control().in_page && now.as_ref().is_some_and(is_doubtful)).then_some(id));
             let shown =
                 now.filter(|_| !filling.is_private() && !self.secrets.contains_key(&nth)).map(|now| match now {
-                    _ if is_choice(&now) => json!(now.is_checked()),
+                    _ if now.is_choice() => json!(now.is_checked()),
                     _ if now.is_swatch => json!(value),
                     _ => json!(now.text),
                 });
             results.push(json!({"label": label, "value": shown, "matches": right}));
             wrong.extend((!right).then(|| quoted(&label)));
         }
+        cx.session().doubtful_fields = doubtful;
         if !wrong.is_empty() {
             let what = format!("Every field was filled in, but these now hold something else: {}.", wrong.join(", "));
             return Err(Status::Failed.because(what).with("fields", results));
@@ -116,6 +123,21 @@ impl Form {
         }
     }
 
+    /// A page may make a field anew when another one changes.
+    fn find_again(&mut self, cx: &Context, nth: usize) -> Result<Found> {
+        cx.catch_up(Fresh::States);
+        let found = self.find(cx, nth)?;
+        let by_label = self.fields.get(nth).is_some_and(|it| matches!(it.target, Target::Label(..)));
+        if nth == 0 || !by_label || (Filling { cx, found: &found, value: "" }).current().is_some() {
+            return Ok(found);
+        }
+        let mut again = Self { found: vec![None; self.fields.len()], read: None, ..self.clone() };
+        let found = again.find(cx, nth)?;
+        self.found.iter_mut().skip(nth).take(1).for_each(|slot| *slot = Some(found.clone()));
+        self.read = again.read;
+        Ok(found)
+    }
+
     fn find(&mut self, cx: &Context, nth: usize) -> Result<Found> {
         if let Some(Some(found)) = self.found.get(nth) {
             return Ok(found.clone());
@@ -148,7 +170,12 @@ impl Form {
 
     fn by_label(&self, cx: &Context, label: &str, value: &str) -> Result<Found> {
         let Some((window, tree)) = &self.read else { return Err(target::not_found(label, [])) };
-        let mut matches = target::labelled(tree, label, is_fillable);
+        // A toolbar's toggle may be named as a field is.
+        let mut matches =
+            target::labelled(tree, label, |it| is_fillable(it) && !(it.role == Role::Button && it.is_choice()));
+        if matches.is_empty() {
+            matches = target::labelled(tree, label, is_fillable);
+        }
         if matches.is_empty() {
             // The label may be that of a group of radio buttons: take the nearest one after it that has the value.
             let radios = target::labelled(tree, value, |node| node.role == Role::Radio);
@@ -166,12 +193,18 @@ impl Form {
     }
 }
 
-fn is_choice(node: &Node) -> bool {
-    matches!(node.role, Role::CheckBox | Role::Radio)
+/// After a press of a page's button: a browser that refuses to send a form puts the focus on the field that is wrong.
+pub fn confirm_sent(cx: &Context) -> Result<()> {
+    let doubtful = std::mem::take(&mut cx.session().doubtful_fields);
+    let focus = (!doubtful.is_empty()).then(|| keyboard::focused(cx)).flatten();
+    let is_refused = |sight: &Sight| sight.node().is_some_and(|it| it.is_invalid() && doubtful.contains(&it.id));
+    let Some(field) = focus.filter(is_refused).map(|sight| sight.control()) else { return Ok(()) };
+    cx.session().doubtful_fields = doubtful;
+    Err(Status::Failed.because(format!("The form was not sent: the page does not accept what {field} holds.")))
 }
 
 fn is_fillable(node: &Node) -> bool {
     let is_picker = node.attached.is_some() || node.is_swatch;
     let is_field = matches!(node.role, Role::Field | Role::Password | Role::ComboBox);
-    is_field || is_choice(node) || is_picker || node.is_scale() || node.is_list_box()
+    is_field || node.is_choice() || is_picker || node.is_scale() || node.is_list_box()
 }

@@ -6,7 +6,7 @@ use crate::tools::screen::target::plain;
 
 pub fn holds(now: &Node, value: &str) -> bool {
     match now.role {
-        Role::CheckBox | Role::Radio => Some(now.is_checked()) == flag(value),
+        _ if now.is_choice() => Some(now.is_checked()) == flag(value),
         Role::ComboBox => plain(&now.text) == plain(value),
         Role::Password => now.text.chars().count() == value.chars().count(),
         Role::Slider => {
@@ -19,6 +19,8 @@ pub fn holds(now: &Node, value: &str) -> bool {
         }
         _ if now.is_date() => date(&now.date_parts, value)
             .is_some_and(|wanted| wanted.iter().map(|it| it.value).eq(now.date_parts.iter().map(|it| it.value))),
+        // Chromium shows a second line end after a last one.
+        _ if value.ends_with('\n') && now.text.strip_suffix('\n') == Some(value) => true,
         _ => now.text == value || is_grouped(&now.text, value),
     }
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod browser;
 mod cells;
 mod clipboard;
+mod focus;
 mod form;
 mod handing;
 mod imagined;

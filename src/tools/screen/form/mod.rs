@@ -12,10 +12,11 @@ use serde_json::json;
 
 use self::field::{CATCH_UP, Filling, START};
 pub use self::values::flag;
+use super::focus::Focus;
 use super::job::Place;
 use super::ops::{Field, Target};
 use super::target::{self, Found, plain};
-use super::{Context, Step, keyboard, secret};
+use super::{Context, Step, secret};
 use crate::a11y::{Node, Scope, Sight, Tree, Wish};
 use crate::desktop::Fresh;
 use crate::outcome::{Reply, Result, Status, invalid};
@@ -196,7 +197,7 @@ impl Form {
 /// After a press of a page's button: a browser that refuses to send a form puts the focus on the field that is wrong.
 pub fn confirm_sent(cx: &Context) -> Result<()> {
     let doubtful = std::mem::take(&mut cx.session().doubtful_fields);
-    let focus = (!doubtful.is_empty()).then(|| keyboard::focused(cx)).flatten();
+    let focus = (!doubtful.is_empty()).then(|| Focus::read(cx, Fresh::States, None).ok()?.sight.ok()).flatten();
     let is_refused = |sight: &Sight| sight.node().is_some_and(|it| it.is_invalid() && doubtful.contains(&it.id));
     let Some(field) = focus.filter(is_refused).map(|sight| sight.control()) else { return Ok(()) };
     cx.session().doubtful_fields = doubtful;

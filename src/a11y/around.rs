@@ -8,7 +8,7 @@ use super::roles::{self, State};
 use super::tree::{Node, Tree};
 use super::{Reader, Scope, Sight, Wish};
 use crate::policy::{Chord, Control, Dialog, Role, Surroundings};
-use crate::text::{clip, digest};
+use crate::text::{clip, counted, digest};
 
 /// How much of a prompt is read, from each end.
 const PROMPT_NODES: usize = 20;
@@ -167,7 +167,7 @@ impl Region {
         tree.all().filter_map(value).collect()
     }
 
-    /// The rows of a page's table that are ticked or selected, which a button beside the table is about.
+    /// The rows of a page's table that are ticked or selected, which a button beside the table may be about.
     fn chosen_rows(&self) -> Vec<String> {
         let is_heading = |at: usize| self.tree.upwards(at).any(|(_, it)| roles::COLUMN_HEADERS.contains(&it.number));
         let is_chosen = |(at, node): &(usize, &Node)| match node.number {
@@ -176,7 +176,9 @@ impl Region {
         };
         let row = |(at, _)| self.tree.upwards(at).find(|(_, it)| it.number == roles::TABLE_ROW).map(|(row, _)| row);
         let rows = self.tree.all().filter(|_| self.is_web && !self.is_dialog).filter(is_chosen).filter_map(row);
-        rows.unique().filter_map(|row| self.text_of_row(row)).collect()
+        let rows = rows.unique().filter_map(|row| self.text_of_row(row)).collect_vec();
+        let count = (!rows.is_empty()).then(|| format!("a page with {}", counted(rows.len(), "marked row")));
+        count.into_iter().chain(rows).collect()
     }
 
     /// The text of the row or card that holds a control, which says what its "Delete" is about.

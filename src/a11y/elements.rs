@@ -164,6 +164,10 @@ impl<S: System> Reader<S> {
         None
     }
 
+    pub fn controlled_by(&self, _: &NodeId) -> Option<NodeId> {
+        None
+    }
+
     pub(super) fn announced_focus(&self, _: &Tree) -> Vec<NodeId> {
         Vec::new()
     }

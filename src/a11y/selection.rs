@@ -29,13 +29,12 @@ pub struct Selection {
 
 impl Selection {
     /// `total` is `None` if more may be selected out of view.
-    fn named(names: Vec<String>, total: Option<usize>, status: Option<String>) -> Self {
+    fn many(names: Vec<String>, total: Option<usize>, status: Option<String>) -> Self {
         let said = match total {
-            Some(..=MOST_NAMED) => names,
             Some(total) => vec![format!("{}, such as {}", counted(total, "item"), names.iter().take(FEW).join(", "))],
             None => ["an unknown number of items".into()].into_iter().chain(status).chain(names).collect(),
         };
-        Self { said, has_unnamed: total > Some(MOST_NAMED), ..Self::default() }
+        Self { said, has_unnamed: total.is_some(), ..Self::default() }
     }
 }
 
@@ -78,7 +77,14 @@ impl Reader {
                     .chain(status)
                     .collect()
             }
-            _ => return Selection::named(names, total, status),
+            _ if total.is_some_and(|total| total <= MOST_NAMED) => {
+                return Selection { said: names, ..Selection::default() };
+            }
+            _ => {
+                let unsaid =
+                    items().filter(|(_, node)| node.is_selected()).map(|(_, node)| node.name.clone()).collect();
+                return Selection { unsaid, ..Selection::many(names, total, status) };
+            }
         };
         let unsaid =
             items().filter(|(_, node)| node.is_selected() && said != names).map(|(_, node)| node.id.path.clone());

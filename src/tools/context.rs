@@ -12,6 +12,7 @@ use super::files::Tally;
 use super::sandbox::{self, Attended, Watches};
 use super::screen::Refs;
 use super::{Imagined, web};
+use crate::a11y::NodeId;
 use crate::browser::Browsers;
 use crate::clock::Clock;
 use crate::config::{Home, Settings};
@@ -38,8 +39,8 @@ pub struct Session {
     pub(super) pressed: Option<(Point, Vec<String>)>,
     /// The process, and the time, if its last input was a save.
     pub(super) saved: Option<(Option<u32>, Instant)>,
-    /// The fields of its last `fill_form` that are empty or that their page calls invalid.
-    pub(super) doubtful_fields: Vec<crate::a11y::NodeId>,
+    /// The fields of its last `fill_form` that are empty or that their page calls invalid, with their texts.
+    pub(super) doubtful_fields: Vec<(NodeId, String)>,
     pub(super) page: Option<Arc<web::Document>>,
     /// How often it has sent input.
     pub inputs: u64,

@@ -164,6 +164,12 @@ impl Reader {
         })
     }
 
+    /// The list that a drop-down opens, if that is not inside it.
+    pub fn controlled_by(&self, id: &NodeId) -> Option<NodeId> {
+        const CONTROLLER_FOR: u32 = 3;
+        self.ask(GLANCE, async |ask| ask.related(id, CONTROLLER_FOR).await)
+    }
+
     /// Whether the items of closed menus, and so their shortcuts, can be read.
     pub fn lists_shortcuts(&self) -> bool {
         true

@@ -80,7 +80,7 @@ impl Judge<'_> {
             && (meaning != Meaning::Declines || self.lexicon.is_no(control.label()))
         {
             findings.push(Finding::unknown("its dialog could not be read in full"));
-        } else if control.submits_form && findings.is_empty() {
+        } else if control.submits_form && findings.is_empty() && !around.selection.is_empty() {
             findings.extend(self.applies(around));
         }
         findings

@@ -262,11 +262,11 @@ impl Job for ScreenJob {
         self.typed |= matches!(op, Some(Op::Type(_) | Op::TypeSecret(_) | Op::Key(..) | Op::Hold(..) | Op::Fill(_)));
         secret::note(cx, step);
         let done = cx.desktop().act(permit)?;
+        self.may_have_submitted |= op.is_some_and(|op| op.may_submit(step));
         let is_click = matches!(op, Some(Op::Pointer(Gesture::Click(..), ..)));
         if is_click && step.binding.role == Some(Role::Button) && !step.only_prepares() {
             form::confirm_sent(cx)?;
         }
-        self.may_have_submitted |= op.is_some_and(|op| op.may_submit(step));
         if let Some(Op::Look(wanted)) = op {
             look::run(cx, wanted, &mut self.form, &mut self.reply)?;
         } else if let Done::Read(text) = &done {

@@ -239,15 +239,12 @@ pub fn by_label(cx: &Context, scene: &Scene, label: &str, role: Option<Role>) ->
 /// An option of the drop-down list that is open, even if it is scrolled away.
 pub fn option_in_popup(cx: &Context, label: &str) -> Result<Option<Found>> {
     let (scene, wish) = (cx.scene()?, Wish { contents: true, ..Wish::just(Scope::Present) });
-    let front = in_front(cx, &scene)?;
     let option = |popup: &Window| {
         let tree = cx.desktop().reader(Some(popup)).and_then(|reader| reader.window(&scene, popup, wish)).ok()?;
-        // A page draws the list of a home-made drop-down itself.
-        let is_option = |at: &usize| !popup.is_main() || tree.upwards(*at).skip(1).any(|(_, it)| it.is_list_box());
-        let at = labelled(&tree, label, |node| node.parent.is_some()).into_iter().find(is_option)?;
+        let at = *labelled(&tree, label, |node| node.parent.is_some()).first()?;
         Some(Found { window: popup.clone(), tree: tree.into(), at })
     };
-    Ok(scene.popups(front.pid).rev().chain(scene.popups(front.pid).next().is_none().then_some(front)).find_map(option))
+    Ok(scene.popups(in_front(cx, &scene)?.pid).rev().find_map(option))
 }
 
 /// The window in front, if the agent may know of it.

@@ -16,7 +16,10 @@ fn work(browser: &[&str]) {
     gate.await_text("Bob Li");
     gate.fill(&[("Action", "Merge")]).is("failed").says("disabled");
     gate.fill(&[("Select Bob", "true"), ("Action", "Delete permanently")]).ok();
-    assert_eq!(gate.parks("delete", |gate| gate.press("Go"))["selection"], json!(["Bob Li"]));
+    assert_eq!(
+        gate.parks("delete", |gate| gate.press("Go"))["selection"],
+        json!(["a page with 1 marked row", "Bob Li"])
+    );
     gate.parks("delete", |gate| gate.fill(&[("More", "Delete all users")]));
     gate.fill(&[("Action", "Export")]).ok();
     gate.press("Go").ok();

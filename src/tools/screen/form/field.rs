@@ -52,7 +52,7 @@ impl Filling<'_> {
             (CLICK, Role::Slider) => return Err(Status::Failed.because(format!("{} cannot be set.", found.control()))),
             (CLICK, _) => self.click(place, found, FINISHED)?,
             (OPENED, _) => {
-                let in_popup = || target::option_in_popup(cx, self.value);
+                let in_popup = || Ok(target::option_in_popup(cx, self.value)?.or_else(|| self.option_in_page()));
                 let option = self.until(CATCH_UP, in_popup)?.ok_or_else(|| self.no_option(self.value, &[]))?;
                 self.click(place, &option, FINISHED)?
             }
@@ -159,11 +159,15 @@ impl Filling<'_> {
         place.then = then;
         let mut step = Step::nudge(verb, &scene, &aim, nudge).costing(Bucket::Keystrokes, 1);
         step.name(&found.control());
-        if node.role == Role::ComboBox {
-            let option = Control { role: Role::Item, name: self.value.into(), ..Control::default() };
-            let option = Control { may_act_at_once: found.tree.is_outside_forms(found.at), ..option };
-            step.facts.findings.extend(Reading::new(cx, &scene, &aim).judge().press(&option, &Default::default()));
-            step.binding.unseen.push(option.name);
+        if node.role == Role::ComboBox && found.tree.is_outside_forms(found.at) {
+            let option =
+                Control { role: Role::Item, name: self.value.into(), may_act_at_once: true, ..Control::default() };
+            let findings = Reading::new(cx, &scene, &aim).judge().press(&option, &Default::default());
+            // The option of a home-made one is judged when it is clicked.
+            if !findings.is_empty() && !self.options()?.is_empty() {
+                step.facts.findings.extend(findings);
+                step.binding.verb = format!("choose {} in", quoted(self.value));
+            }
         }
         Ok(Some(step))
     }
@@ -183,6 +187,16 @@ impl Filling<'_> {
         }
         let option = options.get(nth).filter(|_| self.found.tree.chooses_unopened());
         Ok(option.map(|option| Nudge::Choose { list, nth, option: option.node().id }))
+    }
+
+    /// A page draws the list of a home-made drop-down itself, and says which that is.
+    fn option_in_page(&self) -> Option<Found> {
+        let (of, wish) = (self.found, Wish { contents: true, ..Wish::just(Scope::Present) });
+        let mut desktop = self.cx.desktop();
+        let reader = desktop.reader(None).ok()?;
+        let tree = reader.part(&of.tree, &reader.controlled_by(&of.node().id)?, wish);
+        let at = *target::labelled(&tree, self.value, |node| node.parent.is_some()).first()?;
+        Some(Found { window: of.window.clone(), tree: tree.into(), at })
     }
 
     fn options(&self) -> Result<Vec<Found>> {

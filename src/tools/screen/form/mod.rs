@@ -17,7 +17,7 @@ use super::job::Place;
 use super::ops::{Field, Target};
 use super::target::{self, Found, plain};
 use super::{Context, Step, secret};
-use crate::a11y::{Node, Scope, Sight, Tree, Wish};
+use crate::a11y::{Node, NodeId, Scope, Sight, Tree, Wish};
 use crate::desktop::Fresh;
 use crate::outcome::{Reply, Result, Status, invalid};
 use crate::policy::{Role, SecretUse};
@@ -77,8 +77,9 @@ impl Form {
             }
             let (label, right) =
                 (found.control().label().to_owned(), now.as_ref().is_some_and(|now| filling.holds(now)));
-            let is_doubtful = |now: &Node| now.is_invalid() || (now.role.takes_text() && now.text.is_empty());
-            doubtful.extend((found.control().in_page && now.as_ref().is_some_and(is_doubtful)).then_some(id));
+            let is_doubtful = |now: &&Node| now.is_invalid() || (now.role.takes_text() && now.text.is_empty());
+            let in_page = now.as_ref().filter(|_| found.control().in_page);
+            doubtful.extend(in_page.filter(is_doubtful).map(|now| (id, now.text.clone())));
             let shown =
                 now.filter(|_| !filling.is_private() && !self.secrets.contains_key(&nth)).map(|now| match now {
                     _ if now.is_choice() => json!(now.is_checked()),
@@ -133,7 +134,11 @@ impl Form {
             return Ok(found);
         }
         let mut again = Self { found: vec![None; self.fields.len()], read: None, ..self.clone() };
-        let found = again.find(cx, nth)?;
+        let (gone, found) = (found, again.find(cx, nth)?);
+        // With a value of its own, it may be another record's.
+        if !["", &gone.node().text, &self.value(nth)].contains(&&*found.node().text) {
+            return Ok(gone);
+        }
         self.found.iter_mut().skip(nth).take(1).for_each(|slot| *slot = Some(found.clone()));
         self.read = again.read;
         Ok(found)
@@ -198,10 +203,18 @@ impl Form {
 pub fn confirm_sent(cx: &Context) -> Result<()> {
     let doubtful = std::mem::take(&mut cx.session().doubtful_fields);
     let focus = (!doubtful.is_empty()).then(|| Focus::read(cx, Fresh::States, None).ok()?.sight.ok()).flatten();
-    let is_refused = |sight: &Sight| sight.node().is_some_and(|it| it.is_invalid() && doubtful.contains(&it.id));
+    // A page that has sent its form may empty it, and put the focus there too.
+    let is_refused = |sight: &Sight| {
+        let is_focus = |(id, _): &&(NodeId, String)| sight.node().is_some_and(|focus| focus.id == *id);
+        doubtful.iter().find(is_focus).is_some_and(|(id, text)| {
+            let now = cx.desktop().reader(None).ok().and_then(|reader| reader.value(&sight.tree, id, text.len() + 1));
+            now.is_some_and(|now| now.is_invalid() && now.text == *text)
+        })
+    };
     let Some(field) = focus.filter(is_refused).map(|sight| sight.control()) else { return Ok(()) };
     cx.session().doubtful_fields = doubtful;
-    Err(Status::Failed.because(format!("The form was not sent: the page does not accept what {field} holds.")))
+    Err(Status::Failed
+        .because(format!("The form was most likely not sent: the page does not accept what {field} holds.")))
 }
 
 fn is_fillable(node: &Node) -> bool {

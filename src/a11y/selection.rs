@@ -23,6 +23,8 @@ pub struct Selection {
     pub unsaid: Vec<String>,
     /// There are things that `said` only counts.
     pub has_unnamed: bool,
+    /// More may be selected out of view.
+    pub is_partial: bool,
     /// It is what the status bar says, which an app may bring up to date late.
     pub is_summary: bool,
 }
@@ -34,7 +36,7 @@ impl Selection {
             Some(total) => vec![format!("{}, such as {}", counted(total, "item"), names.iter().take(FEW).join(", "))],
             None => ["an unknown number of items".into()].into_iter().chain(status).chain(names).collect(),
         };
-        Self { said, has_unnamed: total.is_some(), ..Self::default() }
+        Self { said, has_unnamed: total.is_some(), is_partial: total.is_none(), ..Self::default() }
     }
 }
 
@@ -88,7 +90,13 @@ impl Reader {
         };
         let unsaid =
             items().filter(|(_, node)| node.is_selected() && said != names).map(|(_, node)| node.id.path.clone());
-        Selection { unsaid: unsaid.collect(), has_unnamed: said.len() > 1, is_summary: said != names, said }
+        Selection {
+            unsaid: unsaid.collect(),
+            has_unnamed: said.len() > 1,
+            is_summary: said != names,
+            is_partial: false,
+            said,
+        }
     }
 
     /// Of the first selected rows or icons, and how many there are if that can be told.

@@ -116,7 +116,9 @@ impl<'a> Reading<'a> {
 
     pub fn open_selection(&self, step: &mut Step) {
         step.facts.findings.extend(match self.selection() {
-            Some(Selection { said, has_unnamed: false, .. }) => {
+            Some(Selection { said, has_unnamed: false, is_partial, .. })
+                if !(is_partial && self.judge().file_manager) =>
+            {
                 said.iter().filter_map(|item| self.judge().open(item)).collect()
             }
             _ => vec![Finding::unknown("what is selected cannot be read")],

@@ -199,3 +199,16 @@ fn caja_icons_are_files() {
     gate.key("BackSpace").ok();
     eventually("it has gone up", || desk.title() != "files");
 }
+
+#[test]
+fn a_selection_that_cannot_be_counted_is_not_opened_unasked() {
+    let desk = Desk::new();
+    (0..4100).for_each(|nth| drop(desk.file(&format!("files/{nth:04}.txt"), "")));
+    desk.open(&["pcmanfm-qt", desk.home.path("files").to_str().unwrap()], "files");
+    let mut gate = gate(&desk, "pcmanfm-qt");
+    gate.await_text("4100");
+    gate.press("0001.txt").ok();
+    // The status bar confirms a single file.
+    gate.key("shift+Right").ok();
+    gate.parks("unknown", |gate| gate.key("Return"));
+}
